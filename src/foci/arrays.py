@@ -1,0 +1,21 @@
+"""Names for the array types that the layers pass to each other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Labels = NDArray[np.int32]
+
+Centers = NDArray[Any]
+"""Either site numbers (1-D int64) or the coordinates of free centres (2-D float64)."""
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written. Numba compiles such views apart, so data is always passed as one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

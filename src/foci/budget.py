@@ -1,0 +1,37 @@
+"""The clock of one call: its time limit and its progress reports."""
+
+import math
+import time
+from collections.abc import Callable
+
+from foci.kernels.compile import seconds_compiling
+
+Reporter = Callable[[str, float, float | None], None]
+
+
+class Budget:
+    """Counts seconds since it was made, compilation aside."""
+
+    def __init__(self, time_limit: float | None = None, reporter: Reporter | None = None) -> None:
+        self.time_limit = math.inf if time_limit is None else time_limit
+        self.cut_short = False
+        """Whether any search has been told to stop."""
+        self._reporter = reporter
+        self._start = time.monotonic() - seconds_compiling()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - seconds_compiling() - self._start
+
+    @property
+    def remaining(self) -> float:
+        return self.time_limit - self.elapsed
+
+    def expired(self) -> bool:
+        """Whether to stop now. Ask only when there is work left, and stop if the answer is yes."""
+        self.cut_short = self.cut_short or self.remaining <= 0
+        return self.cut_short
+
+    def report(self, stage: str, done: float, total: float | None = None) -> None:
+        if self._reporter:
+            self._reporter(stage, done, total)

@@ -1,0 +1,97 @@
+"""The thread pool. Kernels release the GIL, so plain threads run them side by side."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+MAX_THREADS = 1024
+# Work is counted in rough nanoseconds.
+_WORTH_A_THREAD = 150_000
+_LONGEST_TASK = 50_000_000  # Ctrl-C is noticed between tasks
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+@cache
+def default_threads() -> int:
+    """The processors that this process may use, within its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count() -> int:
+    return _threads.get() or default_threads()
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    token = _threads.set(threads or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="foci")
+
+
+if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
+    os.register_at_fork(after_in_child=_executor.cache_clear)
+
+
+def run_tasks(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    """Apply `function` to every task, and return the outcomes in the tasks' order."""
+    helpers = min(thread_count(), len(tasks)) - 1 if len(tasks) > 1 else 0
+    if not helpers:
+        return [function(task) for task in tasks]
+    outcomes: dict[int, Outcome] = {}
+    waiting = iter(list(enumerate(tasks)))
+
+    def work() -> None:
+        try:
+            with using_threads(1):
+                for position, task in waiting:
+                    outcomes[position] = function(task)
+        finally:
+            for _ in waiting:  # after an error or Ctrl-C, leave nothing for the others to start
+                pass
+
+    futures = [_executor().submit(work) for _ in range(helpers)]
+    work()
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return [outcomes[position] for position in range(len(tasks))]
+
+
+def even_slices(count: int, parts: int, multiple: int = 1) -> list[slice]:
+    """At most `parts` slices that cover range(count), each starting at a multiple of `multiple`."""
+    size = max(-(-count // (parts * multiple)), 1) * multiple
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def run_slices(
+    function: Callable[[slice], Outcome], count: int, work_each: float, multiple: int = 1, longest: int | None = None
+) -> list[Outcome]:
+    """Share range(count) among the threads, given the nanoseconds that one item takes.
+
+    The slices depend on the thread count, so each item's answer must not depend on its slice. To add floats across
+    items, give `even_slices` to `run_tasks` instead.
+    """
+    work = count * work_each
+    shares = int(work // _WORTH_A_THREAD)
+    if shares > 1:
+        threads = thread_count()
+        shares = min(shares, threads * min(4, 1 + shares // 16)) if threads > 1 else 1
+    parts = max(1, shares, int(work // _LONGEST_TASK), -(-count // longest) if longest else 1)
+    return run_tasks(function, even_slices(count, parts, multiple))

@@ -1,0 +1,41 @@
+"""What cost is: each objective, as a power of the distance and a way to total it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foci.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    title: str
+    power: int
+    """A point costs its weight times its distance to this power."""
+    is_sum: bool
+    """Whether the points' costs add up. If not the largest counts, and weights play no part."""
+    wording: str
+
+    def costs(self, distances: Floats, weights: Floats) -> Floats:
+        """Each point's cost. `weights` must be positive, and broadcast against `distances`."""
+        if not self.is_sum:
+            return distances
+        return weights * (distances * distances if self.power == 2 else distances)
+
+    def total(self, costs: Floats) -> float:
+        return float(np.sum(costs) if self.is_sum else np.max(costs))
+
+
+KMEANS = Objective("kmeans", "k-means", 2, True, "sum of squared distances")
+SPHERICAL_KMEANS = Objective("kmeans", "spherical k-means", 1, True, "sum of 1 − cos")
+KMEDIAN = Objective("kmedian", "k-median", 1, True, "sum of distances")
+KCENTER = Objective("kcenter", "k-center", 1, False, "largest distance")
+
+OBJECTIVES = {objective.name: objective for objective in (KMEANS, KMEDIAN, KCENTER)}
+
+
+def objective_named(name: str, metric: str) -> Objective:
+    if not isinstance(name, str) or name not in OBJECTIVES:
+        raise ValueError(f"Unknown objective {name!r}. Choose one of {', '.join(OBJECTIVES)}.")
+    return SPHERICAL_KMEANS if (name, metric) == ("kmeans", "cosine") else OBJECTIVES[name]

@@ -1,0 +1,1 @@
+"""What distance is, and which axioms it has."""
