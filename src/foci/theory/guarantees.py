@@ -1,0 +1,160 @@
+"""Which worst-case factor a result has earned: one table of theorems and their conditions.
+
+docs/guarantees.md shows the same table, with proofs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from foci.problem import Problem
+from foci.theory.candidates import CentroidCandidates
+from foci.theory.tatti import swap_factor
+
+Optimum = Literal["free", "candidates"]
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """cost ≤ `factor` × the optimum, with centres anywhere ("free") or on the candidates ("candidates")."""
+
+    factor: float
+    against: Optimum
+    theorem: str
+
+    def __str__(self) -> str:
+        centers = "free centres" if self.against == "free" else "centres on the candidates"
+        return f"at most {self.factor:.6g} times the optimum with {centers} ({self.theorem})"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a method established, about the centres that it returns or about costlier ones before them."""
+
+    farthest_first: bool = False
+    """They came from a complete Gonzalez run, begun at one point, at its nearest site, or at just the fixed centres."""
+    stable: int = 0
+    """No swap of at most this many of them for `problem.sites` helps. If free, they lie in the hull of the points."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A problem and what is known of its answer."""
+
+    problem: Problem
+    evidence: Evidence
+    candidate_set: CentroidCandidates | None
+
+    @property
+    def p(self) -> int:
+        return self.evidence.stable
+
+    def has(self, metric: str, power: int) -> bool:
+        return (self.problem.space.metric, self.problem.objective.power) == (metric, power)
+
+    @property
+    def angle(self) -> float:
+        """An upper bound on the angle, at any point, between a stable centre and a mean of points."""
+        problem = self.problem
+        space = problem.space
+        if space.metric != "euclidean" or space.own_sites is None:
+            return 1.0
+        centers_are_in_hull = problem.is_free or np.isin(problem.sites, space.own_sites).all()
+        return 0.0 if centers_are_in_hull and space.is_two_valued else 1.0
+
+
+def _has_centroid_candidates(case: Case) -> bool:
+    """Whether the candidates are a whole centroid set, built from data that includes every point."""
+    built, problem = case.candidate_set, case.problem
+    if built is None or problem.is_free or len(problem.sites) != len(built) or not case.has("euclidean", 2):
+        return False
+    return not problem.space.nearest(built.data)[1].any()
+
+
+def _centroid_factor(case: Case) -> float:
+    assert case.candidate_set is not None
+    return swap_factor(case.p, case.candidate_set.angle, case.candidate_set.eps)
+
+
+CONDITIONS: dict[str, Callable[[Case], bool]] = {
+    "farthest-first": lambda case: case.evidence.farthest_first and not case.problem.objective.is_sum,
+    "p-stable": lambda case: case.p > 0 and case.problem.objective.is_sum and not len(case.problem.fixed),
+    "metric": lambda case: case.problem.space.is_metric,
+    "cosine": lambda case: case.has("cosine", 1),
+    "k-median": lambda case: case.problem.objective.power == 1,
+    "k-means": lambda case: case.problem.objective.power == 2,
+    # 1 − cos is half the squared Euclidean distance between unit vectors.
+    "squared Euclidean": lambda case: case.has("euclidean", 2) or case.has("cosine", 1),
+    "binary": lambda case: case.has("euclidean", 2) and case.problem.space.is_binary,
+    "free centres": lambda case: case.problem.is_free,
+    "points are candidates": lambda case: case.problem.points_are_candidates,
+    "centroid candidates": _has_centroid_candidates,
+}
+
+
+@dataclass(frozen=True)
+class Theorem:
+    name: str
+    conditions: tuple[str, ...]
+    against: Optimum
+    formula: str
+    factor: Callable[[Case], float]
+
+
+# The first row that applies is reported: the strongest against the optimum that the caller is after.
+THEOREMS = (
+    Theorem("Gonzalez", ("farthest-first", "metric", "points are candidates"), "free", "2", lambda _: 2),
+    Theorem("Gonzalez on sites", ("farthest-first", "metric"), "candidates", "3", lambda _: 3),
+    Theorem("Gonzalez on chords", ("farthest-first", "cosine", "points are candidates"), "free", "4", lambda _: 4),
+    Theorem("Gonzalez on sites and chords", ("farthest-first", "cosine"), "candidates", "9", lambda _: 9),
+    Theorem(
+        "Arya et al., swapping in points",
+        ("p-stable", "k-median", "metric", "free centres"),
+        "free",
+        "4 + 2/p",
+        lambda case: 4 + 2 / case.p,
+    ),
+    Theorem("Arya et al.", ("p-stable", "k-median", "metric"), "candidates", "3 + 2/p", lambda case: 3 + 2 / case.p),
+    Theorem(
+        "Tatti, swapping in points",
+        ("p-stable", "squared Euclidean", "free centres"),
+        "free",
+        "swap_factor(p, α, 1)",
+        lambda case: swap_factor(case.p, case.angle, 1),
+    ),
+    Theorem(
+        "Tatti, swapping in means",
+        ("p-stable", "centroid candidates"),
+        "free",
+        "swap_factor(p, α, 1/m)",
+        _centroid_factor,
+    ),
+    Theorem("Arya et al. on bits", ("p-stable", "binary"), "candidates", "3 + 2/p", lambda case: 3 + 2 / case.p),
+    Theorem(
+        "Kanungo et al. and Tatti, on candidates",
+        ("p-stable", "squared Euclidean"),
+        "candidates",
+        "swap_factor(p, α)",
+        lambda case: swap_factor(case.p, case.angle),
+    ),
+    Theorem(
+        "Gupta and Tangwongsan",
+        ("p-stable", "k-means", "metric"),
+        "candidates",
+        "(5 + 4/p)²",
+        lambda case: (5 + 4 / case.p) ** 2,
+    ),
+)
+
+
+def guarantee_for(problem: Problem, evidence: Evidence, candidate_set: Any = None) -> Guarantee | None:
+    """The factor that `evidence` earns, if any. `candidate_set` is what the caller passed as `candidates=`."""
+    if problem.radius is not None:  # a cover is judged by its count of centres, which no row bounds
+        return None
+    case = Case(problem, evidence, candidate_set if isinstance(candidate_set, CentroidCandidates) else None)
+    for theorem in THEOREMS:
+        if all(CONDITIONS[condition](case) for condition in theorem.conditions):
+            return Guarantee(float(theorem.factor(case)), theorem.against, theorem.name)
+    return None
