@@ -31,7 +31,7 @@ def angle_bounds(points: Floats, most_work: float) -> tuple[float, float]:
     ceiling = 0.0 if is_two_valued else 1.0
     work_each = 1e5 + 20 * count * width + min(count, _MOST_DIRECTIONS) ** 2 * (1 + width / 30)
     # Central points come first, as the likeliest to reach the ceiling.
-    corners = np.argsort(np.linalg.norm(points - points.mean(axis=0), axis=1))[: max(1, int(most_work / work_each))]
+    corners = np.argsort(np.abs(points - points.mean(axis=0)).sum(axis=1))[: max(1, int(most_work / work_each))]
     lower, upper = -1.0, -1.0 if len(corners) == count else ceiling
     for corner in corners:
         directions = _unit(np.delete(points, corner, axis=0) - points[corner])

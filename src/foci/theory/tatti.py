@@ -1,6 +1,7 @@
 """The formula and the tight example of N. Tatti, "Approximation bound for k-means clustering of binary data"."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def swap_factor(p: int, angle: float, eps: float = 0) -> float:
     eps = 1, and `centroid_candidates(X, m)` gives 1/m.
     """
     p = positive_integer(p, "p")
+    if not isinstance(angle, Real):
+        raise TypeError(f"angle must be one number, such as the upper value of hull_angle, not {angle!r}.")
     if not -1 <= angle <= 1:
         raise ValueError(f"angle is minus a cosine, so it lies between -1 and 1, not at {angle}. See hull_angle.")
     if not 0 <= eps < math.inf:
