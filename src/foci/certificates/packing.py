@@ -1,0 +1,163 @@
+"""The search for a fractional packing, which bounds k-center over finite candidates for any distances.
+
+If points carry weights y ≥ 0, and no k sites together have all of Σy within r, the optimum exceeds r. That is the price
+bound with cost 0 within r, so the same ascent finds y. The search bisects on r. On large inputs it weighs only a set of
+hard points, and adds those that the sites it opened leave uncovered.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from foci.arrays import Floats, Ints, Labels
+from foci.budget import Budget
+from foci.certificates.ascent import climb, largest, most_used
+from foci.certificates.batches import neighbor_batches
+from foci.certificates.checker import cost_at_fixed
+from foci.certificates.lists import LARGEST_TABLE, Lists, OutOfTime, Pairs, by_promise
+from foci.problem import Problem
+from foci.spaces.base import Neighbors
+
+# Steps in a climb, the first rise of the radius, and how finely it is bisected: a rough search, then patient ones.
+_PHASES = ((200, 0.25, 0.01), (1000, 0.002, 0.002), (5000, 0.0005, 0.0005))
+_FIRST_STEP = 0.3
+_FEW_PAIRS = 300_000
+_SURPLUS = 1e-7  # far above the checker's margin for rounding
+_TRIES_WITH_OTHER_SITES = 8
+
+
+class Packing(NamedTuple):
+    rows: Ints
+    weights: Floats
+    radius: float
+    bound: float
+    """A distance above `radius` such that no site lies between the two from any of `rows`."""
+
+
+def search_packing(problem: Problem, centers: Ints, proved: float, budget: Budget) -> Iterator[Packing]:
+    """Packings that prove ever more than `proved`, until one meets the cost of `centers` or none is found."""
+    with suppress(OutOfTime):
+        packer = _Packer(problem, centers, budget)
+        for steps, rise, precision in _PHASES:
+            ceiling = packer.cost
+            while ceiling > proved * (1 + (1e-9 if ceiling == packer.cost else precision)):
+                radius = (proved + ceiling) / 2
+                if ceiling <= proved * (1 + precision):
+                    radius = max(radius, ceiling * (1 - 1e-10))
+                elif proved:
+                    radius = min(radius, proved * (1 + rise))
+                if packing := packer.pack(radius, steps):
+                    proved, rise = packing.bound, 2 * rise
+                    yield packing
+                else:
+                    ceiling = packer.longest_pair
+
+
+class _Packer:
+    def __init__(self, problem: Problem, centers: Ints, budget: Budget) -> None:
+        self.space, self.sites, self.budget = problem.space, problem.sites, budget
+        self.k = problem.k - len(problem.fixed)
+        self.rng = np.random.default_rng(0)
+        n, m = len(self.space), len(self.sites)
+        labels, distances = self.space.nearest(centers)
+        self.cost = float(distances.max())
+        self.to_fixed = cost_at_fixed(problem)
+        self.longest_pair = 0.0
+        """The largest distance that counted in the last attempt: no radius down to it would fare differently."""
+        self.order = by_promise(np.flatnonzero(np.isin(self.sites, centers)), self.rng.random(m), self.rng)
+        self.hard, self.weights = np.empty(0, np.int64), np.empty(0)
+        is_small = n * m <= max(LARGEST_TABLE, _FEW_PAIRS * self.k) or n <= 10 * self.k
+        self._add(np.arange(n) if is_small else _worst_of_each(labels, distances, 2 * self.k + 1))
+
+    def pack(self, radius: float, steps: int) -> Packing | None:
+        tries = 0
+        while tries < _TRIES_WITH_OTHER_SITES:
+            if self.pairs.spare_seconds <= 0:
+                raise OutOfTime
+            self.longest_pair = float(self.to_fixed.max(where=self.to_fixed <= radius, initial=0))
+            lists = self.pairs.gather(self.order, np.full(len(self.hard), radius), self._as_balls)
+            has_surplus, usage = self._climb(lists, radius, steps)
+            used = most_used(usage, 16 * self.k)
+            if has_surplus:
+                loads, bound = self._weigh_all_sites(radius)
+                self.order = by_promise(self.order[used], loads, self.rng)
+                if loads[largest(loads, self.k)].sum() < (1 - _SURPLUS / 2) * self.weights.sum():
+                    kept = self.weights > 0
+                    return Packing(self.hard[kept], self.weights[kept], radius, bound)
+                tries += 1
+            elif not self._add_uncovered(self.sites[self.order[used]], usage[used], radius):
+                break
+        return None
+
+    def _climb(self, lists: Lists, radius: float, steps: int) -> tuple[bool, Floats]:
+        """Whether the weights came to outweigh the k heaviest listed balls, and each site's share of being open."""
+        caps = np.where(self.to_fixed[self.hard] > radius, np.inf, 0)
+        start = np.minimum(self.weights / (self.weights.mean() or 1) + 2 / steps, caps)
+        # With sites left out, a narrow surplus would not survive their weighing.
+        soonest = 0 if lists.n_sites == len(self.sites) else 0.5
+        seconds = self.pairs.spare_seconds - self.pairs.pass_seconds
+        usage, total, has_surplus = np.zeros(lists.n_sites), 0.0, False
+        for step in climb(lists, start, caps, self.k, _FIRST_STEP, steps, seconds):
+            usage[step.opened] += step.progress
+            total += step.progress
+            if step.value > _SURPLUS * step.prices.sum():
+                self.weights, has_surplus = step.prices, True
+                if step.progress >= soonest:
+                    break
+            elif not has_surplus:
+                self.weights = step.prices
+        return has_surplus, usage / total
+
+    def _weigh_all_sites(self, radius: float) -> tuple[Floats, float]:
+        """The weight within `radius` of every site, and the next distance above it, as far as was looked."""
+        is_weighed = self.weights > 0
+        bound = min(self.cost, 1.25 * radius, self.to_fixed[self.hard[is_weighed]].min())
+        loads = []
+        for near in self.pairs.batches(np.arange(len(self.sites)), np.full(len(self.hard), bound)):
+            is_beyond = near.distances > radius
+            loads.append(Lists(near.starts, near.points, np.where(is_beyond, np.inf, 0)).gains(self.weights))
+            bound = near.distances.min(where=is_beyond & is_weighed[near.points], initial=bound)
+        return np.concatenate(loads), float(bound)
+
+    def _add_uncovered(self, opened: Ints, shares: Floats, radius: float) -> bool:
+        """Make hard the points that these partly open sites cover least, if any is covered less than it needs."""
+        n = len(self.space)
+        if len(self.hard) == n or not len(opened):
+            return False
+        cover, done = np.where(self.to_fixed <= radius, 1.0, 0.0), 0
+        for near in neighbor_batches(self.space, opened, np.full(n, radius)):
+            lengths = np.diff(near.starts)
+            cover += np.bincount(near.points, np.repeat(shares[done : done + len(lengths)], lengths), n)
+            done += len(lengths)
+            if self.pairs.spare_seconds <= 0:
+                raise OutOfTime
+        is_short = cover < 0.95 * min(cover[self.hard].min(), 1) if cover[self.hard].min() else cover == 0
+        is_short[self.hard] = False
+        short = np.flatnonzero(is_short)
+        if len(short):
+            labels, distances = self.space.take(short).nearest(opened)
+            need = np.minimum(distances.ravel(), 2 * radius) - radius * cover[short]
+            self._add(short[_worst_of_each(labels, need, max(2 * self.k, len(self.hard) // 4, 16))])
+        return len(short) > 0
+
+    def _add(self, rows: Ints) -> None:
+        hard = np.append(self.hard, rows)
+        weights = np.append(self.weights, np.full(len(rows), self.weights.mean() if len(self.hard) else 1))
+        order = np.argsort(hard)
+        self.hard, self.weights = hard[order], weights[order]
+        space = self.space if len(hard) == len(self.space) else self.space.take(self.hard)
+        self.pairs = Pairs(space, self.sites, self.budget)
+
+    def _as_balls(self, near: Neighbors) -> Lists:
+        self.longest_pair = near.distances.max(initial=self.longest_pair)
+        return Lists(near.starts, near.points, np.zeros(len(near.points)))
+
+
+def _worst_of_each(groups: Labels, badness: Floats, count: int) -> Ints:
+    """The positions of the worst of each group, then of the second worst, and so on, up to `count`."""
+    groups, badness = groups.ravel(), badness.ravel()
+    order = np.lexsort((-badness, groups))
+    rank_in_group = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return order[np.lexsort((-badness[order], rank_in_group))[:count]]

@@ -1,0 +1,149 @@
+"""The search for prices λ that make the Lagrangian bound on a sum of costs high.
+
+With gains ρ_j = Σ_i max(0, λ_i − cost_ij), any k sites cost at least Σλ − the k largest ρ. At the best prices this is
+the value of the linear relaxation. Only pairs that cost less than λ_i count, so each round caps the prices, lists the
+pairs below the caps, and climbs. Where the lists of all sites do not fit, it climbs on the most promising sites and
+then prices them all in one streaming pass.
+
+Memory is linear. A round takes a few hundred sweeps of the lists, which hold about n·sites/k pairs if all fit.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from foci.arrays import Centers, Floats, Ints
+from foci.budget import Budget
+from foci.certificates.ascent import climb, highest, largest, most_used
+from foci.certificates.checker import cost_at_fixed
+from foci.certificates.lists import Lists, OutOfTime, Pairs, by_promise
+from foci.problem import Problem
+from foci.spaces.base import Neighbors
+
+_STEPS = 300
+_WIDEST_MOVE = 0.3
+_NEGLIGIBLE_GAIN = 2e-5
+_MET = 1 - 1e-10
+
+
+class Prices(NamedTuple):
+    prices: Floats
+    """λ, one for each point. None exceeds the point's cost at its nearest fixed centre."""
+    gains: Floats
+    """ρ, one for each site asked about."""
+    bound: float
+    """Σλ − the largest k − len(fixed) gains, with no margin for rounding."""
+    is_whole: bool
+    """Whether every cost seen was a whole number."""
+
+
+def best_prices(problem: Problem, sites: Ints, centers: Centers, budget: Budget) -> Prices | None:
+    """The best prices found for centres among `sites`, or None if time ran out first.
+
+    Any set S of these sites, with the fixed centres, costs at least Σ prices − Σ gains[S].
+    """
+    found = deque(search_prices(problem, sites, centers, budget), maxlen=1)
+    return found[0] if found else None
+
+
+def search_prices(
+    problem: Problem, sites: Ints, centers: Centers, budget: Budget, discount: float = 1.0
+) -> Iterator[Prices]:
+    """Ever better prices, until they meet the cost of `centers` or stop improving.
+
+    `centers`, the fixed ones included, give the start. Costs at `sites` are multiplied by `discount`.
+    """
+    with suppress(OutOfTime):
+        yield from _Market(problem, Pairs(problem.space, sites, budget), discount).rounds(centers)
+
+
+def starting_prices(
+    problem: Problem, centers: Centers, ceilings: Floats, discount: float = 1.0
+) -> tuple[Floats, Floats, float]:
+    """Prices, their caps, and the cost to reach.
+
+    If the centres are optimal and the relaxation is tight, each price lies between the point's two lowest costs.
+    """
+    nearest, second = problem.objective.costs(problem.space.nearest(centers, 2)[1], problem.weights[:, None]).T
+    cost = float(nearest.sum())
+    if problem.k == len(problem.fixed):
+        return ceilings, ceilings, cost
+    typical = cost * (problem.weights / problem.weights.sum())
+    second = np.where(np.isfinite(second) & (second > 0), second, nearest + 3 * typical)
+    # A huge second cost, such as a stand-in for inf, would drown the bound in rounding.
+    second = np.minimum(second, nearest + cost)
+    prices = np.minimum(discount * (2 * nearest + second) / 3, ceilings)
+    return prices, np.minimum(1.1 * discount * second, ceilings), cost
+
+
+class _Market:
+    def __init__(self, problem: Problem, pairs: Pairs, discount: float) -> None:
+        self.problem, self.pairs, self.discount = problem, pairs, discount
+        self.weights = discount * problem.weights
+        self.k = problem.k - len(problem.fixed)
+        self.ceilings = cost_at_fixed(problem)
+
+    def rounds(self, centers: Centers) -> Iterator[Prices]:
+        sites, rng = self.pairs.sites, np.random.default_rng(0)
+        prices, caps, cost = starting_prices(self.problem, centers, self.ceilings, self.discount)
+        in_use = np.flatnonzero(np.isin(sites, centers)) if centers.ndim == 1 else np.empty(0, np.int64)
+        order = by_promise(in_use, rng.random(len(sites)), rng)
+        best: Prices | None = None
+        move, first_step, stalls = _WIDEST_MOVE, 0.1, 0
+        while stalls < 3 and self.pairs.spare_seconds > 0:
+            lists = self.pairs.gather(order, self._radii(caps), self._costing)
+            is_complete = lists.n_sites == len(sites)
+            if not is_complete and lists.n_sites < 2 * self.k:  # a poor solution made the prices far too high
+                prices, caps = 0.7 * prices, 0.7 * caps
+                continue
+            is_whole = _are_whole(np.append(lists.costs, cost))
+            goal = _MET * cost - (0.99 if is_whole and cost < 1e9 and self.discount == 1 else 0)
+            seconds = self.pairs.spare_seconds if is_complete else self._seconds_before_a_pass()
+            top, usage = highest(
+                climb(lists, prices, caps, self.k, first_step, _STEPS * 3**stalls, seconds), lists, goal
+            )
+            prices, hoped = top.prices, top.value
+
+            gains = lists.gains(prices)[np.argsort(order)] if is_complete else self._all_gains(prices)
+            bound = float(prices.sum() - gains[largest(gains, self.k)].sum())
+            gained = bound - best.bound if best else math.inf
+            if best is None or gained > 0:
+                best = Prices(prices, gains, bound, is_whole)
+                yield best
+            if bound >= goal or (top.is_summit and bound >= _MET * hoped):
+                return
+
+            negligible = _NEGLIGIBLE_GAIN * abs(bound)
+            if hoped - bound > max(gained, negligible):  # sites left out spoiled the round: move less far
+                move /= 2
+                stalls += move < _NEGLIGIBLE_GAIN
+            elif gained <= negligible:
+                stalls += 1 if is_complete else 2
+            is_pressed = best.prices >= 0.99 * caps
+            prices, first_step = best.prices, move / 8 / 2**stalls
+            caps = np.minimum(prices * (1 + move * np.where(is_pressed, 3, 1)), self.ceilings)
+            order = by_promise(order[most_used(usage, lists.n_sites // 2)], gains, rng)
+
+    def _seconds_before_a_pass(self) -> float:
+        seconds = self.pairs.spare_seconds - 1.25 * self.pairs.pass_seconds
+        if seconds <= 0:
+            raise OutOfTime
+        return seconds
+
+    def _all_gains(self, prices: Floats) -> Floats:
+        batches = self.pairs.batches(np.arange(len(self.pairs.sites)), self._radii(prices))
+        return np.concatenate([self._costing(batch).gains(prices) for batch in batches])
+
+    def _radii(self, prices: Floats) -> Floats:
+        return (prices / self.weights) ** (1 / self.problem.objective.power) * (1 + 1e-12)
+
+    def _costing(self, near: Neighbors) -> Lists:
+        return Lists(near.starts, near.points, self.problem.objective.costs(near.distances, self.weights[near.points]))
+
+
+def _are_whole(costs: Floats) -> bool:
+    return all(np.allclose(some, np.rint(some), rtol=1e-13, atol=0) for some in (costs[-64:], costs))
