@@ -1,0 +1,106 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+
+from foci import storage
+
+STORED = storage.Stored("thing", {"name": "São Paulo", "cost": 0.1 + 0.2}, {"a/b": np.arange(6.0).reshape(2, 3)})
+
+
+def write_archive(path, header, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        archive.writestr("foci.json", json.dumps(header))
+    return path
+
+
+def test_a_file_reads_back_exactly_and_opens_with_numpy(tmp_path):
+    path = tmp_path / "a [1] *.foci"
+    storage.write(path, STORED)
+    kind, fields, arrays = storage.read(path)
+    assert (kind, fields, list(arrays)) == ("thing", STORED.fields, ["a/b"])
+    np.testing.assert_array_equal(arrays["a/b"], STORED.arrays["a/b"])
+    with np.load(path) as archive:
+        np.testing.assert_array_equal(archive["a/b"], STORED.arrays["a/b"])
+
+
+def test_every_cut_is_noticed(tmp_path):
+    path = tmp_path / "file"
+    storage.write(path, STORED)
+    whole = path.read_bytes()
+    for length in range(0, len(whole), 7):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="cut off" if length >= 39 else "not a foci file"):
+            storage.read(path)
+
+
+def test_a_changed_byte_in_an_array_is_noticed(tmp_path):
+    path = tmp_path / "file"
+    storage.write(path, STORED)
+    path.write_bytes(path.read_bytes().replace(np.float64(5).tobytes(), np.float64(6).tobytes()))
+    with pytest.raises(ValueError, match="damaged"):
+        storage.read(path)
+
+
+def test_foreign_files_are_refused(tmp_path):
+    np.savez(tmp_path / "arrays.npz", a=np.arange(3))
+    (tmp_path / "table.csv").write_text("x,y\n" * 100)
+    (tmp_path / "object.pickle").write_bytes(pickle.dumps(STORED.fields))
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="not a foci file"):
+            storage.read(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(tmp_path):
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        storage.read(write_archive(tmp_path / "file", {"version": 2}))
+
+
+@pytest.mark.parametrize("header", [[], {}, {"version": "1"}, {"version": 1, "kind": "thing", "fields": 3}])
+def test_a_malformed_header_is_damage(tmp_path, header):
+    with pytest.raises(ValueError, match="damaged"):
+        storage.read(write_archive(tmp_path / "file", header))
+
+
+def test_compressed_members_are_refused(tmp_path):
+    path = write_archive(tmp_path / "file", {"version": 1, "kind": "thing", "fields": {}}, zipfile.ZIP_DEFLATED)
+    with pytest.raises(ValueError, match="compressed"):
+        storage.read(path)
+
+
+def test_pickled_arrays_are_not_read(tmp_path):
+    path = write_archive(tmp_path / "file", {"version": 1, "kind": "thing", "fields": {}})
+    with zipfile.ZipFile(path, "a") as archive, archive.open("a.npy", "w") as member:
+        np.save(member, np.array([{}]))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        storage.read(path)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "file"
+    storage.write(path, STORED)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="allow_pickle"):
+        storage.write(path, STORED._replace(arrays={"a": np.array([{}])}))
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_replacing_keeps_permissions_and_links(tmp_path):
+    path, link = tmp_path / "file", tmp_path / "link"
+    path.write_text("old")
+    path.chmod(0o600)
+    link.symlink_to(path)
+    with storage.replacing(link) as draft:
+        draft.write_text("new")
+    assert link.is_symlink()
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_places_that_cannot_take_a_file_are_named(tmp_path):
+    with pytest.raises(ValueError, match="folder does not exist"):
+        storage.write(tmp_path / "missing" / "file", STORED)
+    with pytest.raises(ValueError, match="not a regular file"):
+        storage.write(tmp_path, STORED)
