@@ -1,70 +1,83 @@
 """The inner loops of the exact p-swap search, over lists of the (site, point) pairs that are cheap enough to matter."""
 
-from typing import NamedTuple
+import numpy as np
 
 from foci.arrays import Floats, Ints, Labels
-from foci.kernels.compile import kernel, step
+from foci.kernels.compile import kernel
 
-
-class CostLists(NamedTuple):
-    """A sparse table of costs: row r has the entries starts[r]:starts[r + 1]."""
-
-    starts: Ints
-    columns: Labels
-    costs: Floats
-
-
-@step
-def _gain(by_site: CostLists, paid: Floats, site: int) -> float:
-    gain = 0.0
-    for entry in range(by_site.starts[site], by_site.starts[site + 1]):
-        gain += max(paid[by_site.columns[entry]] - by_site.costs[entry], 0.0)
-    return gain
+_ENTRIES_BETWEEN_RESTS = 20_000_000
 
 
 @kernel
-def single_gains(by_site: CostLists, paid: Floats, sites: Ints, gains: Floats) -> None:
-    """What opening each of `sites` alone would save, where point i now pays paid[i]."""
-    for position in range(len(sites)):
-        gains[position] = _gain(by_site, paid, sites[position])
-
-
-@kernel
-def add_orphan_gains(by_point: CostLists, orphans: Ints, paid_before: Floats, paid: Floats, gains: Floats) -> None:
-    """Raise every site's gain by what it saves of the rise in the orphans' costs."""
+def add_orphan_gains(
+    starts: Ints, sites: Labels, costs: Floats, orphans: Ints, paid_before: Floats, paid: Floats, gains: Floats
+) -> None:
+    """Raise every site's gain by what it saves of the rise in the orphans' costs, given each point's list of sites."""
     for point in orphans:
-        for entry in range(by_point.starts[point], by_point.starts[point + 1]):
-            gains[by_point.columns[entry]] += max(paid[point] - max(by_point.costs[entry], paid_before[point]), 0.0)
+        for pair in range(starts[point], starts[point + 1]):
+            gains[sites[pair]] += max(paid[point] - max(costs[pair], paid_before[point]), 0.0)
 
 
 @kernel
 def next_pair(
-    by_site: CostLists, paid: Floats, sites: Ints, gains: Floats, needed: float, cursor: Ints, scratch: Floats
+    starts: Ints,
+    points: Labels,
+    costs: Floats,
+    paid: Floats,
+    sites: Ints,
+    gains: Floats,
+    needed: float,
+    cursor: Ints,
+    scratch: Floats,
 ) -> bool:
-    """Advance `cursor`, two positions in `sites`, to the next pair that saves more than `needed`.
+    """Advance `cursor`, two positions in `sites`, to the next pair that together saves more than `needed`.
 
-    `gains` are the single gains, descending, and `scratch` is a copy of `paid`. False means that the cursor has stopped
-    for a rest, or past the end.
+    `gains` are the savings of `sites` alone, descending, and `scratch` is a copy of `paid`. False means that the cursor
+    has stopped for a rest, or past the end.
     """
-    first, second = cursor[0], cursor[1]
+    first, start = cursor[0], cursor[1] + 1
     work = 0
     while first + 1 < len(sites) and gains[first] + gains[first + 1] > needed:
-        if work > 20_000_000:
+        if work > _ENTRIES_BETWEEN_RESTS:
             cursor[0], cursor[1] = first, first
             return False
-        entries = range(by_site.starts[sites[first]], by_site.starts[sites[first] + 1])
-        for entry in entries:
-            scratch[by_site.columns[entry]] = min(paid[by_site.columns[entry]], by_site.costs[entry])
+        served = range(starts[sites[first]], starts[sites[first] + 1])
+        for pair in served:
+            scratch[points[pair]] = min(paid[points[pair]], costs[pair])
         missing = needed - gains[first]
-        for second in range(second + 1, len(sites)):  # noqa: B020
+        for second in range(start, len(sites)):
             if gains[second] <= missing:
                 break
-            if _gain(by_site, scratch, sites[second]) > missing:
+            begin, end = starts[sites[second]], starts[sites[second] + 1]
+            gain = 0.0
+            for entry in range(np.uint64(begin), np.uint64(end)):  # unsigned, to spare the test for negative indices
+                gain += max(scratch[np.uint32(points[entry])] - costs[entry], 0.0)
+            if gain > missing:
                 cursor[0], cursor[1] = first, second
                 return True
-            work += by_site.starts[sites[second] + 1] - by_site.starts[sites[second]]
-        for entry in entries:
-            scratch[by_site.columns[entry]] = paid[by_site.columns[entry]]
-        first = second = first + 1
+            work += 1 + end - begin
+        for pair in served:
+            scratch[points[pair]] = paid[points[pair]]
+        first, start = first + 1, first + 2
     cursor[0] = len(sites)
     return False
+
+
+@kernel
+def copy_lists(
+    starts: Ints,
+    points: Labels,
+    costs: Floats,
+    sites: Ints,
+    paid: Floats,
+    new_starts: Ints,
+    new_points: Labels,
+    new_costs: Floats,
+) -> None:
+    """Copy the lists of `sites`, without the pairs that would save their point nothing."""
+    filled = new_starts[0] = 0
+    for position, site in enumerate(sites):
+        for pair in range(starts[site], starts[site + 1]):
+            new_points[filled], new_costs[filled] = points[pair], costs[pair]
+            filled += costs[pair] < paid[points[pair]]
+        new_starts[position + 1] = filled

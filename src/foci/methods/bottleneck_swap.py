@@ -17,7 +17,7 @@ import numpy as np
 
 from foci.arrays import Centers, Ints
 from foci.budget import Budget
-from foci.methods.multiswap import LEAST_GAIN, swapped
+from foci.methods.multiswap import LEAST_GAIN, largest_swap, swapped
 from foci.problem import Problem
 
 _MOST_BITS = 2**29  # of witnesses kept from one covering problem for the next
@@ -35,7 +35,7 @@ def bottleneck_swaps(problem: Problem, centers: Centers, p: int, budget: Budget)
 
 def lowering_swap(problem: Problem, centers: Centers, p: int, budget: Budget) -> Centers | None:
     """The centres after one swap that lowers the radius; None if there is none, or if the budget expired."""
-    for size in range(1, min(p, len(centers) - len(problem.fixed)) + 1):
+    for size in range(1, largest_swap(problem, centers, p) + 1):
         search = _Search(problem, centers, size, budget)
         if search.radius == 0 or not len(search.sites):
             return None
