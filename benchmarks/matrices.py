@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,16 @@ def by_sparse_product(bits: Any) -> np.ndarray:
 
 
 def by_dijkstra(edges: Edges) -> np.ndarray:
+    """In processes, as SciPy's search holds the interpreter's lock."""
     adjacency = edges.adjacency()
-    nodes = np.arange(adjacency.shape[0])
-    return _by_blocks(len(nodes), lambda rows, out: np.copyto(out, dijkstra(adjacency, indices=nodes[rows])))
+    with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
+        return _by_blocks(
+            adjacency.shape[0], lambda rows, out: np.copyto(out, pool.submit(_paths, adjacency, rows).result())
+        )
+
+
+def _paths(adjacency: Any, sources: slice) -> np.ndarray:
+    return dijkstra(adjacency, indices=np.arange(adjacency.shape[0])[sources]).astype(np.float32)
 
 
 def by_rapidfuzz(words: list[str]) -> np.ndarray:
