@@ -2,11 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from foci.kernels.compile import seconds_compiling
+from foci.kernels.pool import checking
 
 Reporter = Callable[[str, float, float | None], None]
+
+
+class _OutOfTime(BaseException):
+    pass
 
 
 class Budget:
@@ -31,6 +37,17 @@ class Budget:
         """Whether to stop now. Ask only when there is work left, and stop if the answer is yes."""
         self.cut_short = self.cut_short or self.remaining <= 0
         return self.cut_short
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Leave the block, from inside any bulk question to a space, once time is up. Assignments may be left torn."""
+
+        def check() -> None:
+            if self.expired():
+                raise _OutOfTime
+
+        with suppress(_OutOfTime), checking(check):
+            yield
 
     def report(self, stage: str, done: float, total: float | None = None) -> None:
         if self._reporter:

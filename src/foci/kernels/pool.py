@@ -17,6 +17,7 @@ _WORTH_A_THREAD = 150_000
 _LONGEST_TASK = 50_000_000  # Ctrl-C is noticed between tasks
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
 @cache
@@ -40,6 +41,21 @@ def using_threads(threads: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
+@contextmanager
+def checking(check: Callable[[], None]) -> Iterator[None]:
+    """Have this thread call `check`, which may raise, before each task that it starts."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+def checkpoint() -> None:
+    if check := _check.get():
+        check()
+
+
 @cache
 def _executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="foci")
@@ -51,9 +67,10 @@ if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its
 
 def run_tasks(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
     """Apply `function` to every task, and return the outcomes in the tasks' order."""
-    helpers = min(thread_count(), len(tasks)) - 1 if len(tasks) > 1 else 0
-    if not helpers:
+    if len(tasks) <= 1:
+        checkpoint()
         return [function(task) for task in tasks]
+    helpers = min(thread_count(), len(tasks)) - 1
     outcomes: dict[int, Outcome] = {}
     waiting = iter(list(enumerate(tasks)))
 
@@ -61,6 +78,7 @@ def run_tasks(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> lis
         try:
             with using_threads(1):
                 for position, task in waiting:
+                    checkpoint()
                     outcomes[position] = function(task)
         finally:
             for _ in waiting:  # after an error or Ctrl-C, leave nothing for the others to start

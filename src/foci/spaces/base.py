@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from foci.arrays import Array, Centers, Floats, Ints, Labels
+from foci.kernels.curves import Curve
+from foci.kernels.lists import Neighbors
+from foci.objectives import Objective
+from foci.spaces.assignment import Anchors, Assignment
+from foci.spaces.names import positions_of
 
-
-class Neighbors(NamedTuple):
-    """For the j-th site asked about, its points are points[starts[j]:starts[j + 1]], in no promised order."""
-
-    starts: Ints
-    points: Labels
-    distances: Floats
+__all__ = ["Neighbors", "Predictor", "Space", "TooManyNeighbors"]
 
 
 class TooManyNeighbors(Exception):
     """The lists would pass their limit: ask for fewer sites or smaller radii."""
 
 
+class Predictor(NamedTuple):
+    """What it takes to measure new points against some centres."""
+
+    read: Callable[[Any], Space]
+    """From new data to its space."""
+    sites: Space | None
+    """A space whose points are the centres, if the new one lacks them."""
+    centers: Centers
+    holds_data: bool = False
+
+    def space_of(self, new: Any) -> Space:
+        space = self.read(new)
+        return space if self.sites is None else space.with_sites(self.sites)
+
+
 class Space(ABC):
-    """Points, numbered sites where a centre could lie, and the distance from each point to each site."""
+    """Points, numbered sites where a centre could lie, and the distance from each point to each site.
+
+    Inside, a space may work with *keys*, which rise with the distance and which `curve` turns into it.
+    """
 
     metric: str
     """euclidean, manhattan, chebyshev, cosine, haversine, hamming, tanimoto, precomputed, path or function."""
@@ -30,29 +51,134 @@ class Space(ABC):
     n_sites: int
     own_sites: Ints | None
     """The site that lies on each point; None where sites are separate from points."""
+    ids: Array | None = None
+    site_ids: Array | None = None
+    columns: list[Any] | None = None
+    curve = Curve()
+    pair_work: float
+    """Rough nanoseconds for one distance in a large block. Recipes size their steps by it."""
+    measures_by_search = False
+    """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
 
     @abstractmethod
     def __len__(self) -> int: ...
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} points, {self.metric} distance>"
+
+    @property
+    def unit(self) -> str | None:
+        return {"haversine": "km", "hamming": "bits"}.get(self.metric)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether points and sites hold only 0 and 1."""
+        return False
+
+    @property
+    def is_two_valued(self) -> bool:
+        """Whether each column of the points is known to take at most two values."""
+        return False
+
+    def listing_work(self, k: int) -> float:
+        """Rough nanoseconds to find the points that one site would take from k centres."""
+        return len(self) * self.pair_work
+
+    def index_of(self, ids: Iterable[Any]) -> Ints:
+        """The positions of named points or, where sites are separate, of named sites."""
+        return positions_of(ids, self.site_ids, self.n_sites)
+
+    # Bulk questions
 
     @abstractmethod
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         """The block of distances from points (all, or `rows`) to centres: shape (points, centres)."""
 
     @abstractmethod
+    def neighbors(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> Neighbors:
+        """For each site, every point i at a finite distance of at most radii[i]. `near` only makes it faster."""
+
+    @abstractmethod
+    def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
+        """Bring centers[first:] into each point's sorted list of nearest centres, which knows the earlier ones."""
+
+    def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
+        labels, keys = np.full((len(self), depth), -1, np.int32), np.full((len(self), depth), np.inf)
+        self.merge(centers, 0, labels, keys)
+        return labels, keys
+
     def nearest(self, centers: Centers, depth: int = 1) -> tuple[Labels, Floats]:
         """Each point's `depth` nearest centres and its distances to them, nearest first; -1 and inf for none."""
+        labels, keys = self.nearest_keys(centers, depth)
+        return labels, self.curve.distances(keys)
 
-    @abstractmethod
-    def neighbors(self, sites: Ints, radii: Floats, *, limit: int | None = None) -> Neighbors:
-        """For each site, every point i at a finite distance of at most radii[i] from it."""
+    def nearest_sites(self, rows: Ints, sites: Ints) -> Ints:
+        """For each of some points, the nearest of `sites`; -1 if it reaches none."""
+        found = self.take(rows).nearest_keys(sites, 1)[0][:, 0]
+        return np.where(found >= 0, sites[found], -1)
 
-    @abstractmethod
-    def take(self, rows: Ints) -> Space:
+    def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
+        return Assignment(self, centers, objective, weights, depth)
+
+    def swap_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
+        """For each site, at least what the best swap that opens it would gain."""
+        return assignment.listed_swap_gains(sites, n_fixed)
+
+    def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
+        """The next picks of farthest-first, from one up to `count`, given each point's key to the earlier ones."""
+        return np.argmax(keys, keepdims=True)
+
+    # Related spaces
+
+    def for_search(self) -> Space:
+        """The same distances, in the form that answers many questions soonest."""
+        return self
+
+    def take(self, rows: Ints) -> Self:
         """The space of some of the points. Sites keep their numbers."""
+        part = copy.copy(self)
+        part.own_sites = None if self.own_sites is None else self.own_sites[rows]
+        part.ids = None if self.ids is None else self.ids[rows]
+        part._keep_points(rows)
+        return part
+
+    @abstractmethod
+    def _keep_points(self, rows: Ints) -> None: ...
+
+    def like(self, rows: Any) -> Space:
+        """The space of other rows in this data's form."""
+        raise ValueError(f"Centres of a {type(self).__name__} are given as indices or as a boolean mask, not as rows.")
+
+    @property
+    def site_space(self) -> Space:
+        """The space whose points are this one's sites, where rows can be given."""
+        return self
+
+    def with_sites(self, sites: Space) -> Self:
+        """The same points, with those of `sites` as separate sites."""
+        raise NotImplementedError
+
+    def with_more_sites(self, sites: Space) -> Self:
+        """The same points and sites, and after them the points of `sites`."""
+        raise NotImplementedError
 
     def coordinates(self, sites: Ints) -> Floats:
         """Dense float64 rows in which the distance is Euclidean (unit rows under cosine), for free centres."""
         raise NotImplementedError
 
-    def fingerprint_arrays(self) -> list[Array]:
-        raise NotImplementedError
+    def site_rows(self, sites: Ints) -> Any:
+        """The sites as rows of the data, where it has coordinates."""
+        return None
+
+    def site_names(self, sites: Ints) -> Array:
+        """The input's names for these sites, or else their numbers. One beyond the named has None."""
+        if self.site_ids is None:
+            return sites
+        is_named = sites < len(self.site_ids)
+        names = self.site_ids[np.where(is_named, sites, 0)]
+        return names if is_named.all() else np.where(is_named, names.astype(object), None)  # type: ignore[call-overload]
+
+    @abstractmethod
+    def predictor(self, centers: Centers) -> Predictor: ...

@@ -1,0 +1,127 @@
+"""`cluster`: validate once, run the method, assemble the result."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from foci.budget import Budget
+from foci.compatibility import SCOPES, refusal
+from foci.kernels.pool import MAX_THREADS, using_threads
+from foci.methods.auto import Auto
+from foci.methods.base import Method, Run, Solution, check_amount, check_count
+from foci.methods.feasibility import Unreachable
+from foci.posing import Posed, pose, starting_centers
+from foci.progress import progress_bar
+from foci.result import Result, assemble
+from foci.theory.guarantees import guarantee_for
+
+
+def cluster(
+    data: Any,
+    k: int | None = None,
+    objective: str | None = None,
+    *,
+    metric: str | None = None,
+    candidates: Any = "auto",
+    weights: Any = None,
+    fixed: Any = None,
+    radius: float | None = None,
+    method: Method = Auto(),  # noqa: B008
+    init: Any = None,
+    seed: Any = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Choose k centres that minimise Σ w·d² ("kmeans"), Σ w·d ("kmedian") or the largest d ("kcenter").
+
+    Here d is the distance from a point to its nearest centre, and w is its weight.
+
+    Args:
+        data: An array or data frame with a row for each point, or a space: `Vectors`, `Bits`, `Matrix`, `Graph`, `Items`.
+        k: The number of centres, fixed ones included.
+        objective: By default k-means under the Euclidean or cosine distance, k-center with `radius`, else k-median.
+        metric: For a bare array or frame: a distance of `Vectors` or `Bits`, or "precomputed".
+        candidates: Where centres may lie: "free", "points", or indices, a boolean mask or rows. "auto" is "free" for
+            k-means under the Euclidean or cosine distance, else "points".
+        weights: One for each point. Weight m acts as m copies, and 0 as absent but still labelled.
+        fixed: Centres that must stay, as indices, a mask or rows. They come first, and need not be candidates.
+        radius: In place of k: use few centres, and cover every point within this distance.
+        method: `Auto`, `Gonzalez`, `Lloyd` or `Swap`.
+        init: A start, as indices, a mask or rows. Fewer than k are completed.
+        seed: An integer, a NumPy generator, or None for fresh randomness.
+        time_limit: A cap in seconds, compilation aside. The best answer so far is returned.
+        threads: By default, the processors that this process may use. The answer does not depend on it.
+        device: Only "cpu".
+        progress: Whether to show a progress bar. By default, on long runs at a terminal.
+    """
+    if type(method) not in SCOPES:
+        raise TypeError(
+            f"`method` is one of {', '.join(f'foci.{kind.__name__}()' for kind in SCOPES)}, not {method!r}."
+        )
+    if device not in (None, "cpu"):
+        raise ValueError(f"device={device!r} is not supported: foci runs on the CPU.")
+    if time_limit is not None:
+        time_limit = check_amount("time_limit", time_limit, may_be_infinite=True)
+    with using_threads(checked_threads(threads)), progress_bar(progress) as reporter:
+        run = Run(_generator(seed), Budget(time_limit, reporter))
+        posed = pose(
+            data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
+            prefers_points=not SCOPES[type(method)].free_centers,
+        )  # fmt: skip
+        problem = posed.problem
+        if reason := refusal(
+            problem.objective.name, problem.space.metric, problem.is_free, type(method), radius is not None
+        ):
+            raise ValueError(reason)
+        method.check(problem, run.budget.time_limit < np.inf)
+        _check_reach(posed)
+        try:
+            solution = method.solve(problem, starting_centers(posed, init), run)
+            return _result(posed, solution, run, candidates)
+        except Unreachable as error:
+            raise ValueError(
+                f"With k = {problem.k}, no centres were found that reach every point. "
+                f"Left unreachable: {posed.row_names(error.rows)}. Raise k, or give those points weight 0."
+            ) from None
+
+
+def checked_threads(threads: Any) -> int | None:
+    return None if threads is None else min(check_count("threads", threads), MAX_THREADS)
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    if seed is not None and not hasattr(seed, "random"):
+        check_count("seed", seed, least=0)
+    return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+
+
+def _check_reach(posed: Posed) -> None:
+    """With a radius, every point needs some candidate within it."""
+    problem = posed.problem
+    if problem.radius is None or problem.points_are_candidates:
+        return
+    needed = problem.space.nearest(np.concatenate([problem.fixed, problem.sites]))[1][:, 0]
+    if len(beyond := np.flatnonzero(needed > problem.radius)):
+        worst = needed.argmax(keepdims=True)
+        needs = f"needs a radius of {needed[worst[0]]:.10g}" if needed[worst[0]] < np.inf else "can reach none"
+        raise ValueError(
+            f"No candidate is within {problem.radius:.10g} of {len(beyond):,} of the points. "
+            f"The worst, {posed.row_names(worst)}, {needs}."
+        )
+
+
+def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Result:
+    problem, assignment = posed.problem, solution.assignment
+    if assignment.labels.min() < 0:
+        raise Unreachable(np.flatnonzero(assignment.labels < 0))
+    if problem.radius is None and len(assignment) < problem.k:
+        message = f"k is {problem.k}, but {len(assignment)} centres already stand on every distinct point."
+        warnings.warn(message, UserWarning, stacklevel=3)
+    if posed.rows is not None:
+        assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
+    stop = "time_limit" if run.budget.cut_short else solution.stop
+    guarantee = guarantee_for(problem, solution.evidence, candidates)
+    return assemble(posed, assignment.centers, assignment.labels, assignment.distances, stop, guarantee)

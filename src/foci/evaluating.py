@@ -1,0 +1,147 @@
+"""`evaluate`: a result for a clustering made elsewhere."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foci.api import checked_threads
+from foci.arrays import Centers, Floats, Labels
+from foci.kernels.pool import using_threads
+from foci.methods.recentering import best_centers
+from foci.posing import (
+    Posed,
+    as_space,
+    default_objective,
+    free_centers,
+    is_indices,
+    nearest_allowed,
+    pose,
+    rows_of,
+    selection,
+)
+from foci.result import Result, assemble
+from foci.spaces.names import listing
+
+
+def evaluate(
+    data: Any,
+    objective: str | None = None,
+    *,
+    centers: Any = None,
+    labels: Any = None,
+    metric: str | None = None,
+    candidates: Any = "auto",
+    weights: Any = None,
+    fixed: Any = None,
+    threads: int | None = None,
+) -> Result:
+    """The cost of anyone's clustering, as a `Result` that can be certified.
+
+    With `centers` (indices, a mask or rows), each point goes to its nearest. With `labels`, points stay where they are,
+    and each cluster gets its best centre. With both, label j means centre j. The rest pose the problem, as in `cluster`.
+    """
+    if centers is None and labels is None:
+        raise ValueError("Give the clustering as `centers`, as `labels`, or as both.")
+    with using_threads(checked_threads(threads)):
+        space = as_space(data, metric)
+        # k is not known yet, and a radius poses the problem without it.
+        posed = pose(
+            space,
+            None,
+            objective or default_objective(space),
+            candidates=candidates,
+            weights=weights,
+            fixed=fixed,
+            radius=0,
+        )
+        problem = posed.problem
+        if centers is None:
+            if len(problem.fixed):
+                raise ValueError("Labels do not say which clusters the fixed centres serve. Give `centers`.")
+            labels = _checked_labels(labels, len(space), None)
+            solution = best_centers(problem, _counted(posed, labels), int(labels.max()) + 1)
+        else:
+            posed, solution = _given_centers(posed, centers, isinstance(candidates, str) and candidates == "auto")
+            if labels is not None:
+                labels = _checked_labels(labels, len(space), len(solution))
+            solution, labels = _fixed_first(posed, solution, labels)
+        posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
+        if labels is None:
+            assignment = posed.data.assign(solution, problem.objective, posed.weights)
+            labels, distances = assignment.labels, assignment.distances
+        else:
+            distances = _distances_by_label(posed, solution, labels)
+        if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):
+            raise ValueError(f"These points cannot reach a centre: {posed.row_names(lost)}.")
+        return assemble(posed, solution, labels, distances, "given")
+
+
+def _counted(posed: Posed, values: Any) -> Any:
+    return values if posed.rows is None else values[posed.rows]
+
+
+def _checked_labels(labels: Any, n_rows: int, n_centers: int | None) -> Labels:
+    values = np.asarray(labels)
+    if values.shape != (n_rows,):
+        raise ValueError(f"`labels` needs one for each of the {n_rows:,} rows, but has shape {values.shape}.")
+    is_bad = (
+        ~(values >= 0)
+        if values.dtype.kind in "iuf"
+        else np.array([x is None or str(x == x) != "True" for x in values.tolist()])
+    )
+    if is_bad.any():
+        row = is_bad.argmax()
+        raise ValueError(
+            f"Row {row} has the label {values[row]}. Every row needs a cluster: drop the rows that have none."
+        )
+    if n_centers is None:
+        return np.unique(values, return_inverse=True)[1].astype(np.int32)
+    if values.dtype.kind not in "iuf" or values.max() >= n_centers or np.any(values % 1):
+        raise ValueError(f"With {n_centers} centres, labels are whole numbers from 0 to {n_centers - 1}.")
+    return values.astype(np.int32)
+
+
+def _given_centers(posed: Posed, centers: Any, may_add_sites: bool) -> tuple[Posed, Centers]:
+    problem, chosen = posed.problem, selection(centers, posed.indexed, "centers")
+    if chosen is None:
+        raise ValueError("`centers` is empty.")
+    if problem.is_free:
+        return posed, free_centers(chosen, posed.data, "centers")
+    sites, distances = nearest_allowed(posed, chosen, "centers")
+    is_elsewhere = sites != chosen if is_indices(chosen) else distances > 0
+    if not is_elsewhere.any():
+        return posed, sites
+    if not may_add_sites:
+        raise ValueError(f"Centre {listing(np.flatnonzero(is_elsewhere))} of `centers` is not among the candidates.")
+    # They join the candidates, so that a lower bound holds for this clustering too.
+    data, added = posed.data, chosen
+    if not is_indices(chosen):
+        data = data.with_more_sites(rows_of(chosen, data, "centers"))
+        added = np.arange(posed.data.n_sites, data.n_sites)
+    space = problem.space if data is posed.data else data if posed.rows is None else data.take(posed.rows)
+    problem = replace(problem, space=space, candidates=np.union1d(problem.sites, added[is_elsewhere]))
+    return replace(posed, problem=problem, data=data), np.where(is_elsewhere, added, sites)
+
+
+def _places_of_fixed(posed: Posed, centers: Centers) -> list[int]:
+    """Where each fixed centre stands among these; -1 if it is not there."""
+    rows = centers.reshape(len(centers), -1)
+    matches = ((rows == center).all(axis=1) for center in posed.problem.fixed)
+    return [int(match.argmax()) if match.any() else -1 for match in matches]
+
+
+def _fixed_first(posed: Posed, centers: Centers, labels: Labels | None) -> tuple[Centers, Labels | None]:
+    places = np.array(_places_of_fixed(posed, centers), np.int64)
+    others, renamed = np.setdiff1d(np.arange(len(centers)), places), np.empty(len(centers), np.int32)
+    renamed[others] = len(places) + np.arange(len(others))
+    renamed[places[places >= 0]] = np.flatnonzero(places >= 0)
+    return np.concatenate([posed.problem.fixed, centers[others]]), None if labels is None else renamed[labels]
+
+
+def _distances_by_label(posed: Posed, centers: Centers, labels: Labels) -> Floats:
+    distances, order = np.empty(len(labels)), np.argsort(labels, kind="stable")
+    for cluster, rows in enumerate(np.split(order, np.cumsum(np.bincount(labels))[:-1])):
+        if len(rows):
+            distances[rows] = posed.data.distances(centers[cluster : cluster + 1], rows)[:, 0]
+    return distances

@@ -1,0 +1,57 @@
+"""Lists of (member, value) pairs, one list for each owner, stored end to end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foci.arrays import Floats, Ints, Labels
+from foci.kernels.compile import kernel
+
+
+class Neighbors(NamedTuple):
+    """The j-th site's points are points[starts[j]:starts[j + 1]], in no promised order."""
+
+    starts: Ints
+    points: Labels
+    distances: Floats
+
+    def owners(self) -> Labels:
+        """The list that each entry is in."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+    def transposed(self, n_points: int) -> "Neighbors":
+        """For each point, its sites."""
+        return grouped(self.points, self.owners(), self.distances, n_points)
+
+
+def grouped(owners: Labels, members: Labels, values: Floats, n_owners: int) -> Neighbors:
+    """Sort entries into their owners' lists, keeping their order."""
+    lists = Neighbors(np.zeros(n_owners + 2, np.int64), np.empty(len(owners), np.int32), np.empty(len(owners)))
+    _counting_sort(owners, members, values, *lists)
+    return lists._replace(starts=lists.starts[:-1])
+
+
+def joined(parts: list[Neighbors]) -> Neighbors:
+    if len(parts) == 1:
+        return parts[0]
+    offsets = np.cumsum([0] + [len(part.points) for part in parts])
+    return Neighbors(
+        np.concatenate([offsets[:1]] + [part.starts[1:] + offsets[j] for j, part in enumerate(parts)]),
+        np.concatenate([np.empty(0, np.int32)] + [part.points for part in parts]),
+        np.concatenate([np.empty(0)] + [part.distances for part in parts]),
+    )
+
+
+@kernel
+def _counting_sort(
+    owners: Labels, members: Labels, values: Floats, starts: Ints, sorted_members: Labels, sorted_values: Floats
+) -> None:
+    for e in range(len(owners)):
+        starts[np.uint32(owners[e] + 2)] += 1
+    for owner in range(2, len(starts)):
+        starts[owner] += starts[owner - 1]
+    for e in range(len(owners)):
+        cursor = np.uint32(owners[e] + 1)
+        at = np.uint64(starts[cursor])
+        sorted_members[at], sorted_values[at] = members[e], values[e]
+        starts[cursor] += 1

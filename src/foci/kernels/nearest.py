@@ -1,0 +1,143 @@
+"""Reductions over tiles that find near centres, and the farthest points."""
+
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Floats, Ints, Labels
+from foci.kernels.compile import kernel, step
+from foci.kernels.simd import LANES, bits, least, load, lowest_bit, maximum, minimum, scratch, splat, store, where
+from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, tile
+
+SPAN = 2048
+"""Rows that meet one panel before the next, so that both stay in cache."""
+
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
+
+
+@step
+def insert(labels: Labels, keys: Floats, point: int, label: int, key: float) -> None:
+    """Put a centre into a point's sorted list, after its equals. The farthest drops out."""
+    has_passed = False
+    for rank in range(keys.shape[1]):
+        old_key, old_label = keys[point, rank], labels[point, rank]
+        has_passed |= key < old_key
+        keys[point, rank], key = (key, old_key) if has_passed else (old_key, key)
+        labels[point, rank], label = (label, old_label) if has_passed else (old_label, label)
+
+
+@kernel
+def merge_nearest(
+    points: Any, rows: Array, panels: Array, first: int, count: int, gaps: Floats, labels: Labels, keys: Floats
+) -> None:
+    """Merge `count` centres, labelled from `first`, into each row's list of its nearest.
+
+    Unless `gaps` is empty, a row skips panel p when the last key in its list is below gaps[p, its nearest centre].
+    """
+    last = keys.shape[1] - 1
+    block, hits = scratch(TILE_SIZE, np.float64), scratch(TILE_ROWS, np.uint32)
+    chosen, slots = scratch(SPAN, np.uint32), scratch(SPAN, np.uint32)
+    numbers, infinity = load(_LANE_NUMBERS, 0), splat(np.inf)
+    for begin in range(0, len(rows), SPAN):
+        size = 0
+        for p in range(len(panels)):
+            if len(gaps) or p == 0:
+                size = 0
+                for i in range(begin, min(begin + SPAN, len(rows))):
+                    slot = np.uint32(i)
+                    chosen[size], slots[size] = rows[slot], slot
+                    size += len(gaps) == 0 or gaps[p, np.uint32(max(labels[slot, 0], 0))] <= keys[slot, last]
+            padding = where(numbers < count - p * LANES, splat(0.0), infinity)
+            for start in range(0, size, TILE_ROWS):
+                height = min(TILE_ROWS, size - start)
+                tile(points, chosen[start : start + height], panels[p], block)
+                # Rows that still have a nearer centre are kept in a list, since a branch on each would be mispredicted.
+                waiting = 0
+                for r in range(height):
+                    hits[waiting] = r
+                    waiting += bits(load(block, r * LANES) + padding < keys[slots[start + r], last]) != 0
+                while waiting:
+                    remaining, waiting = waiting, 0
+                    for h in range(remaining):
+                        r = hits[h]
+                        slot, row_keys = slots[start + r], load(block, r * LANES) + padding
+                        key = least(row_keys)
+                        lane = lowest_bit(bits(row_keys == key))
+                        insert(labels, keys, slot, np.int32(first + p * LANES + lane), key)
+                        if last:
+                            row_keys = where(numbers == lane, infinity, row_keys)
+                            store(block, r * LANES, row_keys)
+                            hits[waiting] = r
+                            waiting += bits(row_keys < keys[slot, last]) != 0
+
+
+@kernel
+def merge_list(points: Labels, found: Floats, label: int, labels: Labels, keys: Floats) -> None:
+    """Merge one centre, whose keys to some points were found elsewhere."""
+    for e in range(len(points)):
+        insert(labels, keys, points[e], np.int32(label), found[e])
+
+
+@kernel
+def least_keys(points: Any, rows: Array, panels: Array, shift: int, out: Floats) -> None:
+    """The keys from rows to centres. Each row of `out` is the least over 2**shift consecutive rows."""
+    block = scratch(TILE_SIZE, np.float64)
+    for start in range(0, len(rows), TILE_ROWS):
+        height = min(TILE_ROWS, len(rows) - start)
+        for p in range(len(panels)):
+            tile(points, rows[start : start + height], panels[p], block)
+            keys = splat(np.inf)
+            for r in range(height):
+                found = load(block, r * LANES)
+                keys = minimum(keys, found) if r >> shift << shift != r else found
+                store(out, (start + r >> shift) * (out.strides[0] >> 3) + p * LANES, keys)
+
+
+@kernel
+def own_keys(points: Any, rows: Array, panels: Array, labels: Labels, heads: Labels, keys: Floats) -> None:
+    """Each row's key to the centre of its label. `heads` is room for one number a panel."""
+    block, following = scratch(TILE_SIZE, np.float64), scratch(SPAN, np.int32)
+    chosen, slots = scratch(TILE_ROWS, np.uint32), scratch(TILE_ROWS, np.uint32)
+    for begin in range(0, len(rows), SPAN):
+        for p in range(len(panels)):
+            heads[p] = -1
+        for i in range(min(SPAN, len(rows) - begin) - 1, -1, -1):
+            p = np.uint32(labels[begin + i]) // LANES
+            following[i], heads[p] = heads[p], i
+        for p in range(len(panels)):
+            i = heads[p]
+            while i >= 0:
+                height = 0
+                while i >= 0 and height < TILE_ROWS:
+                    chosen[height], slots[height] = rows[begin + i], begin + i
+                    i, height = following[np.uint32(i)], height + 1
+                tile(points, chosen[:height], panels[p], block)
+                for r in range(height):
+                    keys[slots[r]] = block[r * LANES + labels[slots[r]] - p * LANES]
+
+
+@kernel
+def pick_farthest(points: Any, rows: Array, panels: Array, keys: Floats, floor: float, ties: int, picks: Ints) -> int:
+    """Farthest-first among rows that `panels` holds too, for as long as no row left out could be farther.
+
+    Those left out have keys up to `floor`, and come after the first `ties` rows. Returns the number of picks.
+    """
+    block = scratch(TILE_SIZE, np.float64)
+    for count in range(len(picks)):
+        tops = splat(0.0)
+        for p in range(len(panels)):
+            lanes = load(keys, p * LANES)
+            if count:
+                tile(points, rows[picks[count - 1] : picks[count - 1] + 1], panels[p], block)
+                lanes = minimum(lanes, load(block, 0))
+                store(keys, p * LANES, lanes)
+            tops = maximum(tops, lanes)
+        top, start = -least(tops * -1.0), 0
+        if top <= 0 or top < floor:
+            return count
+        while not bits(load(keys, start) == top):
+            start += LANES
+        picks[count] = start + lowest_bit(bits(load(keys, start) == top))
+        if top == floor and picks[count] >= ties:
+            return count
+    return len(picks)

@@ -1,0 +1,62 @@
+"""Farthest-first traversal (Gonzalez, 1985): open a centre at the worst-served point, k times.
+
+Under a metric the largest distance is at most twice the optimum, if every point is a candidate and the start is one point
+or exactly the fixed centres. On other candidates it opens the site nearest the worst-served point, for a factor of 3.
+Time is O(nk) distances, memory O(n).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foci.arrays import Centers
+from foci.methods.base import Method, Run, Solution
+from foci.methods.sampling import sites_for
+from foci.methods.seeding import fill
+from foci.problem import Problem
+from foci.spaces.assignment import Assignment
+from foci.theory.guarantees import Evidence
+
+
+@dataclass(frozen=True)
+class Gonzalez(Method):
+    """Farthest-first. Centres are points, in pick order, each at least the final radius from the earlier ones."""
+
+    def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        is_sound = len(start) == len(problem.fixed) or (len(start) == 1 and _is_a_point(problem, start))
+        if not len(start):
+            start = sites_for(problem, run.rng.integers(len(problem.space), size=1))
+        assignment = problem.assign(start[start >= 0])
+        traverse = _on_points if problem.points_are_candidates else _on_sites
+        traverse(problem, assignment, run)
+        if problem.radius is None:
+            fill(problem, assignment, run)
+        return Solution(assignment, "done", Evidence(farthest_first=is_sound and not run.budget.cut_short))
+
+
+def _is_a_point(problem: Problem, site: Centers) -> bool:
+    return problem.points_are_candidates and bool(np.any(problem.space.own_sites == site[0]))
+
+
+def _on_points(problem: Problem, assignment: Assignment, run: Run) -> None:
+    space, radius = problem.space, problem.radius or 0.0
+    stop_key = float(space.curve.keys_reaching(np.array(radius)))
+    while len(assignment) < problem.k:
+        keys = assignment.keys_at(0)
+        if space.curve.distances(keys.max(keepdims=True))[0] <= radius or run.budget.expired():
+            return
+        run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
+        assignment.add(sites_for(problem, space.farthest_first(keys, problem.k - len(assignment), stop_key)))
+
+
+def _on_sites(problem: Problem, assignment: Assignment, run: Run) -> None:
+    # A point that already has its nearest site can be served no better, so the next worst takes its turn.
+    best_labels, best = problem.space.nearest(problem.sites)
+    while len(assignment) < problem.k:
+        distances = assignment.distances
+        distances = np.where(distances > np.maximum(best[:, 0], problem.radius or 0.0), distances, -1)
+        worst = distances.argmax()
+        if distances[worst] < 0 or run.budget.expired():
+            return
+        run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
+        assignment.add(problem.sites[best_labels[worst]])

@@ -1,0 +1,67 @@
+"""The Voronoi iteration (Lloyd, 1957): assign points to their nearest centre, give each cluster its best centre, repeat.
+
+With centres on points or sites it is the k-medoids iteration. The cost never rises, but no factor is guaranteed.
+An iteration takes O(nk) distances at most, and O(n²/k) more for medoids.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foci.arrays import Centers
+from foci.methods.base import Method, Run, Solution, check_amount, check_count
+from foci.methods.feasibility import reaching_all
+from foci.methods.recentering import Recenter, recentering
+from foci.methods.seeding import fill, seeded
+from foci.problem import Problem
+from foci.spaces.assignment import Assignment
+
+_DEFAULT_TOL = 1e-4
+
+
+@dataclass(frozen=True)
+class Lloyd(Method):
+    """The Voronoi iteration. `max_iter` counts recentrings, and an assignment follows the last.
+
+    Free centres stop once their squared shifts add up to at most `tol` times the data's mean variance, as in
+    scikit-learn. Centres on points stop when none moves.
+    """
+
+    max_iter: int = 300
+    tol: float = _DEFAULT_TOL
+
+    def __post_init__(self) -> None:
+        check_count("max_iter", self.max_iter, least=0)
+        check_amount("tol", self.tol)
+
+    def check(self, problem: Problem, has_time_limit: bool) -> None:
+        if not problem.is_free and self.tol not in (0, _DEFAULT_TOL):
+            raise ValueError("`tol` is for free centres: those on points stop when none moves. Use `max_iter`.")
+
+    def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        assignment = reaching_all(problem, seeded(problem, start, run), run)
+        return Solution(assignment, iterate(problem, assignment, run, self.max_iter, self.tol))
+
+
+def iterate(
+    problem: Problem,
+    assignment: Assignment,
+    run: Run,
+    max_iter: int = 300,
+    tol: float = 0,
+    recenter: Recenter | None = None,
+) -> str:
+    """Improve the assignment in place, and say why it stopped."""
+    recenter, n_fixed = recenter or recentering(problem, run), len(problem.fixed)
+    for iteration in range(max_iter):
+        if run.budget.expired():
+            break
+        run.budget.report("iterating", iteration)
+        before, after = assignment.centers, recenter(assignment)
+        after[:n_fixed] = before[:n_fixed]
+        if np.array_equal(before, after):
+            return "converged"
+        assignment.move(after)
+        if not fill(problem, assignment, run) and tol and assignment.is_small_step(before, tol):
+            return "converged"
+    return "max_iter"

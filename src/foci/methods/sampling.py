@@ -1,0 +1,47 @@
+"""Random points, drawn in proportion to weight or cost."""
+
+import numpy as np
+
+from foci.arrays import Floats, Ints
+from foci.problem import Problem
+from foci.spaces.assignment import Assignment
+
+
+def draw(shares: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Independent draws in proportion to `shares`. Infinite shares come before all others."""
+    totals = np.cumsum(shares)
+    if totals[-1] == np.inf:
+        totals = np.cumsum(shares == shares.max())
+    return np.searchsorted(totals, (1 - rng.random(count)) * totals[-1])
+
+
+def summary(problem: Problem, rough: Assignment, size: int, rng: np.random.Generator) -> Problem:
+    """About `size` weighted points that cost about what all do, under any centres.
+
+    Half are drawn by their cost under the `rough` centres, so that no outlying group is missed, and half evenly from
+    each of its clusters (sensitivity sampling; Feldman and Langberg, 2011).
+    """
+    costs, clusters, weights = rough.costs, rough.labels + 1, problem.weights
+    shares = weights / np.bincount(clusters, weights)[clusters]
+    shares /= shares.sum()
+    if 0 < (cost := costs.sum()) < np.inf:
+        shares += costs / cost
+    totals = np.cumsum(shares)
+    step = totals[-1] / size
+    # One draw from each stretch of the rows: less noise than independent draws, and safe from periodic data.
+    drawn = np.searchsorted(totals, (np.arange(size) + rng.random(size)) * step).clip(max=len(totals) - 1)
+    rows, counts = np.unique(drawn, return_counts=True)
+    return problem.on_rows(rows, weights[rows] * counts * step / shares[rows])
+
+
+def sites_for(problem: Problem, rows: Ints) -> Ints:
+    """The best site for each of some points: its own, or else the nearest candidate; -1 if it reaches none."""
+    if problem.points_are_candidates:
+        assert problem.space.own_sites is not None
+        return problem.space.own_sites[rows]
+    return problem.space.nearest_sites(rows, problem.sites)
+
+
+def first_of_each(values: Ints) -> Ints:
+    """The values without repeats, in their order."""
+    return values[np.sort(np.unique(values, return_index=True)[1])]

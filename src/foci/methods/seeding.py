@@ -1,0 +1,98 @@
+"""Greedy k-means++ for any objective: draw a few points by their cost, and open the site that helps most.
+
+Arthur and Vassilvitskii (2007). Once there are many centres, several are added between draws. Large inputs are seeded
+on a summary. Time is O(k log k) distances for each point looked at.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from foci.arrays import Centers
+from foci.kernels.local_search import add_best_of_trials
+from foci.methods.base import Run
+from foci.methods.sampling import draw, first_of_each, sites_for, summary
+from foci.objectives import KMEDIAN
+from foci.problem import Problem
+from foci.spaces.assignment import Assignment
+
+_ROUGH_CENTERS = 16
+
+
+def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assignment:
+    """An assignment to k centres that begin with `start`, or to fewer if more cannot help."""
+    if len(start) < problem.k:
+        summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
+        start = _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run)
+    assignment = problem.assign(start, depth)
+    fill(problem, assignment, run)
+    return assignment
+
+
+def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
+    """The problem on a summary of about `size` points, if that saves work."""
+    if len(problem.space) < 2 * size or problem.space.measures_by_search:
+        return problem
+    rows = np.unique(draw(problem.weights, 512, run.rng))
+    few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + _ROUGH_CENTERS))
+    return summary(problem, problem.assign(_add_greedily(few, start, run, trials=1)), size, run.rng)
+
+
+def _add_greedily(problem: Problem, start: Centers, run: Run, trials: int | None = None) -> Centers:
+    assignment, trials = problem.assign(start), trials or 2 + int(math.log(problem.k))
+    while len(assignment) < problem.k and not run.budget.expired():
+        run.budget.report("seeding", len(assignment), problem.k)
+        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + len(assignment) // 5)
+        if not costs.any():
+            break
+        if not len(assignment):
+            sites = sites_for(problem, draw(problem.weights, 1, run.rng))
+        else:
+            sites = sites_for(problem, draw(costs, count * trials, run.rng))
+            sites, picks = sites[sites >= 0], np.empty(count, np.int64)
+            add_best_of_trials(assignment.cost_lists(sites, 0), costs, trials, picks)
+            sites = sites[picks[picks >= 0]]
+        if not len(sites) or sites[0] < 0:
+            break
+        assignment.add(problem.centers_at(sites))
+    return assignment.centers
+
+
+def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
+    """Move the centres that serve nobody to the costliest points, and add more up to k. True if any changed.
+
+    Where every point is a candidate, fewer than k remain only if the cost is 0. Elsewhere a centre may stay idle.
+    """
+    if not problem.points_are_candidates:
+        return _fill_with_candidates(problem, assignment, run)
+    changed, n_fixed = False, len(problem.fixed)
+    while True:
+        idle = n_fixed + np.flatnonzero(assignment.sizes[n_fixed:] == 0)
+        wanted = len(idle) + problem.k - len(assignment)
+        if not wanted:
+            return changed
+        costs = assignment.costs
+        worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
+        worst = worst[np.lexsort((worst, -costs[worst]))]
+        fresh = problem.centers_at(sites_for(problem, worst[costs[worst] > 0]))
+        if not len(idle) and not len(fresh):
+            return changed
+        centers, reused = assignment.centers.copy(), min(len(idle), len(fresh))
+        centers[idle[:reused]] = fresh[:reused]
+        if len(idle):
+            assignment.move(np.concatenate([np.delete(centers, idle[reused:], axis=0), fresh[reused:]]))
+        else:
+            assignment.add(fresh)
+        changed = True
+
+
+def _fill_with_candidates(problem: Problem, assignment: Assignment, run: Run) -> bool:
+    wanted = problem.k - len(assignment)
+    if not wanted:
+        return False
+    costs = assignment.costs
+    near = sites_for(problem, draw(costs, 4 * wanted, run.rng)) if costs.any() else problem.sites[:0]
+    sites = first_of_each(np.concatenate([near[near >= 0], problem.sites[: problem.k + wanted]]))
+    assignment.add(sites[~np.isin(sites, assignment.centers)][:wanted])
+    return True

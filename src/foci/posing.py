@@ -1,0 +1,257 @@
+"""From a caller's arguments to a `Problem`. Everything is validated here, once."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Centers, Floats, Ints
+from foci.compatibility import has_free_centers, no_free_centers
+from foci.methods.base import check_amount, check_count
+from foci.methods.sampling import first_of_each
+from foci.objectives import objective_named
+from foci.problem import Problem
+from foci.spaces.base import Space
+from foci.spaces.bits import Bits
+from foci.spaces.matrix import Matrix
+from foci.spaces.names import is_frame, listing
+from foci.spaces.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
+from foci.spaces.vectors import Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    problem: Problem
+    data: Space
+    """All the rows, with the problem's sites."""
+    weights: Floats
+    is_weighted: bool
+    rows: Ints | None
+    """The rows of positive weight, which are the problem's points; None if that is all."""
+    candidates: Any
+    """As the caller gave them: "free", "points", indices or rows."""
+    fixed: Any
+    """None, indices or rows."""
+    indexed: Space
+    """The space whose sites an index names. `data` has any fixed rows as further sites."""
+
+    def row_names(self, points: Ints) -> str:
+        """Some of the problem's points, for a message."""
+        rows = points if self.rows is None else self.rows[points]
+        return listing(rows if self.data.ids is None else self.data.ids[rows])
+
+
+def as_space(data: Any, metric: Any = None) -> Space:
+    if isinstance(data, Space):
+        if metric not in (None, data.metric):
+            raise ValueError(f"metric={metric!r}, but this {type(data).__name__} has its own: {data.metric}.")
+        return data
+    if "networkx" in sys.modules and isinstance(data, sys.modules["networkx"].Graph):
+        raise TypeError("Pass a NetworkX graph as foci.Graph(graph), with weight= naming the edges' lengths.")
+    if metric == "precomputed":
+        return Matrix(data)
+    if metric in ("hamming", "tanimoto"):
+        return Bits(data, metric)
+    space = Vectors(data, "euclidean" if metric is None else metric)
+    if _looks_like_distances(space.values):
+        offer = "foci.Graph(data) if it holds edges" if is_sparse(data) else "foci.Matrix(data) if it holds distances"
+        raise ValueError(
+            "The data is square, symmetric, non-negative and zero on its diagonal. "
+            f"Pass {offer}, or foci.Vectors(data) if its rows are features."
+        )
+    return space
+
+
+def _looks_like_distances(values: Any) -> bool:
+    if not values.shape[0] == values.shape[1] > 1 or values.min() < 0:
+        return False
+    dust = 1e-6 * float(values.max())
+    if values.diagonal().max() > dust:
+        return False
+    rows, columns = values[:256].astype(np.float64), values[:, :256].T.astype(np.float64)
+    return bool(abs(rows - columns).max() <= dust)
+
+
+def default_objective(space: Space) -> str:
+    return "kmeans" if has_free_centers("kmeans", space.metric) else "kmedian"
+
+
+def pose(
+    data: Any,
+    k: Any,
+    objective: str | None,
+    *,
+    metric: Any = None,
+    candidates: Any = "auto",
+    weights: Any = None,
+    fixed: Any = None,
+    radius: Any = None,
+    prefers_points: bool = False,
+) -> Posed:
+    space = as_space(data, metric)
+    if objective is None:
+        objective = "kcenter" if radius is not None else default_objective(space)
+    goal, all_weights = objective_named(objective, space.metric), _weights(weights, len(space))
+    rows = None if weights is None or all_weights.all() else np.flatnonzero(all_weights)
+
+    if candidates is None or (isinstance(candidates, str) and candidates == "auto"):
+        is_free = objective == "kmeans" and has_free_centers(objective, space.metric) and not prefers_points
+        candidates = "free" if is_free else "points"
+    candidates, space, sites = _candidates(candidates, space, rows)
+    indexed, fixed = space, selection(fixed, space, "fixed")
+    if sites is None:
+        if not has_free_centers(objective, space.metric):
+            raise ValueError(no_free_centers(objective, space.metric))
+        fixed_centers = free_centers(fixed, space)
+    elif fixed is None or is_indices(fixed):
+        fixed_centers = np.empty(0, np.int64) if fixed is None else fixed
+    else:
+        space = space.with_more_sites(rows_of(fixed, space, "fixed"))
+        fixed_centers = np.arange(indexed.n_sites, space.n_sites)
+    if sites is not None and len(fixed_centers):
+        sites = np.setdiff1d(sites, fixed_centers, assume_unique=True)
+
+    if (k is None) == (radius is None):
+        raise ValueError("Give either k, the number of centres, or `radius`, within which to cover every point.")
+    if radius is not None:
+        radius, k = check_amount("radius", radius), len(fixed_centers) + len(space if sites is None else sites)
+        radius += 4e-16 * (space.metric == "tanimoto")  # so that 1 − 0.8 means 2/10
+    else:
+        k = _checked_k(
+            k,
+            len(space),
+            len(fixed_centers),
+            None if isinstance(candidates, str) and space.own_sites is not None else sites,
+        )
+    points = space.for_search() if rows is None else space.for_search().take(rows)
+    problem = Problem(points, goal, k, all_weights if rows is None else all_weights[rows], sites, fixed_centers, radius)
+    return Posed(problem, space, all_weights, weights is not None, rows, candidates, fixed, indexed)
+
+
+def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
+    k = check_count("k", k)
+    if k < n_fixed:
+        raise ValueError(f"k is {k}, but {n_fixed} centres are fixed. They count toward k.")
+    if sites is not None and k > n_fixed + len(sites):
+        besides = f" besides the {n_fixed} fixed" if n_fixed else ""
+        raise ValueError(f"k is {k}, but there are only {len(sites):,} candidates{besides}.")
+    if sites is None and k > n_rows + n_fixed:
+        raise ValueError(f"k is {k}, but the data has only {n_rows:,} rows.")
+    return k
+
+
+def _weights(weights: Any, n_rows: int) -> Floats:
+    if weights is None:
+        return np.ones(n_rows)
+    values = np.array(numeric_array(weights, "`weights`"), np.float64)
+    if values.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"`weights` needs one number for each of the {n_rows:,} rows, but has shape {values.shape}.")
+    values = values.reshape(-1)
+    low, high = value_range(values)
+    if not 0 <= low <= high <= LARGEST:
+        advice = f"Weights are numbers from 0 to {LARGEST:g}."
+        refuse_first(values, lambda block: ~((block >= 0) & (block <= LARGEST)), advice, what="`weights` array")
+    if not high:
+        raise ValueError("All weights are 0, so there is nothing to cluster.")
+    return values
+
+
+def _candidates(candidates: Any, space: Space, rows: Ints | None) -> tuple[Any, Space, Ints | None]:
+    """The candidates in plain form, the space that has them as sites, and their numbers in it."""
+    if isinstance(candidates, str):
+        if candidates not in ("free", "points"):
+            raise ValueError(f'`candidates` is "auto", "free", "points", indices, a mask or rows, not {candidates!r}.')
+        everywhere = rows is None or space.own_sites is None
+        return candidates, space, None if candidates == "free" else np.arange(space.n_sites) if everywhere else rows
+    candidates = selection(candidates, space, "candidates")
+    if candidates is None:
+        raise ValueError("`candidates` is empty, so there is nowhere to put a centre.")
+    if is_indices(candidates):
+        return candidates, space, np.sort(candidates)
+    space = space.with_sites(rows_of(candidates, space, "candidates"))
+    return candidates, space, np.arange(space.n_sites)
+
+
+def is_indices(chosen: Any) -> bool:
+    return isinstance(chosen, np.ndarray) and chosen.ndim == 1 and chosen.dtype == np.int64
+
+
+def selection(given: Any, space: Space, name: str) -> Any:
+    """Indices, a mask or rows, as checked int64 indices, or the rows as they are; None if it selects nothing."""
+    if given is None or isinstance(given, Space) or is_sparse(given):
+        return given
+    if isinstance(given, str | bytes | set | dict) or not hasattr(given, "__len__") or getattr(given, "ndim", 1) == 0:
+        raise TypeError(f"`{name}` takes a list of indices, a boolean mask or rows, not {given!r}.")
+    if not len(given):
+        return None
+    if is_frame(given) or (isinstance(given, list | tuple) and not isinstance(given[0], int | np.integer | np.bool_)):
+        return given
+    values = np.asarray(given)
+    if values.ndim != 1 or values.dtype.kind not in "biu":
+        return given
+    things = "points" if space.own_sites is not None else "sites"
+    if values.dtype == bool:
+        if len(values) != space.n_sites:
+            raise ValueError(
+                f"The mask `{name}` has {len(values):,} entries, but there are {space.n_sites:,} {things}."
+            )
+        return np.flatnonzero(values) if values.any() else None
+    if len(outside := values[(values < 0) | (values >= space.n_sites)]):
+        raise ValueError(
+            f"`{name}` has the index {listing(outside)}, but the {things} are numbered 0 to {space.n_sites - 1}. "
+            "Integers are positions; for names use space.index_of(names)."
+        )
+    unique, counts = np.unique(values, return_counts=True)
+    if len(unique) < len(values):
+        raise ValueError(f"`{name}` repeats the index {listing(unique[counts > 1])}. A mask must be boolean.")
+    return values.astype(np.int64)
+
+
+def rows_of(given: Any, space: Space, name: str) -> Space:
+    try:
+        return space.like(given)
+    except ValueError as error:
+        raise ValueError(f"In `{name}`: {error}") from None
+
+
+def free_centers(chosen: Any, space: Space, name: str = "fixed") -> Floats:
+    if chosen is None or is_indices(chosen):
+        return space.coordinates(np.empty(0, np.int64) if chosen is None else chosen)
+    rows = rows_of(chosen, space, name)
+    return rows.coordinates(np.arange(len(rows)))
+
+
+def starting_centers(posed: Posed, init: Any) -> Centers:
+    """The fixed centres, then those of `init` that are not among them. One that is no candidate becomes its nearest."""
+    problem, chosen = posed.problem, selection(init, posed.indexed, "init")
+    if chosen is None:
+        return problem.fixed
+    if problem.is_free:
+        centers = free_centers(chosen, posed.data, "init")
+        for center in problem.fixed:
+            centers = centers[(centers != center).any(axis=1)]
+        start = np.concatenate([problem.fixed, centers])
+    else:
+        start = first_of_each(np.concatenate([problem.fixed, nearest_allowed(posed, chosen, "init")[0]]))
+    if len(start) > problem.k:
+        besides = f", with the {len(problem.fixed)} fixed" if len(problem.fixed) else ""
+        raise ValueError(f"`init` makes {len(start)} centres{besides}, but k is {problem.k}.")
+    return start
+
+
+def nearest_allowed(posed: Posed, chosen: Any, name: str) -> tuple[Ints, Floats]:
+    """For indices or rows, the nearest fixed centre or candidate, and the distance to it."""
+    problem = posed.problem
+    allowed = np.concatenate([problem.fixed, problem.sites])
+    if is_indices(chosen):
+        sites, distances = chosen.copy(), np.zeros(len(chosen))
+        if len(others := np.flatnonzero(~problem.is_site_open_to_use[chosen])):
+            if posed.data.own_sites is None:
+                raise ValueError(f"`{name}` has site {listing(chosen[others])}, which is not among the candidates.")
+            labels, found = posed.data.take(chosen[others]).nearest(allowed)
+            sites[others], distances[others] = allowed[labels[:, 0]], found[:, 0]
+        return sites, distances
+    rows = rows_of(chosen, posed.data, name)
+    labels, found = rows.with_sites(posed.data.site_space).nearest(allowed)
+    return allowed[labels[:, 0]], found[:, 0]

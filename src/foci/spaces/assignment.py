@@ -1,0 +1,162 @@
+"""Points assigned to their nearest centres. It owns the per-point arrays and answers methods in batches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from foci.arrays import Centers, Floats, Ints, Labels
+from foci.kernels.lists import Neighbors, grouped, joined
+from foci.kernels.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
+from foci.kernels.pool import checkpoint
+from foci.kernels.sweeps import Service
+from foci.objectives import Objective
+
+if TYPE_CHECKING:
+    from foci.spaces.base import Space
+
+LEAST_GAIN = 1e-12
+"""A swap must lower the cost by more than this share of it. Less is rounding."""
+
+_LISTED_AT_ONCE = 1 << 22
+
+
+class Anchors(NamedTuple):
+    """A centre near each point, and the key to it, from which the triangle inequality bounds other distances."""
+
+    centers: Centers
+    labels: Labels
+    keys: Floats
+
+
+class Assignment:
+    """Keeps each point's `depth` nearest centres, exactly."""
+
+    def __init__(self, space: Space, centers: Centers, objective: Objective, weights: Floats, depth: int) -> None:
+        self.space, self.objective, self.weights, self.depth = space, objective, weights, depth
+        self.move(centers)
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    def move(self, centers: Centers) -> None:
+        self._labels, self._keys = self.space.nearest_keys(centers, self.depth)
+        self.centers = centers
+
+    def add(self, centers: Centers) -> None:
+        first, self.centers = len(self), np.concatenate([self.centers, centers])
+        self.space.merge(self.centers, first, self._labels, self._keys)
+
+    @property
+    def labels(self) -> Labels:
+        """-1 for a point that reaches no centre."""
+        return np.ascontiguousarray(self._labels[:, 0])
+
+    def keys_at(self, rank: int) -> Floats:
+        return self._keys[:, rank]
+
+    def distances_at(self, rank: int) -> Floats:
+        return np.ascontiguousarray(self.space.curve.distances(self.keys_at(rank)))
+
+    @property
+    def distances(self) -> Floats:
+        return self.distances_at(0)
+
+    @property
+    def costs(self) -> Floats:
+        return self.objective.costs(self.distances, self.weights)
+
+    @property
+    def cost(self) -> float:
+        return self.objective.total(self.costs)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.labels + 1, minlength=len(self) + 1)[1:]
+
+    @property
+    def anchors(self) -> Anchors | None:
+        labels = self.labels
+        return Anchors(self.centers, labels, self.keys_at(0)) if labels.min() >= 0 else None
+
+    def is_small_step(self, before: Centers, tol: float) -> bool:
+        """Whether the centres have come from `before` by so little, beside the data's spread, that Lloyd may stop."""
+        return False
+
+    def members(self) -> Iterator[Ints]:
+        """The points of each cluster in turn."""
+        n = len(self.space)
+        starts, points, _ = grouped(self.labels + 1, np.arange(n, dtype=np.int32), np.empty(n), len(self) + 1)
+        return (points[starts[center + 1] : starts[center + 2]].astype(np.int64) for center in range(len(self)))
+
+    def cost_lists(self, sites: Ints, rank: int, limit: int | None = None) -> Neighbors:
+        """For each site, the weighted costs of the points that it is as near to as their centre of this rank."""
+        lists = self.space.neighbors(sites, self.distances_at(rank), limit=limit, near=self.anchors)
+        return lists._replace(distances=self._weighted(lists.distances, lists.points))
+
+    def _weighted(self, distances: Floats, points: Labels) -> Floats:
+        return self.objective.costs(distances, self.weights.take(points))
+
+    # Swaps. They need a depth of at least 2, and every point served.
+
+    def service(self, n_fixed: int) -> Service:
+        nearest, second = (self.distances_at(rank) ** self.objective.power for rank in (0, 1))
+        fallback = np.where(second < np.inf, second, nearest)
+        # Understating the losses by more than their rounding makes the gains upper bounds.
+        removal_loss = np.bincount(self.labels, self.weights * (fallback - nearest), len(self)) * (1 - 1e-13)
+        removal_loss[:n_fixed] = np.inf
+        return Service(self.labels, self.weights, nearest, second, fallback, removal_loss)
+
+    def _served(self) -> Served:
+        nearest, second = (np.array(self._labels[:, rank]) for rank in (0, 1))
+        near_cost, second_cost = (self.objective.costs(self.distances_at(rank), self.weights) for rank in (0, 1))
+        is_stranded = second_cost - near_cost > near_cost.sum()
+        second[is_stranded], second_cost[is_stranded] = -1, np.inf
+        removal_loss = np.bincount(nearest, np.where(is_stranded, 0, second_cost - near_cost), len(self))
+        stranded = np.bincount(nearest[is_stranded], minlength=len(self))
+        return Served(nearest, second, near_cost, second_cost, removal_loss, stranded)
+
+    def listed_swap_gains(self, sites: Ints, n_fixed: int) -> Floats:
+        """The gain of each site's best swap, from neighbour lists."""
+        served, tally, gains = self._served(), new_tally(len(self)), np.empty(len(sites))
+        size = max(16, _LISTED_AT_ONCE * len(self) // (3 * len(self.space)))
+        for start in range(0, len(sites), size):
+            part = slice(start, start + size)
+            listed_swap_gains(self.cost_lists(sites[part], 1), served, n_fixed, tally, gains[part])
+        return gains
+
+    def swap_among(self, sites: Ints, n_fixed: int, limit: int | None = None) -> Ints:
+        """Swap centres for `sites` until none helps, as far as each point's `depth` nearest centres can tell.
+
+        Returns for each centre what stands in its place: centre j as j, or sites[j] as k + j. The assignment is not
+        moved. If nothing is swapped, then no single swap with these sites helps.
+        """
+        k, n = len(self), len(self.space)
+        points = np.repeat(np.arange(n, dtype=np.int32), self.depth)
+        costs = self._weighted(self.space.curve.distances(self._keys).ravel(), points)
+        starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
+        own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
+        by_site = joined([own, self.cost_lists(sites, self.depth - 1, limit)])
+        by_point, served, tally = by_site.transposed(n), self._served(), new_tally(k)
+        open_sites, center_of = np.arange(k), np.full(k + len(sites), -1, np.int32)
+        center_of[:k] = open_sites
+        total, site, quiet = float(served.nearest_cost.sum()), k - 1, 0
+        while quiet < len(center_of):
+            checkpoint()
+            site, quiet = swap_eagerly(
+                by_site,
+                by_point,
+                open_sites,
+                center_of,
+                served,
+                n_fixed,
+                tally,
+                total,
+                LEAST_GAIN * total,
+                site,
+                quiet,
+                1 << 24,
+            )
+        return open_sites

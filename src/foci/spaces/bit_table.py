@@ -1,0 +1,154 @@
+"""Binary rows, as packed words or as lists of set bits, whichever the density favours.
+
+Bit j of a row is bit j % 64 of its word j // 64. A key is the number of differing bits, or the Tanimoto distance.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Floats, Ints
+from foci.kernels.bits import list_set_bits
+from foci.kernels.pool import run_slices
+from foci.kernels.simd import LANES
+from foci.kernels.tiles import ListedBits, PackedBits
+from foci.spaces.numbers import in_blocks, is_sparse
+from foci.spaces.tables import Table, csr_entries, fill_lanes, side_by_side
+
+_REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
+_NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float64)
+_MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
+
+
+def _as_words(data: Array, width: int, to_bytes: Any) -> Array:
+    words = np.zeros((len(data), -(-width // 64)), "<i8")
+    height = max(1, (1 << 17) // data.shape[1])
+
+    def fill(part: slice) -> None:
+        words[part].view(np.uint8)[:, : -(-width // 8)] = to_bytes(data[part])
+
+    run_slices(fill, len(data), 0.3 * data.shape[1], longest=height)
+    return words
+
+
+def words_of_bytes(packed: Array, width: int) -> Array:
+    """From bytes as `numpy.packbits` lays them, with the first bit highest."""
+    return _as_words(packed, width, _REVERSED_BYTES.take)
+
+
+def is_zero_one(data: Any) -> bool:
+    values = data.data if is_sparse(data) else data
+
+    def holds(block: Array) -> bool:
+        return not np.any(block != (block == 1))
+
+    return values.dtype == bool or (holds(values[:16]) and all(in_blocks(holds, values)))
+
+
+def bit_table(data: Any, metric: str) -> BitTable:
+    """From a dense or canonical CSR array of zeros and ones."""
+    size, width = data.shape
+    if not is_sparse(data):
+        words = _as_words(data, width, lambda block: np.packbits(block != 0, axis=1, bitorder="little"))
+        return BitTable(width, metric, words=words)
+    return BitTable(width, metric, lists=(data.indptr.astype(np.int64), data.indices.astype(_column_type(width))))
+
+
+def _column_type(width: int) -> Any:
+    return np.uint16 if width <= 1 << 16 else np.uint32
+
+
+class BitTable(Table):
+    absolute_error = 1e-5
+
+    def __init__(
+        self, width: int, metric: str, words: Array | None = None, lists: tuple[Ints, Array] | None = None
+    ) -> None:
+        self.width, self.metric, self._words, self._lists = width, metric, words, lists
+        if lists:
+            self.counts = np.diff(lists[0])
+        else:
+            assert words is not None
+            self.counts = np.concatenate(
+                in_blocks(lambda block: np.bitwise_count(block.view(np.uint64)).sum(axis=1, dtype=np.int64), words)
+            )
+        self.size, total = len(self.counts), int(self.counts.sum())
+        n_words = -(-width // 64)
+        # One word's popcount costs about half of one listed bit's load; a nibble's table costs the same as a bit.
+        self.prunes = self._pops = 2 * total > self.size * n_words
+        self._nibbles = lists is None and (total > self.size * width / 4 or (total > _MOST_LISTED and self._pops))
+        self.row_work = 2 + (0.5 * n_words if self._pops else total / self.size)
+
+    @cached_property
+    def words(self) -> Array:
+        if self._words is not None:
+            return self._words
+        return self._words_of(np.arange(self.size))
+
+    @cached_property
+    def lists(self) -> tuple[Ints, Array]:
+        if self._lists:
+            return self._lists
+        starts = np.concatenate([[0], np.cumsum(self.counts)])
+        columns, words = np.empty(starts[-1], _column_type(self.width)), self.words
+        run_slices(lambda part: list_set_bits(words[part], starts[part], columns), self.size, 20 * self.row_work)
+        return starts, columns
+
+    def _words_of(self, numbers: Ints) -> Array:
+        if self._words is not None:
+            return self._words.take(numbers, axis=0)
+        words = np.zeros((len(numbers), -(-self.width // 64)), "<i8")
+        for start in range(0, len(numbers), 1 << 14):
+            owners, entries = csr_entries(self.lists[0], numbers[start : start + (1 << 14)])
+            columns = self.lists[1][entries].astype(np.int64)
+            np.add.at(words.reshape(-1), (start + owners) * words.shape[1] + (columns >> 6), 1 << (columns & 63))
+        return words
+
+    def points(self, is_native: bool = True) -> Any:
+        if self._pops if is_native else self._nibbles:
+            return PackedBits(self.words, self.counts, self.metric == "tanimoto")
+        return ListedBits(*self.lists, self.metric == "tanimoto")
+
+    def panel_bytes(self, is_native: bool) -> int:
+        bytes_a_bit = 1 / 8 if is_native and self._pops else 32 if self._nibbles else 8
+        return int((self.width + 64) * LANES * bytes_a_bit)
+
+    def pack_sites(self, sites: BitTable, numbers: Ints) -> Array:
+        if self._pops:
+            return side_by_side(np.column_stack([sites._words_of(numbers), sites.counts[numbers]]), np.int64)
+        numbers = fill_lanes(numbers)
+        owners, entries = csr_entries(sites.lists[0], numbers)
+        panels = np.ones((len(numbers) // LANES, self.width + 1, LANES))
+        panels[owners // LANES, sites.lists[1][entries], owners % LANES] = -1
+        panels[:, -1] = sites.counts[numbers].reshape(-1, LANES)
+        return panels
+
+    def pack_coordinates(self, coordinates: Floats) -> Array:
+        """Against a real centre the key is linear in the bits: the empty row's, plus a share for each set bit."""
+        if self.metric == "euclidean":
+            shares, from_origin = 1 - 2 * coordinates, np.einsum("ij,ij->i", coordinates, coordinates)
+        else:
+            shares, from_origin = np.abs(1 - coordinates) - np.abs(coordinates), np.abs(coordinates).sum(axis=1)
+        if not self._nibbles:
+            return side_by_side(np.column_stack([shares, from_origin]))
+        # Each nibble's table holds its own four terms in full, so nothing cancels.
+        unset = coordinates * coordinates if self.metric == "euclidean" else np.abs(coordinates)
+        unset, shares = (side_by_side(np.pad(terms, ((0, 0), (0, -self.width % 64)))) for terms in (unset, shares))
+        unset, shares = (terms.reshape(len(terms), -1, 1, 4, LANES) for terms in (unset, shares))
+        tables = sum(unset[:, :, :, bit] + _NIBBLE_BITS[:, bit, None] * shares[:, :, :, bit] for bit in range(4))
+        return np.maximum(tables, 0).reshape(len(unset), -1, LANES)
+
+    def unpacked(self, numbers: Ints) -> Array:
+        return np.unpackbits(self._words_of(numbers).view(np.uint8), axis=1, count=self.width, bitorder="little")
+
+    def coordinates(self, numbers: Ints) -> Floats:
+        return self.unpacked(numbers).astype(np.float64)
+
+    def as_csr(self) -> Any:
+        from scipy.sparse import csr_array
+
+        starts, columns = self.lists
+        return csr_array((np.ones(len(columns), np.uint8), columns, starts), shape=(self.size, self.width))

@@ -1,0 +1,197 @@
+"""Any Python objects under any function."""
+
+from __future__ import annotations
+
+import copy
+import reprlib
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Floats, Ints
+from foci.kernels.lists import Neighbors
+from foci.kernels.pool import checkpoint
+from foci.spaces.assignment import Anchors
+from foci.spaces.base import Predictor, Space, TooManyNeighbors
+from foci.spaces.listed import ListedSpace
+from foci.spaces.names import is_frame, row_names
+
+CACHE_SIZE = 8_388_593
+"""Distances kept, at 16 bytes each. A prime, so that no stride of pairs falls on the same few slots."""
+
+_SLACK = 1e-6  # for rounding in the caller's function, which may work in float32
+
+
+class _Measure:
+    """The function on numbered items, behind a cache in which each pair has one slot."""
+
+    def __init__(self, items: Array, distance: Callable[[Any, Any], float], is_symmetric: bool) -> None:
+        self.items, self.distance, self.is_symmetric = items, distance, is_symmetric
+        size = min(CACHE_SIZE, len(self.items) ** 2)
+        self._pairs, self._values, self._lock = np.zeros(size, np.int64), np.empty(size), threading.Lock()
+        self._calls_at_once = 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Measure, (self.items, self.distance, self.is_symmetric)
+
+    def __call__(self, numbers: Ints, site: int) -> Floats:
+        if self.is_symmetric:
+            larger = np.maximum(numbers, site)
+            pairs = larger * (larger + 1) // 2 + np.minimum(numbers, site) + 1
+        else:
+            pairs = site * len(self.items) + numbers + 1
+        slots = pairs % len(self._pairs)
+        with self._lock:
+            found, is_known = self._values[slots], self._pairs[slots] == pairs
+        is_itself = numbers == site
+        found[is_itself] = 0
+        if len(unknown := np.flatnonzero(~(is_known | is_itself))):
+            found[unknown] = self.call(numbers[unknown], site)
+            with self._lock:
+                self._pairs[slots[unknown]], self._values[slots[unknown]] = pairs[unknown], found[unknown]
+        return found
+
+    def call(self, numbers: Ints, site: int) -> Floats:
+        answers: list[Any] = []
+        while len(answers) < len(numbers):  # in stretches of a few milliseconds, to keep to the time limit
+            checkpoint()
+            items, began = self.items[numbers[len(answers) : len(answers) + self._calls_at_once]], time.monotonic()
+            try:
+                answers.extend(map(self.distance, items, repeat(self.items[site])))
+            except Exception as error:
+                error.add_note(f"while measuring {self._pair(numbers[len(answers)], site)}")
+                raise
+            self._calls_at_once = (
+                int(min(len(items) * 0.02 / (time.monotonic() - began + 1e-5), 4 * self._calls_at_once, 1 << 16)) + 1
+            )
+        if not all(hasattr(kind, "__float__") and not issubclass(kind, str) for kind in set(map(type, answers))):
+            at = next(
+                at for at, answer in enumerate(answers) if not hasattr(answer, "__float__") or isinstance(answer, str)
+            )
+            raise TypeError(
+                f"The function returned {answers[at]!r}, not a number, for {self._pair(numbers[at], site)}."
+            )
+        values = np.fromiter(answers, np.float64, len(answers))
+        if len(bad := np.flatnonzero(~(values >= -1e-12))):
+            raise ValueError(
+                f"The function returned {values[bad[0]]} for {self._pair(numbers[bad[0]], site)}. A distance is a number from 0 up."
+            )
+        return np.maximum(values, 0)
+
+    def _pair(self, first: int, second: int) -> str:
+        return f"item {first} ({reprlib.repr(self.items[first])}) to item {second} ({reprlib.repr(self.items[second])})"
+
+
+class Items(ListedSpace):
+    """A sequence of objects, and a function distance(point, centre) that is 0 from an item to itself.
+
+    Calls are taken to be costly: they are cached, and made from one thread. `is_metric=True` declares symmetry and the
+    triangle inequality, which save calls and earn guarantees.
+    """
+
+    metric = "function"
+    pair_work = 1000.0
+
+    def __init__(
+        self, items: Any, distance: Callable[[Any, Any], float], is_metric: bool = False, *, ids: Any = None
+    ) -> None:
+        if not callable(distance):
+            raise TypeError(f"`distance` must be a function of two items, not {distance!r}.")
+        if isinstance(items, str | bytes | set | dict) or not hasattr(items, "__iter__"):
+            raise TypeError(f"`items` must be a sequence, such as a list, not {type(items).__name__}.")
+        objects = np.fromiter(items.to_numpy() if is_frame(items) else items, object)
+        if not len(objects):
+            raise ValueError("There are no items.")
+        self.is_metric, self._measure = bool(is_metric), _Measure(objects, distance, bool(is_metric))
+        self.rows = self.own_sites = np.arange(len(objects))
+        self.n_sites, self._first_site = len(objects), 0
+        self.ids = self.site_ids = row_names(items, ids, len(objects))
+        self._is_checked = False
+
+    def for_search(self) -> Space:
+        if not self._is_checked:
+            last = len(self._measure.items) - 1
+            to_itself = self._measure.call(np.array([last]), last)[0]
+            if to_itself > _SLACK * max(1, self._measure(np.array([0]), last)[0]):
+                raise ValueError(
+                    f"The function gives {to_itself:g} from an item to itself, so it looks like a similarity. "
+                    "Turn it into a distance, such as 1 − similarity."
+                )
+            self._is_checked = True
+        return self
+
+    def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
+        numbers = self.rows if rows is None else self.rows[rows]
+        block, sites = np.empty((len(numbers), len(centers))), centers + self._first_site
+        if self.is_metric and len(numbers) < len(sites):
+            for row, number in enumerate(numbers.tolist()):
+                block[row] = self._measure(sites, number)
+        else:
+            for column, site in enumerate(sites.tolist()):
+                block[:, column] = self._measure(numbers, site)
+        return block
+
+    def neighbors(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> Neighbors:
+        everyone = np.arange(len(self), dtype=np.int32)
+        starts, points, distances = [0], [everyone[:0]], [np.empty(0)]
+        for site in (sites + self._first_site).tolist():
+            maybe = everyone
+            if near and self.is_metric and len(near.centers) < len(self):
+                gaps = self._measure(near.centers + self._first_site, site)[near.labels]
+                with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
+                    maybe = everyone[~(np.abs(gaps - near.keys) > radii + _SLACK * (gaps + near.keys))]
+            found = self._measure(self.rows[maybe], site)
+            is_within = (found <= radii[maybe]) & (found < np.inf)
+            points.append(maybe[is_within])
+            distances.append(found[is_within])
+            starts.append(starts[-1] + len(points[-1]))
+            if limit is not None and starts[-1] > limit:
+                raise TooManyNeighbors
+        return Neighbors(np.array(starts), np.concatenate(points), np.concatenate(distances))
+
+    def _reader(self) -> Callable[[Any], Items]:
+        return partial(_read, distance=self._measure.distance, is_metric=self.is_metric)
+
+    def like(self, rows: Any) -> Items:
+        return self._reader()(rows)
+
+    @property
+    def site_space(self) -> Items:
+        return self.like(self._measure.items[self._first_site :])
+
+    def site_names(self, sites: Ints) -> Array:
+        """Without `ids`, an item is its own name."""
+        return self._measure.items[self._first_site + sites] if self.site_ids is None else super().site_names(sites)
+
+    def with_more_sites(self, sites: Space) -> Self:
+        assert isinstance(sites, Items)
+        space, items = copy.copy(self), np.concatenate([self._measure.items, sites._measure.items])
+        space._measure = _Measure(items, self._measure.distance, self.is_metric)
+        space.n_sites = len(items) - self._first_site
+        return space
+
+    def with_sites(self, sites: Space) -> Self:
+        space = self.with_more_sites(sites)
+        space._first_site, space.n_sites, space.own_sites, space.site_ids = (
+            len(self._measure.items),
+            len(sites),
+            None,
+            sites.ids,
+        )
+        return space
+
+    def predictor(self, centers: Centers) -> Predictor:
+        return Predictor(
+            self._reader(), self.like(self._measure.items[self._first_site + centers]), np.arange(len(centers))
+        )
+
+
+def _read(rows: Any, distance: Callable[[Any, Any], float], is_metric: bool) -> Items:
+    return rows if isinstance(rows, Items) else Items(rows, distance, is_metric)

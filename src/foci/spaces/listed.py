@@ -1,0 +1,30 @@
+"""Spaces whose distances are dear, and so are found only where they can matter: as neighbour lists."""
+
+import numpy as np
+
+from foci.arrays import Centers, Floats, Ints, Labels
+from foci.kernels.nearest import merge_list
+from foci.spaces.assignment import Anchors
+from foci.spaces.base import Space
+
+
+class ListedSpace(Space):
+    rows: Ints
+    """The item or node that each point is."""
+    centers_at_once = 1
+    """How many new centres may be listed against the same radii."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def _keep_points(self, rows: Ints) -> None:
+        self.rows = self.rows[rows]
+
+    def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
+        for start in range(first, len(centers), self.centers_at_once):
+            near = Anchors(centers[:start], labels[:, 0], keys[:, 0]) if start else None
+            batch = centers[start : start + self.centers_at_once]
+            starts, points, distances = self.neighbors(batch, np.ascontiguousarray(keys[:, -1]), near=near)
+            for j in range(len(batch)):
+                found = slice(starts[j], starts[j + 1])
+                merge_list(points[found], distances[found], start + j, labels, keys)

@@ -1,0 +1,220 @@
+"""Distances given outright."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Ints, read_only
+from foci.kernels.matrices import BAND, is_band_symmetric
+from foci.kernels.pool import run_tasks
+from foci.kernels.simd import LANES
+from foci.kernels.tiles import CondensedRows, StoredRows
+from foci.spaces.base import Predictor, Space
+from foci.spaces.names import in_columns, is_frame, row_names
+from foci.spaces.numbers import as_rows, in_blocks, is_sparse, numeric_array, refuse_first
+from foci.spaces.tables import Table, fill_lanes
+from foci.spaces.tiled import TiledSpace
+
+
+class StoredTable(Table):
+    row_work = 3.0
+
+    def __init__(self, matrix: Array) -> None:
+        self.size, self.width = matrix.shape
+        is_by_column = matrix.flags.f_contiguous and not matrix.flags.c_contiguous
+        self._site_stride = self.size if is_by_column else 1
+        self._points = StoredRows(read_only(matrix.ravel("K")), 1 if is_by_column else self.width)
+        if not is_by_column:
+            self.sweep_shape = (32, 16)
+
+    def points(self, is_native: bool = True) -> Any:
+        return self._points
+
+    def is_native(self, sites: Table, centers: Centers) -> bool:
+        return True
+
+    def pack_sites(self, sites: Any, numbers: Ints) -> Array:
+        return (fill_lanes(numbers) * self._site_stride).reshape(-1, 1, LANES)
+
+    def panel_bytes(self, is_native: bool) -> int:
+        return LANES * 8
+
+
+class CondensedTable(StoredTable):
+    row_work = 20.0
+
+    def __init__(self, entries: Array, size: int) -> None:
+        self.size = self.width = size
+        self._site_stride, self._points, self.sweep_shape = 1, CondensedRows(read_only(entries), size), (16, 64)  # type: ignore[assignment]
+
+
+class Matrix(TiledSpace):
+    """D[i, j] is the distance or cost from point i to site j, and `inf` means that it cannot be reached.
+
+    D is square, condensed in SciPy's order, or points × sites, in either memory order. It need not be symmetric.
+    `is_metric=True` declares symmetry and the triangle inequality, on which guarantees rest. `ids` and `site_ids` name
+    rows and columns; a data frame's own names do so by default.
+    """
+
+    metric = "precomputed"
+
+    def __init__(self, D: Any, is_metric: bool = False, *, ids: Any = None, site_ids: Any = None) -> None:
+        if is_sparse(D):
+            raise TypeError(
+                "A sparse matrix does not say what its blanks mean. For edges use foci.Graph; else fill in inf."
+            )
+        self.columns = list(D.columns) if is_frame(D) else None
+        if self.columns and hasattr(D, "index") and D.index.is_unique and set(D.index) == set(self.columns):
+            D, self.columns = D[D.index], list(D.index)
+        values = numeric_array(D, "matrix")
+        if values.ndim == 1 and len(values):
+            self._hold_condensed(_as_floats(values))
+        else:
+            self._hold_block(_as_floats(as_rows(values, "matrix")))
+        self.ids = row_names(D, ids, len(self))
+        self.site_ids = row_names(None, self.columns if site_ids is None else site_ids, self.n_sites, "site_ids")
+        if self.own_sites is not None and site_ids is None and (ids is not None or self.site_ids is None):
+            self.site_ids = self.ids
+        self.is_metric = bool(is_metric)
+        if is_metric:
+            self._check_axioms(values)
+
+    def _hold_condensed(self, entries: Array) -> None:
+        size = (1 + math.isqrt(1 + 8 * len(entries))) // 2
+        if size * (size - 1) // 2 != len(entries):
+            raise ValueError(f"A condensed matrix has n(n − 1)/2 entries, and no n gives {len(entries):,}.")
+        self._hold(CondensedTable(_non_negative(entries, None), size))
+
+    def _hold_block(self, matrix: Array) -> None:
+        is_square = matrix.shape[0] == matrix.shape[1]
+        self.is_symmetric = is_square and _is_sound_and_symmetric(matrix)
+        if not self.is_symmetric:
+            matrix = _non_negative(matrix, self.columns)
+        has_own_sites = is_square and not np.diagonal(matrix).any()
+        if is_square and not has_own_sites:
+            matrix, has_own_sites = _without_diagonal_dust(matrix)
+        # Whole columns are what the methods read, and a symmetric matrix has them in either order.
+        self._hold(StoredTable(matrix.T if self.is_symmetric and matrix.flags.c_contiguous else matrix))
+        self.n_sites = matrix.shape[1]
+        if not has_own_sites:
+            self.own_sites = None
+
+    def _check_axioms(self, values: Array) -> None:
+        """Symmetry in full, and the triangle inequality on a sample: enough to catch a mistaken claim."""
+        if self.own_sites is None:
+            raise ValueError("is_metric=True needs a square matrix with zeros on its diagonal.")
+        slack = 1 + 1e-5
+        for start in range(0, 0 if self.is_symmetric else len(self), BAND):
+            band, mirror = values[start : start + BAND], values[:, start : start + BAND].T
+            if len(unequal := np.argwhere(band > mirror * slack + _dust(_as_floats(band)))):
+                i, j = unequal[0] + (start, 0)
+                raise ValueError(
+                    f"is_metric=True, but D[{i}, {j}] is {values[i, j]:g} and D[{j}, {i}] is {values[j, i]:g}."
+                )
+        sample = np.unique(np.linspace(0, len(self) - 1, 48).astype(np.int64))
+        block = self.distances(sample, sample)
+        if len(broken := np.argwhere(block[:, None, :] > (block[:, :, None] + block[None]) * slack + _dust(block))):
+            i, j, m = sample[broken[0]]
+            raise ValueError(f"is_metric=True, but D[{i}, {m}] is more than D[{i}, {j}] + D[{j}, {m}].")
+
+    def predictor(self, centers: Centers) -> Predictor:
+        return Predictor(partial(_read, n_sites=self.n_sites, columns=self.columns), None, centers)
+
+
+class _Block(Matrix):
+    """Rows of distances to another matrix's sites: their diagonal, if they have one, means nothing."""
+
+    def __init__(self, block: Array) -> None:
+        self._hold(StoredTable(block))
+        self.n_sites, self.own_sites, self.is_metric, self.is_symmetric = block.shape[1], None, False, False
+
+
+class Computed(Matrix):
+    """A small space's distances, all worked out at once."""
+
+    def __init__(self, space: Space) -> None:
+        self._hold(StoredTable(np.asfortranarray(space.distances(np.arange(space.n_sites)))))
+        self.metric, self.is_metric, self.is_symmetric = space.metric, space.is_metric, False
+        self.n_sites, self.own_sites = space.n_sites, space.own_sites
+
+
+def _read(rows: Any, n_sites: int, columns: list[Any] | None) -> Matrix:
+    if isinstance(rows, Matrix):
+        space = rows
+    elif (
+        (values := numeric_array(in_columns(rows, columns), "matrix")).shape
+        == (n_sites * (n_sites - 1) // 2,)
+        != (n_sites,)
+    ):
+        space = Matrix(values)
+    else:
+        space = _Block(_non_negative(_as_floats(as_rows(np.atleast_2d(values), "matrix")), columns))
+    if space.n_sites != n_sites:
+        raise ValueError(f"Each row must hold the distances to all {n_sites:,} sites, not to {space.n_sites:,}.")
+    return space
+
+
+def _as_floats(values: Array) -> Array:
+    is_narrow = np.can_cast(values.dtype, np.float32)
+    return np.require(values, np.float32 if is_narrow else np.float64, "FA" if values.flags.f_contiguous else "CA")
+
+
+def _by_memory(matrix: Array) -> Array:
+    return matrix if matrix.flags.c_contiguous else matrix.T
+
+
+def _is_sound_and_symmetric(matrix: Array) -> bool:
+    size, entries, verdicts = len(matrix), read_only(matrix.ravel("K")), [True]
+
+    def check(begin: int) -> None:
+        if verdicts[-1] and not is_band_symmetric(entries, size, begin, min(begin + BAND, size)):
+            verdicts.append(False)
+
+    bands = range(0, size, BAND)
+    if size > 1000:
+        run_tasks(check, bands[::-1])
+    else:
+        list(map(check, bands))
+    return verdicts[-1]
+
+
+def _dust(values: Array) -> float:
+    """The size of rounding errors in these distances, judged from a sample of them."""
+    sample = values.flat[:: max(1, values.size // 1009) | 1]
+    sample = sample[(sample > 0) & (sample < np.inf)]
+    return float(np.median(sample)) * (1e-6 if values.dtype == np.float32 else 1e-12) if len(sample) else 1e-15
+
+
+def _non_negative(values: Array, columns: list[Any] | None) -> Array:
+    low = np.min(in_blocks(np.min, _by_memory(values)))
+    if low >= 0:
+        return values
+    dust = _dust(values)
+    if not low >= -dust:
+        advice = "A distance is a number from 0 up; write inf where a site cannot be reached."
+        refuse_first(values, lambda block: ~(block >= -dust), advice, columns, "matrix")
+    return np.maximum(values, 0)
+
+
+def _without_diagonal_dust(matrix: Array) -> tuple[Array, bool]:
+    """The matrix with a diagonal of mere rounding set to 0, and whether it is 0 now."""
+    diagonal = np.diagonal(matrix)
+    if diagonal.max() <= _dust(matrix):
+        matrix = matrix.copy("K")
+        np.fill_diagonal(matrix, 0)
+        return matrix, True
+    if (
+        len(matrix) > 1
+        and np.all(diagonal >= matrix.max(axis=1) * (1 - 1e-6))
+        and matrix.min() < diagonal.min()
+        and diagonal.max() < np.inf
+    ):
+        raise ValueError(
+            "The matrix has its largest values on its diagonal, so it looks like similarities. "
+            "Turn them into distances first, such as 1 − similarity."
+        )
+    return matrix, False

@@ -1,0 +1,88 @@
+"""What `Vectors` and `Bits` share: points with coordinates, so that sites can be given as rows and centres be free."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Floats, Ints
+from foci.objectives import Objective
+from foci.spaces.assignment import Assignment
+from foci.spaces.base import Predictor, Space
+from foci.spaces.bit_table import BitTable
+from foci.spaces.means import MeanAssignment
+from foci.spaces.numbers import is_sparse
+from foci.spaces.tiled import TiledSpace
+
+
+class RowSpace(TiledSpace):
+    _sites: RowSpace | None = None
+    """The space whose points are the sites, unless this is it."""
+
+    @abstractmethod
+    def _reader(self) -> Callable[[Any], RowSpace]:
+        """A function from other rows in this data's form to their space. It can be pickled, and holds no data."""
+
+    @abstractmethod
+    def _rows_at(self, numbers: Ints) -> Any: ...
+
+    @abstractmethod
+    def _followed_by(self, other: RowSpace) -> RowSpace: ...
+
+    @property
+    def is_binary(self) -> bool:
+        return isinstance(self.table, BitTable) and isinstance(self.site_table, BitTable)
+
+    def like(self, rows: Any) -> RowSpace:
+        return self._reader()(rows)
+
+    @property
+    def site_space(self) -> RowSpace:
+        return self._sites or self
+
+    def site_rows(self, sites: Ints) -> Any:
+        return self.site_space._rows_at(sites)
+
+    def point_rows(self, rows: Ints) -> Any:
+        return self._rows_at(self.rows[rows].astype(np.int64))
+
+    def with_sites(self, sites: Space) -> Self:
+        assert isinstance(sites, RowSpace)
+        space = copy.copy(self)
+        space._sites, space.site_table, space.site_ids = sites, sites.table, sites.ids
+        space.n_sites, space.own_sites = sites.table.size, None
+        return space
+
+    def with_more_sites(self, sites: Space) -> Self:
+        assert isinstance(sites, RowSpace)
+        space = self.with_sites(self.site_space._followed_by(sites))
+        space.own_sites, space.site_ids = self.own_sites, self.site_ids
+        return space
+
+    def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
+        if centers.ndim == 2 and depth == 1:
+            return MeanAssignment(self, centers, objective, weights)
+        return super().assign(centers, objective, weights, depth)
+
+    def predictor(self, centers: Centers) -> Predictor:
+        if centers.ndim == 2:
+            return Predictor(self._reader(), None, centers)
+        return Predictor(self._reader(), self.like(self.site_rows(centers)), np.arange(len(centers)))
+
+
+def stacked(upper: Any, lower: Any) -> Array:
+    if is_sparse(upper) or is_sparse(lower):
+        from scipy.sparse import csr_array, vstack
+
+        return vstack([csr_array(upper), csr_array(lower)], format="csr")
+    return np.vstack([upper, lower])
+
+
+def check_width(space: RowSpace, width: int) -> RowSpace:
+    if space.table.width != width:
+        raise ValueError(f"These rows have {space.table.width:,} columns, but the data has {width:,}.")
+    return space

@@ -1,0 +1,119 @@
+"""Rows laid out for the tile kernels, and how each layout packs centres into panels."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Floats, Ints, read_only
+from foci.kernels.simd import LANES
+from foci.kernels.tiles import TILE_ROWS, SparseRows
+
+
+def fill_lanes(centers: Array) -> Array:
+    """Whole panels' worth of centres: the last one stands in for those missing."""
+    spare = -len(centers) % LANES
+    return centers.take(np.arange(len(centers) + spare), axis=0, mode="clip") if spare else centers
+
+
+def side_by_side(rows: Array, dtype: Any = np.float64) -> Array:
+    """Panels of shape (columns, LANES) from one row for each centre."""
+    return np.ascontiguousarray(fill_lanes(rows).reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1), dtype)
+
+
+class Table(ABC):
+    size: int
+    width: int
+    row_work: float
+    """Rough nanoseconds for one row against one panel."""
+    prunes = False
+    """Whether panels are so cheap to pack that measuring between sites, to skip points, pays."""
+    absolute_error = 0.0
+    """How far off the root of a key to a real centre may be, beside its relative rounding."""
+    sweep_shape = (1, TILE_ROWS)
+    """How many panels should meet how many rows in turn, when all rows are read."""
+
+    @abstractmethod
+    def points(self, is_native: bool = True) -> Any:
+        """The named tuple for tiles, against centres from a table of this kind or else against coordinates."""
+
+    def is_native(self, sites: Table, centers: Centers) -> bool:
+        return centers.ndim == 1 and type(sites) is type(self)
+
+    def pack(self, sites: Table, centers: Centers) -> Array:
+        if self.is_native(sites, centers):
+            return self.pack_sites(sites, centers)
+        return self.pack_coordinates(centers if centers.ndim == 2 else sites.coordinates(centers))
+
+    def pack_sites(self, sites: Any, numbers: Ints) -> Array:
+        return self.pack_coordinates(sites.coordinates(numbers))
+
+    def pack_coordinates(self, coordinates: Floats) -> Array:
+        raise NotImplementedError
+
+    def coordinates(self, numbers: Ints) -> Floats:
+        raise NotImplementedError
+
+    def panel_bytes(self, is_native: bool) -> int:
+        return self.width * LANES * 8
+
+
+class DenseTable(Table):
+    prunes = True
+
+    def __init__(self, values: Array, layout: Any, largest: float) -> None:
+        self.values, self.layout, self.largest = read_only(values), layout, largest
+        self.size, self.width = values.shape
+        self.row_work = 1 + 0.35 * self.width
+
+    def points(self, is_native: bool = True) -> Any:
+        return self.layout(self.values)
+
+    def pack_coordinates(self, coordinates: Floats) -> Array:
+        return side_by_side(coordinates)
+
+    def coordinates(self, numbers: Ints) -> Floats:
+        return self.values.take(numbers, axis=0).astype(np.float64, copy=False)
+
+
+def csr_entries(starts: Array, numbers: Ints) -> tuple[Ints, Ints]:
+    """For every entry of some CSR rows: which of them it is in, and where it is stored."""
+    lengths = starts[numbers + 1] - starts[numbers]
+    owners = np.repeat(np.arange(len(numbers)), lengths)
+    return owners, np.arange(len(owners)) + (starts[numbers] - (np.cumsum(lengths) - lengths))[owners]
+
+
+class SparseTable(Table):
+    def __init__(self, matrix: Any, values: Floats, is_squared: bool) -> None:
+        self.size, self.width = matrix.shape
+        self.row_work = 5 + 1.5 * matrix.nnz / self.size
+        columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+        self._points = SparseRows(matrix.indptr.astype(np.int64), read_only(columns), read_only(values), is_squared)
+
+    def points(self, is_native: bool = True) -> Any:
+        return self._points
+
+    def pack_sites(self, sites: SparseTable, numbers: Ints) -> Array:
+        numbers, source = fill_lanes(numbers), sites._points
+        owners, entries = csr_entries(source.starts, numbers)
+        values, panels = source.values[entries], np.zeros((len(numbers) // LANES, self.width + 2, LANES))
+        panels[owners // LANES, source.columns[entries], owners % LANES] = values
+        shares = values * values if source.is_squared else np.abs(values)
+        panels[:, -2] = np.bincount(owners, shares, len(numbers)).reshape(-1, LANES)
+        panels[:, -1] = np.bincount(owners, values != 0, len(numbers)).reshape(-1, LANES)
+        return panels
+
+    def pack_coordinates(self, coordinates: Floats) -> Array:
+        if self._points.is_squared:
+            from_origin = np.einsum("ij,ij->i", coordinates, coordinates)
+        else:
+            from_origin = np.abs(coordinates).sum(axis=1)
+        return side_by_side(np.column_stack([coordinates, from_origin, np.count_nonzero(coordinates, axis=1)]))
+
+    def coordinates(self, numbers: Ints) -> Floats:
+        owners, entries = csr_entries(self._points.starts, numbers)
+        rows = np.zeros((len(numbers), self.width))
+        rows[owners, self._points.columns[entries]] = self._points.values[entries]
+        return rows

@@ -1,0 +1,223 @@
+"""Answers to the bulk questions for every space whose distances come from tiles."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Floats, Ints, Labels
+from foci.kernels.lists import Neighbors, grouped, joined
+from foci.kernels.nearest import least_keys, merge_nearest, own_keys, pick_farthest
+from foci.kernels.pool import run_slices
+from foci.kernels.simd import LANES
+from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
+from foci.spaces.assignment import Anchors, Assignment
+from foci.spaces.base import Space, TooManyNeighbors
+from foci.spaces.tables import Table
+
+_PANEL_BYTES = 1 << 26  # the most that is packed at once
+_MOST_GAPS = 1 << 22
+_NO_GAPS = np.empty((0, 0))
+_SLACK = 1 - 1e-9  # gaps are understated by far more than their rounding
+_HUGE = np.finfo(np.float64).max
+
+
+class TiledSpace(Space):
+    table: Table
+    site_table: Table
+    rows: Array
+    """The table's row for each point."""
+    is_symmetric = True
+
+    def _hold(self, table: Table) -> None:
+        self.table = self.site_table = table
+        self.rows, self.own_sites = np.arange(table.size, dtype=np.uint32), np.arange(table.size)
+        self.n_sites, self.pair_work = table.size, (1 + table.row_work) / LANES
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def _keep_points(self, rows: Ints) -> None:
+        self.rows = self.rows[rows]
+
+    def coordinates(self, sites: Ints) -> Floats:
+        return self.site_table.coordinates(sites)
+
+    @property
+    def _keys_are_squares(self) -> bool:
+        """If so, it is their roots that obey the triangle inequality."""
+        return self.metric in ("euclidean", "cosine", "haversine")
+
+    def points_for(self, centers: Centers) -> Any:
+        return self.table.points(self.table.is_native(self.site_table, centers))
+
+    def _centers_at_once(self, centers: Centers) -> int:
+        return LANES * max(1, _PANEL_BYTES // self.table.panel_bytes(self.table.is_native(self.site_table, centers)))
+
+    def packed(self, centers: Centers, first: int = 0, most: int = 1 << 30) -> Iterator[tuple[int, int, Array]]:
+        """Batches of centres from `first` on: where each starts, how many it holds, and its panels."""
+        size = min(self._centers_at_once(centers), most)
+        for start in range(first, len(centers), size):
+            batch = centers[start : start + size]
+            yield start, len(batch), self.table.pack(self.site_table, batch)
+
+    def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
+        points, chosen = self.points_for(centers), self.rows if rows is None else self.rows[rows]
+        blocks = [np.empty((len(chosen), 0))]
+        for _, count, panels in self.packed(centers):
+            keys = np.empty((len(chosen), len(panels) * LANES))
+            self._share(lambda part: least_keys(points, chosen[part], panels, 0, keys[part]), len(chosen), panels)
+            blocks.append(keys[:, :count])
+        return np.ascontiguousarray(self.curve.distances(blocks[1] if len(blocks) == 2 else np.hstack(blocks)))
+
+    def _share(self, task: Callable[[slice], Any], n_rows: int, panels: Array) -> None:
+        run_slices(task, n_rows, 4 + len(panels) * LANES * self.pair_work, LANES)
+
+    def _gaps(self, sites: Ints, centers: Centers, center_panels: Array | None = None) -> Floats:
+        """For each panel of `sites`, the least key to each centre."""
+        table = self.site_table
+        panels = table.pack(table, centers) if center_panels is None else center_panels
+        gaps = np.empty((-(-len(sites) // LANES), len(panels) * LANES))
+        least_keys(table.points(centers.ndim == 1), sites.astype(np.uint32), panels, LANES.bit_length() - 1, gaps)
+        return gaps * _SLACK
+
+    def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
+        points, k = self.points_for(centers), len(centers)
+        prunes = self.site_table.prunes and centers.ndim == 1 and 4 * LANES <= k <= len(self) // 16
+        for start, count, panels in self.packed(centers, first, LANES * max(1, _MOST_GAPS // max(k, 1))):
+            gaps = _NO_GAPS
+            if prunes:  # a centre is no nearer than one that is under half as far from it
+                gaps = self._gaps(centers[start : start + count], centers) / (4 if self._keys_are_squares else 2)
+            self._share(
+                lambda part: merge_nearest(
+                    points, self.rows[part], panels, start, count, gaps, labels[part], keys[part]
+                ),
+                len(self),
+                panels,
+            )
+
+    def own_keys(self, centers: Centers, labels: Labels) -> Floats:
+        """Each point's key to the centre of its label."""
+        points, panels, keys = self.points_for(centers), self.table.pack(self.site_table, centers), np.empty(len(self))
+
+        def measure(part: slice) -> None:
+            own_keys(points, self.rows[part], panels, labels[part], np.empty(len(panels), np.int32), keys[part])
+
+        self._share(measure, len(self), panels[:1])
+        return keys
+
+    def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
+        """Runs ahead among the farthest points alone, so that the rest meet many picks in one pass."""
+        assert self.own_sites is not None
+        size = min(int(np.clip(len(self) // 64, 1024, 16384)), self._centers_at_once(self.own_sites) // 8)
+        if not self.is_symmetric or count == 1 or size < LANES:
+            return super().farthest_first(keys, count, stop_key)
+        floor, ties, hot = 0.0, 0, np.arange(len(keys))
+        if len(keys) > size:
+            sample = keys[:: max(1, size // 64)]
+            rank = len(sample) - 1 - len(sample) * size // len(keys)
+            floor = np.partition(sample, rank)[rank]
+            hot = np.flatnonzero(keys >= floor)
+            if len(hot) > 2 * size:  # many tie, or the sample misled: keep the first of the farthest
+                floor = np.partition(keys[hot], -size)[-size]
+                tied = hot[keys[hot] == floor][:size]
+                hot = np.union1d(hot[keys[hot] > floor], tied)
+                ties = int(np.searchsorted(hot, tied[-1], "right"))
+            else:
+                ties = len(hot)
+        if floor <= stop_key:
+            floor, ties = stop_key, 0
+        sites, picks = self.own_sites[hot], np.empty(min(count, int(1e8 / (len(hot) * self.pair_work)) + 1), np.int64)
+        panels = self.table.pack(self.site_table, sites)
+        hot_keys = np.zeros(len(panels) * LANES)
+        hot_keys[: len(hot)] = keys[hot]
+        found = pick_farthest(self.points_for(sites), self.rows[hot], panels, hot_keys, float(floor), ties, picks)
+        return hot[picks[:found]] if found else super().farthest_first(keys, count, stop_key)
+
+    def _sweep(self, limits: Floats, near: Anchors | None, n_sites: int) -> tuple[Sweep, Any, Anchors | None]:
+        """The order in which to visit the points; and `near`, if it is worth skipping points by."""
+        n, shape = len(self), self.table.sweep_shape
+        if near is None or not self.site_table.prunes or n_sites < 8 * LANES or not 4 <= len(near.centers) <= n // 4:
+            return Sweep(self.rows, limits, np.zeros(n), np.array([0, n]), np.zeros(1), *shape), slice(None), None
+        gauge = np.sqrt if self._keys_are_squares else np.asarray
+        reach = gauge(near.keys) + gauge(np.maximum(limits, 0))
+        starts, order, reach = grouped(near.labels, np.arange(n, dtype=np.int32), reach, len(near.centers))
+        group_reach = np.maximum.reduceat(np.append(reach, 0), starts[:-1])
+        return Sweep(self.rows[order], limits[order], reach, starts, group_reach, *shape), order, near
+
+    def _each_batch(self, sites: Ints, near: Anchors | None, task: Callable[..., Any], sweep: Sweep) -> list[Any]:
+        """Call task(panels, count, gaps, chosen, slots) for batches of the sites, on all threads."""
+        longest, work = self._centers_at_once(sites) // 4, len(self) * self.pair_work
+        if near:
+            center_panels = self.site_table.pack(self.site_table, near.centers)
+            longest = min(longest, LANES * _MOST_GAPS // len(near.centers))
+
+        def run(part: slice) -> Any:
+            gaps = self._gaps(sites[part], near.centers, center_panels) if near else _NO_GAPS
+            return task(
+                self.table.pack(self.site_table, sites[part]),
+                len(sites[part]),
+                np.sqrt(gaps) if self._keys_are_squares else gaps,
+                *np.empty((2, len(self) + 1), np.uint32),
+            )
+
+        return run_slices(run, len(sites), work / 2 if near else work, LANES, max(longest, LANES))
+
+    def neighbors(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> Neighbors:
+        radii, sites = np.minimum(radii, _HUGE), np.asarray(sites, np.int64)
+        sweep, order, near = self._sweep(self.curve.keys_reaching(radii), near, len(sites))
+        points, radii, names = self.points_for(sites), radii[order], np.arange(len(self), dtype=np.int32)[order]
+        lock, listed = threading.Lock(), 0
+
+        def list_pairs(panels: Array, count: int, gaps: Floats, *room: Array) -> Neighbors:
+            def attempt(size: int) -> tuple[int, Any]:
+                pairs = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32), np.empty(size + 1)
+                return near_pairs(points, self.curve, sweep, radii, names, panels, count, gaps, *room, pairs), pairs
+
+            nonlocal listed
+            total, pairs = attempt(min(count * len(self), 1 << 21))
+            with lock:
+                listed += total
+            if limit is not None and listed > limit:
+                raise TooManyNeighbors
+            if total >= len(pairs[0]):
+                total, pairs = attempt(total)
+            return grouped(pairs[0][:total], pairs[1][:total], pairs[2][:total], count)
+
+        return joined(self._each_batch(sites, near, list_pairs, sweep))
+
+    def swap_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
+        sweep, order, near = self._sweep(np.ascontiguousarray(assignment.keys_at(1)), assignment.anchors, len(sites))
+        service = assignment.service(n_fixed)
+        service = Service(*(column[order] for column in service[:-1]), service.removal_loss)
+        points, is_squared = self.points_for(sites), assignment.objective.power == 2
+        by_place = slice(None)
+        if near:  # sites near each other share panels, so that each panel reaches few points
+            by_place = np.argsort(self._cluster_of_sites(sites, near), kind="stable")
+
+        def score(panels: Array, count: int, gaps: Floats, *room: Array) -> Floats:
+            losses, gains = np.empty(sweep.together * len(assignment) * LANES), np.zeros(len(panels) * LANES)
+            swap_gains(points, self.curve, is_squared, sweep, service, panels, gaps, *room, losses, gains)
+            return gains[:count]
+
+        gains = np.empty(len(sites))
+        gains[by_place] = np.concatenate(self._each_batch(sites[by_place], near, score, sweep))
+        return gains
+
+    def _cluster_of_sites(self, sites: Ints, near: Anchors) -> Array:
+        clusters = np.full(self.n_sites, -1, np.int32)
+        if self.own_sites is not None:
+            clusters[self.own_sites] = near.labels
+        found = clusters[sites]
+        if len(unknown := np.flatnonzero(found < 0)):
+            table, keys = self.site_table, np.full((len(unknown), 1), np.inf)
+            labels, panels = np.zeros(keys.shape, np.int32), table.pack(table, near.centers)
+            points, rows = table.points(near.centers.ndim == 1), sites[unknown].astype(np.uint32)
+            merge_nearest(points, rows, panels, 0, len(near.centers), _NO_GAPS, labels, keys)
+            found[unknown] = labels[:, 0]
+        return found
