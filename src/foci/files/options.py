@@ -1,0 +1,69 @@
+"""The options that say how to read a file. Every command that reads data takes them all."""
+
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+
+class Kind(StrEnum):
+    VECTORS = "vectors"
+    BITS = "bits"
+    CATEGORIES = "categories"
+    BASKETS = "baskets"
+    MATRIX = "matrix"
+    EDGES = "edges"
+
+
+class Missing(StrEnum):
+    ERROR = "error"
+    CATEGORY = "category"
+
+
+def _meaning(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="What the file holds", show_default=False)
+
+
+def _format(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="How it is written", show_default=False)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    kind: Annotated[
+        Kind | None, _meaning("vectors (default), bits, categories, baskets, matrix or edges.", "--as", metavar="KIND")
+    ] = None
+    metric: Annotated[
+        str | None,
+        _meaning("euclidean, manhattan, chebyshev, cosine, haversine; on bits hamming, tanimoto.", metavar="NAME"),
+    ] = None
+    columns: Annotated[str | None, _meaning("The columns to use: names, positions from 1, 2-5.", metavar="A,B")] = None
+    exclude: Annotated[str | None, _meaning("Columns to leave out.", metavar="A,B")] = None
+    id: Annotated[str | None, _meaning("The column that names each row.", metavar="COL")] = None
+    weights: Annotated[str | None, _meaning("A column, or a file of identifier, weight.", metavar="COL|FILE")] = None
+    scale: Annotated[bool, _meaning("Give every column the same spread.", "--scale")] = False
+    missing: Annotated[
+        Missing | None, _meaning("'category' keeps blank and ? cells as a category.", metavar="error|category")
+    ] = None
+    directed: Annotated[bool, _meaning("Edges run one way, from point to centre.", "--directed")] = False
+    is_metric: Annotated[bool, _meaning("The matrix obeys the triangle inequality.", "--is-metric")] = False
+    header: Annotated[bool | None, _format("Whether the first row names the columns.", "--header/--no-header")] = None
+    separator: Annotated[str | None, _format("One character, or 'tab' or 'space'.", metavar="CHAR")] = None
+    decimal_comma: Annotated[bool, _format("Numbers are written 12,5.", "--decimal-comma")] = False
+    encoding: Annotated[str | None, _format("Such as cp1252 or utf-16; by default UTF-8.", metavar="NAME")] = None
+    skip_lines: Annotated[int | None, _format("Lines above the table.", metavar="N")] = None
+    skip_rows: Annotated[str | None, _format("Data rows to leave out; -1 is the last.", metavar="1,-1")] = None
+    sheet: Annotated[str | None, _format("The sheet of a workbook.", metavar="NAME")] = None
+    packed: Annotated[bool, _format("The array holds bits packed into bytes.", "--packed")] = False
+
+    def given(self) -> set[str]:
+        return {field.name for field in fields(self) if getattr(self, field.name) is not field.default}
+
+    def allow_only(self, allowed: set[str], what: str) -> None:
+        """An option is honoured or refused, never ignored."""
+        if unused := sorted(self.given() - allowed - {"kind", "weights"}):
+            raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to {what}. Leave it out.")
+
+
+COLUMN_OPTIONS = {"columns", "exclude", "id", "skip_rows"}
