@@ -1,0 +1,3 @@
+from foci.cli import main
+
+main()

@@ -1,0 +1,13 @@
+"""The `foci` command."""
+
+import io
+import sys
+
+
+def main() -> None:
+    from foci.cli.commands import app
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end the run
+    app(prog_name="foci")

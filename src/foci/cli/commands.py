@@ -1,0 +1,72 @@
+"""The commands. Each imports its work only when it runs, so that --help answers at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import as_file, files
+from typing import Annotated
+
+import typer
+
+from foci.cli.options import File, Given, Outputs, Search, with_option_groups
+from foci.files.options import ReadOptions
+from foci.files.wording import printable
+
+BAD_INPUT = 2
+EXAMPLE_CREDIT = "Data: GeoNames (geonames.org), CC BY 4.0; the 3,000 most populous cities."
+
+app = typer.Typer(
+    help="Cluster a file by k-means, k-median or k-center, and say how good the answer is.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        message = str(error) or "Out of memory."
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        typer.echo(f"foci: {printable(message)}", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+
+
+@app.command()
+@with_option_groups
+def cluster(file: File, search: Search, reading: ReadOptions, outputs: Outputs) -> None:
+    """Cluster the rows of a table, a distance matrix or a graph."""
+    from foci.cli import runs
+
+    with _plain_errors():
+        runs.cluster(file, reading, search, outputs)
+
+
+@app.command()
+@with_option_groups
+def evaluate(file: File, given: Given, reading: ReadOptions, outputs: Outputs) -> None:
+    """Cost a clustering made elsewhere, from its labels or its centres."""
+    from foci.cli import runs
+
+    with _plain_errors():
+        runs.evaluate(file, reading, given, outputs)
+
+
+@app.command()
+@with_option_groups
+def example(outputs: Outputs, k: Annotated[int, typer.Option("-k", metavar="K", help="How many hubs.")] = 10) -> None:
+    """Place hubs among the world's largest cities, so that people are near one."""
+    import shlex
+
+    with as_file(files("foci") / "data" / "cities.csv") as path:
+        command = f"foci cluster {shlex.quote(str(path))} -k {k} --id city --weights population"
+        typer.echo(f"$ {command}\n{EXAMPLE_CREDIT}\n", err=outputs.as_json)
+        from foci.cli import runs
+
+        with _plain_errors():
+            runs.cluster(path, ReadOptions(id="city", weights="population"), Search(k=k), outputs)

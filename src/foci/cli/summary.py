@@ -1,0 +1,149 @@
+"""Telling an answer: to a person, or as JSON."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from foci.cli.answer import Answer
+from foci.files.selection import describe
+from foci.files.wording import counted, listed, printable
+from foci.objectives import objective_named
+from foci.result import STOPS
+
+MOST_CLUSTERS = 30
+MOST_FEATURES = 8
+
+
+def number(value: float, digits: int = 6) -> str:
+    """Some significant digits, with thousands separated, and an exponent only at the extremes."""
+    if not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _console() -> Console:
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 120
+    return console
+
+
+def _show(table: Table) -> None:
+    """Without the spaces that pad each line, which would follow the summary into any file or message."""
+    console = _console()
+    with console.capture() as captured:
+        console.print(table)
+    for line in captured.get().splitlines():
+        print(line.rstrip())
+
+
+def print_lines(lines: list[tuple[str, str]]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for title, text in lines:
+        grid.add_row(title, Text(printable(text)))
+    _show(grid)
+
+
+def print_summary(answer: Answer, written: list[Path]) -> None:
+    print_lines(_reading_lines(answer) + _result_lines(answer))
+    _print_clusters(answer)
+    closing = [("Note", note) for note in answer.dataset.notes + answer.notes]
+    print_lines(closing + ([("Wrote", listed(written))] if written else []))
+
+
+def _reading_lines(answer: Answer) -> list[tuple[str, str]]:
+    dataset = answer.dataset
+    lines = {"Read": f"{answer.source}: {dataset.description}"}
+    if dataset.selection and dataset.selected_from:
+        lines |= describe(dataset.selected_from, dataset.selection)
+    if dataset.scaling:
+        lines["Scaled"] = "distances are in standard deviations, centres in the file's units"
+    if dataset.weights is not None:
+        lines["Weights"] = f"{answer.source.options.weights}, {number(dataset.weights.sum())} in all"
+    return list(lines.items())
+
+
+def _result_lines(answer: Answer) -> list[tuple[str, str]]:
+    result = answer.result
+    objective = objective_named(result.objective, answer.dataset.space.metric)
+    is_weighted = answer.dataset.weights is not None and objective.is_sum
+    unit = f" in {result.unit}{'²' * (objective.power == 2)}" if result.unit else ""
+    weights, suffix = answer.dataset.weights, f" {result.unit}" if result.unit else ""
+    distances = result.distances if weights is None else result.distances[weights > 0]
+    mean = np.average(distances, weights=None if weights is None else weights[weights > 0])
+    centers = counted(result.k, "centre") + (f" ({result.n_fixed} fixed)" if result.n_fixed else "")
+    lines = [
+        ("Problem", f"{objective.title}, {centers}, {result.metric} distance"),
+        ("Cost", f"{number(result.cost, 7)} ({'weighted ' if is_weighted else ''}{objective.wording}{unit})"),
+        ("Distance", f"{number(mean, 4)}{suffix} to a centre on average, {number(distances.max(), 4)}{suffix} at most"),
+        ("Stopped", STOPS[result.stop]),
+    ]
+    if result.guarantee:
+        lines.append(("Guarantee", str(result.guarantee)))
+    return lines
+
+
+def _print_clusters(answer: Answer) -> None:
+    """As many of the centres' features as fit beside the clusters' own columns."""
+    k = answer.result.k
+    columns = list(answer.clusters.items())
+    if answer.center_values is not None and len(answer.feature_names) <= MOST_FEATURES:
+        columns += zip(answer.feature_names, answer.center_values.T, strict=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    texts, room = list[list[str]](), _console().width
+    for name, values in columns:
+        is_text = values.dtype.kind in "OU"
+        cells = [printable(value)[:40] if is_text else number(value, 5) for value in values[:MOST_CLUSTERS].tolist()]
+        title = printable(answer.center_title if name == "center" and is_text else name)
+        room -= max(map(len, [title, *cells])) + 2
+        if room < 0 and len(texts) >= len(answer.clusters):
+            break
+        table.add_column(Text(title), justify="left" if is_text else "right", overflow="fold")
+        texts.append(cells)
+    for row in zip(*texts, strict=True):
+        table.add_row(*map(Text, row))
+    _show(table)
+    left_off = [counted(k - MOST_CLUSTERS, "more cluster")] if k > MOST_CLUSTERS else []
+    if hidden := len(answer.clusters) + len(answer.feature_names) - len(texts):
+        left_off.append(counted(hidden, "column") + " of the centres")
+    if left_off:
+        print(f"Not shown: {' and '.join(left_off)}. --centers-out FILE writes them all.")
+
+
+def _listed(array: Any) -> list[Any] | None:
+    return None if array is None else array.tolist()
+
+
+def print_json(answer: Answer) -> None:
+    result, dataset, guarantee = answer.result, answer.dataset, answer.result.guarantee
+    table, selection = dataset.selected_from, dataset.selection
+    report = {
+        "objective": result.objective,
+        "metric": dataset.space.metric,
+        "unit": result.unit,
+        "k": result.k,
+        "n_fixed": result.n_fixed,
+        "cost": result.cost,
+        "sizes": _listed(result.sizes),
+        "stop": result.stop,
+        "guarantee": guarantee and {name: getattr(guarantee, name) for name in ("factor", "against", "theorem")},
+        "center_ids": answer.center_names,
+        "center_indices": _listed(result.center_indices),
+        "centers": _listed(answer.center_values),
+        "rows": len(dataset.rows),
+        "header": table.has_header if table else None,
+        "columns": [table.title(column) for column in selection.features] if table and selection else None,
+        "left_out": {table.title(c): why for c, why in selection.left_out.items()} if table and selection else {},
+        "notes": dataset.notes + answer.notes,
+    }
+    print(json.dumps(report, allow_nan=False))
