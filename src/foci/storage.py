@@ -64,7 +64,7 @@ def read(path: FilePath) -> Stored:
         # The header is the first member, and ZIP puts a member's name 30 bytes in.
         if file.read(30 + len(_HEADER))[30:] != _HEADER.encode():
             raise ValueError(f"{name} is not a foci file. Give one that `save` wrote.")
-        with _reporting_damage(name):
+        with reporting_damage(path):
             archive = zipfile.ZipFile(file)
             # Stored members cannot unpack to more than the file's size.
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
@@ -76,7 +76,7 @@ def read(path: FilePath) -> Stored:
                 f"{name} has format version {header['version']}, and this foci reads up to {FORMAT_VERSION}. "
                 "Upgrade foci."
             )
-        with _reporting_damage(name):
+        with reporting_damage(path):
             members = [member for member in archive.namelist() if member.endswith(".npy")]
             arrays = {
                 member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member), allow_pickle=False)
@@ -86,8 +86,9 @@ def read(path: FilePath) -> Stored:
 
 
 @contextmanager
-def _reporting_damage(name: str) -> Iterator[None]:
+def reporting_damage(path: FilePath) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the ZIP, JSON and NPY readers raise a dozen kinds between them
-        raise ValueError(f"{name} is cut off or damaged ({error!r}). Copy it again, or save it anew.") from error
+        message = f"{os.fspath(path)!r} is cut off or damaged ({error!r}). Copy it again, or save it anew."
+        raise ValueError(message) from error

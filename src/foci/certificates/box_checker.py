@@ -15,24 +15,22 @@ from foci.kernels.median_boxes import CHEBYSHEV, EUCLIDEAN, MANHATTAN, bound_box
 from foci.problem import Problem
 
 NORMS = {"manhattan": MANHATTAN, "euclidean": EUCLIDEAN, "chebyshev": CHEBYSHEV}
-MOST_DIMENSIONS = 3
 FINEST_TOLERANCE = 1e-6
 
 
-def box_bound(problem: Problem, points: Floats, prices: Floats, guess: float, tolerance: float) -> float:
+def box_bound(problem: Problem, prices: Floats, guess: float, tolerance: float) -> float:
     """`guess` at max ρ and the relative `tolerance` only say when to stop halving; any values give a true bound."""
     prices = np.minimum(prices, cost_at_fixed(problem))
-    most, _ = deque(branch(problem, points, prices, guess, tolerance), maxlen=1)[0]
+    most, _ = deque(branch(problem, prices, guess, tolerance), maxlen=1)[0]
     return lagrangian(prices, np.full(problem.k - len(problem.fixed), most))
 
 
-def branch(
-    problem: Problem, points: Floats, prices: Floats, guess: float, tolerance: float
-) -> Iterator[tuple[float, Floats | None]]:
+def branch(problem: Problem, prices: Floats, guess: float, tolerance: float) -> Iterator[tuple[float, Floats | None]]:
     """After each box: the highest bound on ρ in the boxes settled so far, and its middle if ρ there is above `guess`.
 
     The last bound holds everywhere.
     """
+    points = problem.space.coordinates(problem.sites)
     payers = np.zeros((len(points), 5))
     payers[:, : points.shape[1]], payers[:, 3], payers[:, 4] = points, problem.weights, prices
     waiting = [(payers, payers[:, :3].min(axis=0), payers[:, :3].max(axis=0))]

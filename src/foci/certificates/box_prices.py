@@ -30,9 +30,10 @@ class BoxPrices(NamedTuple):
     tolerance: float
 
 
-def search_box_prices(problem: Problem, points: Floats, centers: Floats, budget: Budget) -> Iterator[BoxPrices]:
-    """Ever better prices, until they stop improving. `points` and `centers` are coordinates."""
+def search_box_prices(problem: Problem, centers: Floats, budget: Budget) -> Iterator[BoxPrices]:
+    """Ever better prices, until they stop improving. The problem's centres are free."""
     k, ceilings, rng = problem.k - len(problem.fixed), cost_at_fixed(problem), np.random.default_rng(0)
+    points = problem.space.coordinates(problem.sites)
     prices, caps, cost = starting_prices(problem, centers, ceilings)
     used, found = centers[len(problem.fixed) :], np.empty((0, points.shape[1]))
     best, move, stalls, check_seconds = 0.0, 0.6, 0, 0.0
@@ -45,7 +46,7 @@ def search_box_prices(problem: Problem, points: Floats, centers: Floats, budget:
             prices, guess = top.prices, float(lists.gains(top.prices).max(initial=0))
             tolerance = max(0.05 * (1 - best / cost), 2e-5)
             clock, higher = Budget(), deque[Floats](maxlen=8 * k)
-            for most, spot in branch(problem, points, prices, guess, tolerance):  # noqa: B007
+            for most, spot in branch(problem, prices, guess, tolerance):  # noqa: B007
                 if spot is not None:
                     higher.append(spot)
                 if budget.remaining < 1.25 * max(check_seconds, clock.elapsed):

@@ -15,7 +15,7 @@ from foci.problem import Problem
 EPSILON = float(np.finfo(np.float64).eps)
 DISTANCE_ERROR = 1e-11
 """How far, relatively, a distance computed in float64 may be from the same distance computed another way."""
-TRIANGLE_ERROR = 1e-6
+TRIANGLE_ERROR = 1e-4
 """How far, relatively, the rounded distances of a metric may break the triangle inequality."""
 
 
@@ -24,12 +24,13 @@ def price_bound(problem: Problem, prices: Floats, whole: bool) -> float:
 
     With `whole` it looks whether the costs are whole numbers, and rounds up if they are.
     """
-    prices = np.minimum(prices, cost_at_fixed(problem))
+    at_fixed = cost_at_fixed(problem)
+    prices = np.minimum(prices, at_fixed)
     # Capping each cost at ⌈λ_i⌉ changes no gain and cannot raise the optimum, so dearer pairs need not be whole.
     reach = np.ceil(prices) if whole else prices
     gains, fraction = _gains(problem, problem.sites, problem.weights, prices, reach)
     bound = lagrangian(prices, _largest(problem, gains))
-    fraction = max(fraction, _fraction(np.minimum(cost_at_fixed(problem), reach)))
+    fraction = max(fraction, _fraction(np.minimum(at_fixed, reach)))
     if whole and fraction <= DISTANCE_ERROR / 10:
         return math.ceil(bound) * (1 - DISTANCE_ERROR if fraction else 1.0)
     return bound

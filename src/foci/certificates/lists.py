@@ -54,11 +54,12 @@ class Pairs:
         self.pass_seconds = 0.0
         """How long the checker is expected to take."""
         # Distances can be costly, so a small input's are computed once.
-        self._table = self._fetch_table() if len(space) * len(sites) <= LARGEST_TABLE else None
+        is_small = len(space) * len(sites) <= LARGEST_TABLE and not space.measures_by_search
+        self._table = self._fetch_table() if is_small else None
 
     @property
     def spare_seconds(self) -> float:
-        return self.budget.remaining - 1.25 * self.pass_seconds
+        return self.budget.remaining - 1.5 * self.pass_seconds
 
     def batches(self, order: Ints, radii: Floats) -> Iterator[Neighbors]:
         """The neighbours of `sites[order]`, in pieces."""
@@ -73,12 +74,12 @@ class Pairs:
 
     def _fetch(self, sites: Ints, radii: Floats) -> Iterator[Neighbors]:
         clock, done = Budget(), 0
+        # The first few sites bear the cost of starting up, and say little about the rest.
+        warm_up = min(0.3, self.budget.remaining / 10)
         for batch in neighbor_batches(self.space, sites, radii):
             done += len(batch.starts) - 1
-            # The first few sites bear the cost of starting up, and say little about the rest.
-            if done == len(self.sites) or clock.elapsed > min(0.3, self.budget.time_limit / 10):
-                self.pass_seconds = clock.elapsed * len(self.sites) / done
-            if self.spare_seconds <= 0:
+            self.pass_seconds = clock.elapsed * len(self.sites) / done
+            if clock.elapsed > warm_up and self.spare_seconds <= 0:
                 raise OutOfTime
             yield batch
 

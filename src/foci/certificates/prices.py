@@ -24,7 +24,6 @@ from foci.certificates.lists import Lists, OutOfTime, Pairs, by_promise
 from foci.problem import Problem
 from foci.spaces.base import Neighbors
 
-_STEPS = 300
 _WIDEST_MOVE = 0.3
 _NEGLIGIBLE_GAIN = 2e-5
 _MET = 1 - 1e-10
@@ -39,6 +38,8 @@ class Prices(NamedTuple):
     """Σλ − the largest k − len(fixed) gains, with no margin for rounding."""
     is_whole: bool
     """Whether every cost seen was a whole number."""
+    check_seconds: float
+    """About how long the checker will take."""
 
 
 def best_prices(problem: Problem, sites: Ints, centers: Centers, budget: Budget) -> Prices | None:
@@ -51,14 +52,21 @@ def best_prices(problem: Problem, sites: Ints, centers: Centers, budget: Budget)
 
 
 def search_prices(
-    problem: Problem, sites: Ints, centers: Centers, budget: Budget, discount: float = 1.0
+    problem: Problem,
+    sites: Ints,
+    centers: Centers,
+    budget: Budget,
+    discount: float = 1.0,
+    steps: int = 300,
+    reach: float = math.inf,
 ) -> Iterator[Prices]:
     """Ever better prices, until they meet the cost of `centers` or stop improving.
 
-    `centers`, the fixed ones included, give the start. Costs at `sites` are multiplied by `discount`.
+    `centers`, the fixed ones included, give the start. Costs at `sites` are multiplied by `discount`. A round takes
+    `steps` steps or more, and no point pays for a site beyond the distance `reach`.
     """
     with suppress(OutOfTime):
-        yield from _Market(problem, Pairs(problem.space, sites, budget), discount).rounds(centers)
+        yield from _Market(problem, Pairs(problem.space, sites, budget), discount, reach).rounds(centers, steps)
 
 
 def starting_prices(
@@ -81,13 +89,13 @@ def starting_prices(
 
 
 class _Market:
-    def __init__(self, problem: Problem, pairs: Pairs, discount: float) -> None:
+    def __init__(self, problem: Problem, pairs: Pairs, discount: float, reach: float) -> None:
         self.problem, self.pairs, self.discount = problem, pairs, discount
         self.weights = discount * problem.weights
         self.k = problem.k - len(problem.fixed)
-        self.ceilings = cost_at_fixed(problem)
+        self.ceilings = np.minimum(cost_at_fixed(problem), self.weights * reach**problem.objective.power)
 
-    def rounds(self, centers: Centers) -> Iterator[Prices]:
+    def rounds(self, centers: Centers, steps: int) -> Iterator[Prices]:
         sites, rng = self.pairs.sites, np.random.default_rng(0)
         prices, caps, cost = starting_prices(self.problem, centers, self.ceilings, self.discount)
         in_use = np.flatnonzero(np.isin(sites, centers)) if centers.ndim == 1 else np.empty(0, np.int64)
@@ -104,7 +112,7 @@ class _Market:
             goal = _MET * cost - (0.99 if is_whole and cost < 1e9 and self.discount == 1 else 0)
             seconds = self.pairs.spare_seconds if is_complete else self._seconds_before_a_pass()
             top, usage = highest(
-                climb(lists, prices, caps, self.k, first_step, _STEPS * 3**stalls, seconds), lists, goal
+                climb(lists, prices, caps, self.k, first_step, steps * 3**stalls, seconds), lists, goal
             )
             prices, hoped = top.prices, top.value
 
@@ -112,7 +120,7 @@ class _Market:
             bound = float(prices.sum() - gains[largest(gains, self.k)].sum())
             gained = bound - best.bound if best else math.inf
             if best is None or gained > 0:
-                best = Prices(prices, gains, bound, is_whole)
+                best = Prices(prices, gains, bound, is_whole, self.pairs.pass_seconds)
                 yield best
             if bound >= goal or (top.is_summit and bound >= _MET * hoped):
                 return

@@ -1,0 +1,80 @@
+"""What `certify` returns."""
+
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+
+from foci import storage
+from foci.arrays import Centers
+from foci.certificates.statement import Statement, field_of
+from foci.certificates.witnesses import Witness
+
+KIND = "certificate"
+OPTIMAL_GAP = 1e-9
+_WITNESS = "witness/"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """A proof that no clustering of this problem costs less than `lower_bound`. `foci.verify` rechecks it."""
+
+    lower_bound: float
+    cost: float
+    """Of the clustering that was certified."""
+    witness: Witness
+    problem: Statement
+    centers: Centers
+    """Site numbers, or coordinates if centres are free. They show that `cost` can be reached."""
+    data_fingerprint: str
+    weights_fingerprint: str
+
+    @property
+    def gap(self) -> float:
+        """1 − lower_bound / cost: the most, as a share of the cost, that any other clustering could save."""
+        return 1 - self.lower_bound / self.cost if self.cost else 0.0
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the bound meets the cost, to nine digits."""
+        return self.gap <= OPTIMAL_GAP
+
+    @property
+    def verdict(self) -> str:
+        """In words, with the gap rounded up."""
+        if self.optimal:
+            return "optimal"
+        if not self.lower_bound > 0:
+            return "nothing was proved in the time given"
+        percent = Context(3, ROUND_CEILING).create_decimal(f"{100 * self.gap:.12g}")
+        return f"no clustering is more than {percent:f}% cheaper"
+
+    def __repr__(self) -> str:
+        return (
+            f"Certificate for {self.problem}\n"
+            f"  cost: {self.cost:,.10g}, lower bound: {self.lower_bound:,.10g}\n  {self.verdict}"
+        )
+
+    def save(self, path: storage.FilePath) -> None:
+        """Write one versioned file, which `foci.load` reads. It holds the centres, and none of the data."""
+        fields = self.problem.fields() | {
+            "lower_bound": self.lower_bound,
+            "cost": self.cost,
+            "witness": self.witness.kind,
+            "data_fingerprint": self.data_fingerprint,
+            "weights_fingerprint": self.weights_fingerprint,
+        }
+        witness = {_WITNESS + name: array for name, array in self.witness.arrays.items()}
+        storage.write(path, storage.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness))
+
+    @classmethod
+    def restored(cls, stored: storage.Stored) -> "Certificate":
+        _, fields, arrays = stored
+        witness = {name.removeprefix(_WITNESS): array for name, array in arrays.items() if name.startswith(_WITNESS)}
+        return cls(
+            field_of(fields, "lower_bound", float),
+            field_of(fields, "cost", float),
+            Witness(field_of(fields, "witness", str), witness),
+            Statement.restored(fields, arrays),
+            arrays["centers"],
+            field_of(fields, "data_fingerprint", str),
+            field_of(fields, "weights_fingerprint", str),
+        )

@@ -1,0 +1,120 @@
+"""Which witnesses to seek for a problem, and what to fall back on when the input is too large for the best kind."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foci.arrays import Centers, Ints
+from foci.budget import Budget
+from foci.certificates.checker import point_discount, spread_bound
+from foci.certificates.packing import search_packing
+from foci.certificates.prices import search_prices
+from foci.certificates.relaxations import as_free_means, as_free_medians, coordinates_of, has_points_as_sites
+from foci.certificates.witnesses import NO_WITNESS, Witness
+from foci.methods.base import Run
+from foci.methods.gonzalez import Gonzalez
+from foci.problem import Problem
+
+
+class Proof(NamedTuple):
+    bound: float
+    """What the search believes. Only the checker's word counts."""
+    witness: Witness
+
+
+def best_witness(problem: Problem, centers: Centers, budget: Budget) -> Witness:
+    """The best witness found in time to check it within the budget. `centers` is any solution of finite cost."""
+    best = Proof(0.0, NO_WITNESS)
+    if budget.remaining <= 0:
+        return best.witness
+    with budget.interruptible():
+        for proof in (_sum_proofs if problem.objective.is_sum else _radius_proofs)(problem, centers, budget):
+            best = proof if proof.bound > best.bound else best
+    return best.witness
+
+
+def _proof(bound: float, kind: str, **arrays: Any) -> Proof:
+    return Proof(bound, Witness(kind, {name: np.asarray(array) for name, array in arrays.items()}))
+
+
+def _sum_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
+    proofs = [] if problem.is_free else _price_proofs(problem, centers, budget)
+    is_priced = False
+    for proof in proofs:
+        is_priced = True
+        yield proof
+    if is_priced or budget.remaining <= 0:
+        return
+    if means := as_free_means(problem):
+        from foci.certificates.free_means import search
+
+        for bound, arrays in search(*means, problem.k, coordinates_of(problem, centers), len(problem.fixed), budget):
+            yield _proof(bound, "free_means", **arrays)
+    elif medians := as_free_medians(problem):
+        from foci.certificates.box_prices import search_box_prices
+
+        for bound, prices, guess, tolerance in search_box_prices(medians, coordinates_of(problem, centers), budget):
+            yield _proof(bound, "free_medians", prices=prices, guess=guess, tolerance=tolerance)
+    elif _may_use_triangles(problem):
+        yield proof_by_parts(problem, centers, budget)
+
+
+def _price_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
+    """Prices over all candidates. Where only near pairs are cheap and time is short, they are kept low."""
+    reach, found = np.inf, None
+    while True:
+        for found in search_prices(problem, problem.sites, centers, budget, reach=reach):
+            yield _proof(found.bound, "prices", prices=found.prices, whole=found.is_whole)
+        if found or not problem.space.measures_by_search or budget.remaining <= 0:
+            return
+        reach = 0.6 * reach if reach < np.inf else float(np.quantile(problem.space.nearest(centers)[1], 0.75))
+
+
+def proof_by_parts(problem: Problem, centers: Centers, budget: Budget) -> Proof:
+    """Prices within random parts, each with its own points as sites: linear time, for at most half the optimum."""
+    n = len(problem.space)
+    affordable = budget.remaining / (4e-9 * problem.space.pair_work * n)
+    n_parts = max(1, n // int(max(20 * problem.k, min(affordable, 600), 100)))
+    shuffled = np.random.default_rng(0).permutation(n)
+    prices, parts = np.zeros(n), np.zeros(n, np.int64)
+    clock, allowed, bound, check_seconds = Budget(), budget.remaining, 0.0, 0.0
+    for number, rows in enumerate(map(np.sort, np.array_split(shuffled, n_parts))):
+        part, best = problem.on_rows(rows, problem.weights[rows]), None
+        assert part.space.own_sites is not None
+        deadline, left = allowed * (number + 1) / n_parts, Budget(budget.remaining - 1.5 * check_seconds)
+        for best in search_prices(part, part.space.own_sites, centers, left, point_discount(problem), steps=60):
+            if clock.elapsed + 1.5 * (check_seconds + best.check_seconds) > deadline:
+                break
+        if best is None:
+            break
+        prices[rows], parts[rows] = best.prices, number
+        bound, check_seconds = bound + max(best.bound, 0), check_seconds + best.check_seconds
+    return _proof(bound, "point_prices", prices=prices, parts=parts)
+
+
+def _radius_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
+    proved = 0.0
+    if _may_use_triangles(problem) and len(rows := spread_rows(problem, Budget(budget.remaining / 2))):
+        proved = spread_bound(problem, rows)
+        yield _proof(proved, "spread", rows=rows)
+    if not problem.is_free:
+        for rows, weights, radius, bound in search_packing(problem, centers, proved, budget):
+            yield _proof(bound, "packing", rows=rows, weights=weights, radius=radius, reach=bound)
+
+
+def spread_rows(problem: Problem, budget: Budget) -> Ints:
+    """Farthest-first picks after the fixed centres, one more than there are centres to place."""
+    own = problem.space.own_sites
+    assert own is not None
+    one_more = replace(problem, k=problem.k + 1, candidates=np.setdiff1d(own, problem.fixed))
+    if len(one_more.sites) < one_more.k - len(problem.fixed):
+        return np.empty(0, np.int64)
+    picks = Gonzalez().solve(one_more, problem.fixed, Run(np.random.default_rng(0), budget)).assignment.centers
+    return np.flatnonzero(np.isin(own, picks[len(problem.fixed) :]))
+
+
+def _may_use_triangles(problem: Problem) -> bool:
+    """A matrix can be read in linear time, so its certificates need not rest on its maker's word."""
+    return has_points_as_sites(problem) and problem.space.metric != "precomputed"

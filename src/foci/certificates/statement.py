@@ -1,0 +1,89 @@
+"""A problem as posed, without its data and weights: what a certificate speaks of."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Centers, Ints
+from foci.spaces.numbers import is_sparse
+
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    objective: str
+    metric: str
+    k: int
+    n_rows: int
+    candidates: Ints | None
+    """The numbers of the sites where a centre that is not fixed may lie; None if centres are free."""
+    fixed: Centers
+    """Site numbers, or coordinates if centres are free."""
+    site_rows: Any
+    """Sites that were given as rows, or None. They are numbered after the points, unless they are separate."""
+    has_separate_sites: bool
+
+    def __str__(self) -> str:
+        where = "anywhere" if self.candidates is None else f"among {len(self.candidates):,} candidates"
+        fixed = f"{len(self.fixed):,} fixed and " if len(self.fixed) else ""
+        new = self.k - len(self.fixed)
+        return (
+            f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, "
+            f"{fixed}{new:,} centre{'s' * (new != 1)} {where}"
+        )
+
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("objective", "metric", "k", "n_rows", "has_separate_sites")}
+
+    def arrays(self) -> dict[str, Array]:
+        arrays, rows = {"fixed": self.fixed}, self.site_rows
+        if self.candidates is not None:
+            arrays["candidates"] = self.candidates
+        if is_sparse(rows):
+            arrays |= {f"site_rows/{part}": np.asarray(getattr(rows, part)) for part in (*_SPARSE_PARTS, "shape")}
+        elif rows is not None:
+            arrays["site_rows"] = _plain(rows)
+        return arrays
+
+    @classmethod
+    def restored(cls, fields: Any, arrays: Any) -> "Statement":
+        rows = arrays.get("site_rows")
+        if "site_rows/shape" in arrays:
+            from scipy.sparse import csr_array
+
+            rows = csr_array(tuple(arrays[f"site_rows/{part}"] for part in _SPARSE_PARTS), arrays["site_rows/shape"])
+            rows.check_format()
+        elif rows is not None and rows.dtype.kind == "U":
+            rows = rows.tolist()
+        words = [field_of(fields, name, str) for name in ("objective", "metric")]
+        if not all(word.isalpha() and word.isascii() for word in words):
+            raise ValueError("the objective or the metric is not a word")
+        return cls(
+            words[0],
+            words[1],
+            field_of(fields, "k", int),
+            field_of(fields, "n_rows", int),
+            arrays.get("candidates"),
+            arrays["fixed"],
+            rows,
+            field_of(fields, "has_separate_sites", bool),
+        )
+
+
+def field_of(fields: Any, name: str, kind: type) -> Any:
+    if not isinstance(fields[name], kind):
+        raise ValueError(f"{name} is not a {kind.__name__}")
+    return fields[name]
+
+
+def _plain(rows: Any) -> Array:
+    if isinstance(rows, np.ndarray) and rows.dtype != object:
+        return rows
+    if all(isinstance(row, str) and not row.endswith("\0") for row in rows):
+        return np.array(list(rows), str)
+    raise TypeError(
+        "Candidates or centres given as Python objects cannot be saved, since the file holds no pickle. "
+        "Add them to the items with weight 0, and name them by index."
+    )
