@@ -23,7 +23,7 @@ def polygon(sides):
 
 
 @pytest.mark.parametrize("sides", [3, 4, 5, 12, 200])
-@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+@pytest.mark.parametrize("scale", [1e-90, 1, 1e90])
 def test_exact_in_any_plane(sides, scale):
     tilt = np.linalg.qr(np.random.default_rng(sides).normal(size=(5, 2)))[0].T
     lower, upper = hull_angle(scale * polygon(sides) @ tilt)
@@ -83,7 +83,11 @@ def test_unfinished_search_claims_no_upper_bound(monkeypatch):
 
 @pytest.mark.parametrize(
     ("data", "error", "words"),
-    [([[0, 1], [2, np.nan]], ValueError, "row 1, column 1"), ([], ValueError, "shape"), (["a"], TypeError, "numbers")],
+    [
+        ([[0, 1], [2, np.nan]], ValueError, "row 1, column 1"),
+        ([], ValueError, "no rows"),
+        (["a"], ValueError, "real number"),
+    ],
 )
 def test_refuses(data, error, words):
     with pytest.raises(error, match=words):

@@ -17,8 +17,9 @@ import numpy as np
 
 from foci.arrays import Centers, Ints
 from foci.budget import Budget
-from foci.methods.multiswap import LEAST_GAIN, largest_swap, swapped
+from foci.methods.multiswap import largest_swap, swapped
 from foci.problem import Problem
+from foci.spaces.assignment import LEAST_GAIN
 
 _MOST_BITS = 2**29  # of witnesses kept from one covering problem for the next
 _MOST_DISTANCES = 2**22  # computed to choose among sites
@@ -27,9 +28,10 @@ _MOST_DISTANCES = 2**22  # computed to choose among sites
 def bottleneck_swaps(problem: Problem, centers: Centers, p: int, budget: Budget) -> Centers:
     """Centres that no swap of at most p improves, or the best so far if the budget expired."""
     swaps = 0
-    while (better := lowering_swap(problem, centers, p, budget)) is not None:
-        centers, swaps = better, swaps + 1
-        budget.report("swapping", swaps)
+    with budget.interruptible():
+        while (better := lowering_swap(problem, centers, p, budget)) is not None:
+            centers, swaps = better, swaps + 1
+            budget.report("swapping", swaps)
     return centers
 
 

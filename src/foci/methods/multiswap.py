@@ -25,10 +25,8 @@ from foci.certificates.lists import Lists
 from foci.kernels.multiswap import add_orphan_gains
 from foci.methods.multiswap_openings import PRICING_SWEEPS, Openings
 from foci.problem import Problem
+from foci.spaces.assignment import LEAST_GAIN
 from foci.spaces.base import Neighbors, TooManyNeighbors
-
-LEAST_GAIN = 1e-12
-"""Smaller relative gains are rounding, and do not count."""
 
 _MOST_PAIRS = 2**23  # in the cost lists at one time
 _MOST_WORK = 2e12  # about half an hour
@@ -37,20 +35,17 @@ _MOST_WORK = 2e12  # about half an hour
 def improving_swap(problem: Problem, centers: Centers, p: int, budget: Budget) -> Centers | None:
     """The centres after one helpful swap of at most p of them; None if there is none, or if the budget expired."""
     p = largest_swap(problem, centers, p)
-    if p == 0:
-        return None
-    search = _Search(problem, centers, p, budget)
-    if search.target == 0:
-        return None
-    for sites, neighbors in _site_groups(problem, search.reach, p, budget):
-        search.load(neighbors)
-        for size in range(1, p + 1):
-            for removed in combinations(range(len(problem.fixed), len(centers)), size):
-                added = search.replacements(removed)
-                if added is not None:
-                    return swapped(problem, centers, removed, sites[added])
-                if budget.expired():
-                    return None
+    with budget.interruptible():
+        if p == 0 or (search := _Search(problem, centers, p, budget)).target == 0:
+            return None
+        for sites, neighbors in _site_groups(problem, search.reach, p):
+            search.load(neighbors)
+            for size in range(1, p + 1):
+                for removed in combinations(range(len(problem.fixed), len(centers)), size):
+                    if budget.expired():
+                        return None
+                    if (added := search.replacements(removed)) is not None:
+                        return swapped(problem, centers, removed, sites[added])
     return None
 
 
@@ -68,16 +63,20 @@ def largest_swap(problem: Problem, centers: Centers, p: int) -> int:
 
 
 def refuse_if_hopeless(problem: Problem, p: int, has_time_limit: bool) -> None:
-    """Raise ValueError if nothing would stop the search, and ruling out all swaps just once would take too long."""
-    movable, sites = problem.k - len(problem.fixed), len(problem.sites)
-    size = min(p, movable, sites if problem.is_free else sites - movable)
-    if has_time_limit or size < 2:
-        return
-    if size > 64 or math.comb(movable, min(size, movable // 2)) * _work_of_a_removal(problem, size) > _MOST_WORK:
+    if not has_time_limit and is_hopeless(problem, p):
         raise ValueError(
-            f"Swap({p}) has too many swaps to rule out, with {movable:,} centres to move among {sites:,} candidates. "
+            f"Swap({p}) has too many swaps to rule out, with k = {problem.k:,} and {len(problem.sites):,} candidates. "
             "Lower p, give fewer candidates, or set time_limit: a search that it cuts short has no guarantee."
         )
+
+
+def is_hopeless(problem: Problem, p: int) -> bool:
+    """Whether ruling out all swaps just once would take too long."""
+    movable, sites = problem.k - len(problem.fixed), len(problem.sites)
+    size = min(p, movable, sites if problem.is_free else sites - movable)
+    if size < 2:
+        return False
+    return size > 64 or math.comb(movable, min(size, movable // 2)) * _work_of_a_removal(problem, size) > _MOST_WORK
 
 
 def _work_of_a_removal(problem: Problem, size: int) -> int:
@@ -92,17 +91,13 @@ def _work_of_a_removal(problem: Problem, size: int) -> int:
     return groups * (30_000 + points) + min(by_trial, groups * by_prices)
 
 
-def _site_groups(problem: Problem, reach: Floats, p: int, budget: Budget) -> Iterator[tuple[Ints, Neighbors]]:
+def _site_groups(problem: Problem, reach: Floats, p: int) -> Iterator[tuple[Ints, Neighbors]]:
     """Groups of sites whose lists fit in memory, such that any p sites share a group."""
     space, sites = problem.space, problem.sites
     with suppress(TooManyNeighbors):
         yield sites, space.neighbors(sites, reach, limit=_MOST_PAIRS)
         return
-    lengths = []
-    for batch in neighbor_batches(space, sites, reach):
-        if budget.expired():
-            return
-        lengths.append(np.diff(batch.starts))
+    lengths = [np.diff(batch.starts) for batch in neighbor_batches(space, sites, reach)]
     block_of_site = np.cumsum(np.concatenate(lengths)) * p // _MOST_PAIRS
     blocks = np.split(sites, np.flatnonzero(np.diff(block_of_site)) + 1)
     for chosen in combinations(blocks, min(p, len(blocks))):

@@ -9,11 +9,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from foci.arrays import Array, Ints
 from foci.problem import Problem
+from foci.spaces.numbers import is_sparse
+from foci.spaces.rows import RowSpace
 from foci.theory.candidates import CentroidCandidates
 from foci.theory.tatti import swap_factor
 
 Optimum = Literal["free", "candidates"]
+
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -51,24 +56,39 @@ class Case:
     def p(self) -> int:
         return self.evidence.stable
 
-    def has(self, metric: str, power: int) -> bool:
-        return (self.problem.space.metric, self.problem.objective.power) == (metric, power)
-
     @property
     def angle(self) -> float:
         """An upper bound on the angle, at any point, between a stable centre and a mean of points."""
-        problem = self.problem
-        space = problem.space
-        if space.metric != "euclidean" or space.own_sites is None:
-            return 1.0
-        centers_are_in_hull = problem.is_free or np.isin(problem.sites, space.own_sites).all()
-        return 0.0 if centers_are_in_hull and space.is_two_valued else 1.0
+        return 0.0 if self.problem.space.is_two_valued and _centers_are_in_box(self.problem) else 1.0
+
+
+def _centers_are_in_box(problem: Problem) -> bool:
+    """Whether each coordinate of a stable centre lies within the range of the points' column."""
+    space = problem.space
+    if problem.is_free or (space.own_sites is not None and np.isin(problem.sites, space.own_sites).all()):
+        return True
+    if not isinstance(space, RowSpace):
+        return False
+    (least, most), (least_site, most_site) = (
+        _column_ranges(space.point_rows, np.arange(len(space))),
+        _column_ranges(space.site_rows, problem.sites),
+    )
+    return bool((least <= least_site).all() and (most_site <= most).all())
+
+
+def _column_ranges(rows_at: Callable[[Ints], Any], numbers: Ints) -> tuple[Array, Array]:
+    least, most = np.array(np.inf), np.array(-np.inf)
+    for start in range(0, len(numbers), _ROWS_AT_ONCE):
+        rows = rows_at(numbers[start : start + _ROWS_AT_ONCE])
+        rows = rows.toarray() if is_sparse(rows) else rows
+        least, most = np.minimum(least, rows.min(axis=0)), np.maximum(most, rows.max(axis=0))
+    return least, most
 
 
 def _has_centroid_candidates(case: Case) -> bool:
     """Whether the candidates are a whole centroid set, built from data that includes every point."""
     built, problem = case.candidate_set, case.problem
-    if built is None or problem.is_free or len(problem.sites) != len(built) or not case.has("euclidean", 2):
+    if built is None or problem.is_free or len(problem.sites) != len(built):
         return False
     return not problem.space.nearest(built.data)[1].any()
 
@@ -82,12 +102,10 @@ CONDITIONS: dict[str, Callable[[Case], bool]] = {
     "farthest-first": lambda case: case.evidence.farthest_first and not case.problem.objective.is_sum,
     "p-stable": lambda case: case.p > 0 and case.problem.objective.is_sum and not len(case.problem.fixed),
     "metric": lambda case: case.problem.space.is_metric,
-    "cosine": lambda case: case.has("cosine", 1),
     "k-median": lambda case: case.problem.objective.power == 1,
     "k-means": lambda case: case.problem.objective.power == 2,
-    # 1 − cos is half the squared Euclidean distance between unit vectors.
-    "squared Euclidean": lambda case: case.has("euclidean", 2) or case.has("cosine", 1),
-    "binary": lambda case: case.has("euclidean", 2) and case.problem.space.is_binary,
+    "Euclidean": lambda case: case.problem.space.metric == "euclidean",
+    "binary": lambda case: case.problem.space.is_binary,
     "free centres": lambda case: case.problem.is_free,
     "points are candidates": lambda case: case.problem.points_are_candidates,
     "centroid candidates": _has_centroid_candidates,
@@ -107,8 +125,6 @@ class Theorem:
 THEOREMS = (
     Theorem("Gonzalez", ("farthest-first", "metric", "points are candidates"), "free", "2", lambda _: 2),
     Theorem("Gonzalez on sites", ("farthest-first", "metric"), "candidates", "3", lambda _: 3),
-    Theorem("Gonzalez on chords", ("farthest-first", "cosine", "points are candidates"), "free", "4", lambda _: 4),
-    Theorem("Gonzalez on sites and chords", ("farthest-first", "cosine"), "candidates", "9", lambda _: 9),
     Theorem(
         "Arya et al., swapping in points",
         ("p-stable", "k-median", "metric", "free centres"),
@@ -119,22 +135,28 @@ THEOREMS = (
     Theorem("Arya et al.", ("p-stable", "k-median", "metric"), "candidates", "3 + 2/p", lambda case: 3 + 2 / case.p),
     Theorem(
         "Tatti, swapping in points",
-        ("p-stable", "squared Euclidean", "free centres"),
+        ("p-stable", "k-means", "Euclidean", "free centres"),
         "free",
         "swap_factor(p, α, 1)",
         lambda case: swap_factor(case.p, case.angle, 1),
     ),
     Theorem(
         "Tatti, swapping in means",
-        ("p-stable", "centroid candidates"),
+        ("p-stable", "k-means", "Euclidean", "centroid candidates"),
         "free",
         "swap_factor(p, α, 1/m)",
         _centroid_factor,
     ),
-    Theorem("Arya et al. on bits", ("p-stable", "binary"), "candidates", "3 + 2/p", lambda case: 3 + 2 / case.p),
+    Theorem(
+        "Arya et al. on bits",
+        ("p-stable", "k-means", "Euclidean", "binary"),
+        "candidates",
+        "3 + 2/p",
+        lambda case: 3 + 2 / case.p,
+    ),
     Theorem(
         "Kanungo et al. and Tatti, on candidates",
-        ("p-stable", "squared Euclidean"),
+        ("p-stable", "k-means", "Euclidean"),
         "candidates",
         "swap_factor(p, α)",
         lambda case: swap_factor(case.p, case.angle),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Floats
+from foci.spaces.numbers import as_rows, finite_range, is_sparse, numeric_array
 
 
 def positive_integer(value: Any, name: str) -> int:
@@ -18,13 +19,6 @@ def positive_integer(value: Any, name: str) -> int:
 
 def distinct_rows(data: Any) -> Floats:
     """The distinct points of an array, a data frame or a sparse matrix. 1-D data is points on a line."""
-    table = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    if table.dtype.kind not in "biufO" or table.ndim == 0:
-        raise TypeError(f"The data must be a table of real numbers, one row a point, not this {type(data).__name__}.")
-    if table.ndim > 2 or table.size == 0:
-        raise ValueError(f"The data must have one row a point and at least one value, but its shape is {table.shape}.")
-    rows = table.astype(np.float64).reshape(len(table), -1)
-    if not np.isfinite(rows).all():
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        raise ValueError(f"The data has {rows[row, column]} in row {row}, column {column}. Drop or fill that row.")
-    return np.unique(rows, axis=0)
+    rows = as_rows(numeric_array(data.toarray() if is_sparse(data) else data))
+    finite_range(rows, None)
+    return np.unique(rows.astype(np.float64), axis=0)

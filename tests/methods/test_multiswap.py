@@ -1,0 +1,160 @@
+"""The exact p-swaps, for sums and for the radius, against enumeration."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pytest
+from enumeration import SPACES, can_improve, costs_of
+from scipy.spatial.distance import cdist
+
+import foci
+from foci.budget import Budget
+from foci.certificates.lists import Lists
+from foci.methods.bottleneck_swap import bottleneck_swaps, lowering_swap
+from foci.methods.multiswap import improving_swap
+from foci.methods.multiswap_openings import Openings
+from foci.objectives import KCENTER, KMEANS, KMEDIAN
+from foci.posing import pose
+
+OBJECTIVES = ["kmedian", "kmeans", "kcenter"]
+
+
+def descend(problem, table, centers, largest):
+    """Swap to stability at each p, holding every answer against enumeration. Counts the swaps for each."""
+    find_swap = improving_swap if problem.objective.is_sum else lowering_swap
+    n_fixed, made = len(problem.fixed), Counter()
+    for p in range(1, largest + 1):
+        while (better := find_swap(problem, centers, p, Budget())) is not None:
+            before, after = costs_of(table, [centers, better], problem.objective, problem.weights)
+            assert after < before
+            assert len(set(better)) == len(centers)
+            assert np.count_nonzero(better != centers) <= p
+            assert list(better[:n_fixed]) == list(problem.fixed)
+            assert set(better[n_fixed:]) <= set(problem.sites)
+            centers = better
+            made[p] += 1
+        assert not can_improve(table, centers, problem.sites, p, problem.objective, problem.weights, n_fixed)
+    return made
+
+
+def lists_of(table):
+    points, sites = table.shape
+    return Lists(np.arange(sites + 1) * points, np.tile(np.arange(points, dtype=np.int32), sites), table.T.ravel())
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("kind", SPACES)
+def test_exact_in_every_space(kind, objective):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        space, table = SPACES[kind](rng, 14)
+        sites, k = rng.permutation(14)[: 14 - seed % 3 * 2], 1 + seed % 5
+        weights, fixed = rng.integers(1, 5, len(table)), sites[: seed % 4 // 3]
+        problem = pose(space, k, objective, candidates=sites, weights=weights, fixed=fixed).problem
+        descend(problem, table, sites[:k], 3)
+
+
+@pytest.mark.parametrize(
+    ("objective", "target", "value"),
+    [
+        ("kmedian", "foci.methods.multiswap._MOST_PAIRS", 2**23),
+        ("kmedian", "foci.methods.multiswap._MOST_PAIRS", 200),
+        ("kmeans", "foci.methods.multiswap_openings.Openings._is_worth_pricing", lambda _, s, __, n: len(s) > n > 1),
+        ("kcenter", "foci.methods.bottleneck_swap._MOST_BITS", 2**29),
+        ("kcenter", "foci.methods.bottleneck_swap._MOST_BITS", 0),
+    ],
+    ids=["plain", "groups of sites", "prices everywhere", "radius", "no witnesses kept"],
+)
+def test_exact_where_larger_swaps_matter(objective, target, value, monkeypatch):
+    monkeypatch.setattr(target, value)
+    monkeypatch.setattr("foci.methods.multiswap_openings.PRICING_SWEEPS", 15)
+    made = Counter()
+    for seed in range(25):
+        table = np.random.default_rng(seed).random((30, 16)) ** 2
+        made += descend(pose(foci.Matrix(table), 4, objective).problem, table, np.arange(4), 3)
+    assert made[2] and made[3]
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_prices_never_rule_out_the_only_good_set(count, monkeypatch):
+    monkeypatch.setattr(Openings, "_is_worth_pricing", lambda _, sites, __, room: len(sites) > room > 1)
+    for seed in range(10):
+        table = np.random.default_rng(seed).random((25, 14))
+        paid, lists = np.ones(25), lists_of(table)
+        sets = list(combinations(range(14), count))
+        costs = costs_of(table, sets, KMEDIAN, paid)
+        above, below = (Openings(lists, paid / 4, costs.min() + gap, Budget()) for gap in (1e-9, -1e-9))
+        assert tuple(sorted(above.find(paid, lists.gains(paid), count))) == sets[costs.argmin()]
+        assert below.find(paid, lists.gains(paid), count) is None
+
+
+def test_search_for_a_pair_resumes_after_a_rest(monkeypatch):
+    monkeypatch.setattr(Openings, "_is_worth_pricing", lambda *_: False)
+    table, paid = np.ones((200, 700)), np.ones(200)
+    table[:120, :-2] = table[::2, -2] = table[1::2, -1] = 0
+    lists = lists_of(table)
+    assert Openings(lists, paid, 0.5, Budget()).find(paid, lists.gains(paid), 2) == [698, 699]
+
+
+def test_two_centres_enter_here_and_one_leaves_far_away():
+    line = np.array([0, 10, 20, 1000, 1003.0])
+    problem = pose(line, 3, "kmeans", candidates="points", weights=[1, 0.01, 1, 14, 14]).problem
+    centers = np.array([1, 3, 4])
+    assert improving_swap(problem, centers, 1, Budget()) is None
+    assert sorted(improving_swap(problem, centers, 2, Budget()))[:2] == [0, 2]
+
+
+def test_free_centres_swap_for_points():
+    verdicts = set()
+    for seed in range(30):
+        points = np.random.default_rng(seed).random((24, 2))
+        problem, centers = pose(points, 6, "kmeans").problem, foci.cluster(points, 6, method=foci.Swap()).centers
+        table, ones = cdist(points, np.vstack([points, centers])), np.ones(24)
+        better = improving_swap(problem, centers, 2, Budget())
+        assert (better is not None) == can_improve(table, range(24, 30), range(24), 2, KMEANS, ones)
+        if better is not None:
+            assert (cdist(points, better).min(axis=1) ** 2).sum() < (table[:, 24:].min(axis=1) ** 2).sum()
+        verdicts.add(better is None)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_a_double_swap_reaches_stranded_points(objective):
+    table = np.where([[1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0], [0, 0, 0, 1]], 5.0, np.inf)
+    made = descend(pose(foci.Matrix(table), 2, objective).problem, table, np.arange(2), 2)
+    assert made == {2: 1}
+
+
+def test_far_clusters_do_not_drown_a_small_gain():
+    line = np.array([0, 1, 2 + 4e-5, 1 + 1e-5, 1e9, 1e9 + 1, 1e9 + 2])
+    problem = pose(line, 2, "kmeans", candidates="points").problem
+    assert list(improving_swap(problem, np.array([1, 5]), 2, Budget())) == [3, 5]
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_radius_search_ends_stable(p):
+    points = np.random.default_rng(p).random((70, 2))
+    centers = bottleneck_swaps(pose(points, 5, "kcenter").problem, np.arange(5), p, Budget())
+    assert not can_improve(cdist(points, points), centers, range(70), p, KCENTER, np.ones(70))
+
+
+def test_spent_budget_changes_nothing_and_says_so():
+    line, centers, budgets = np.arange(20.0), np.arange(3), (Budget(0), Budget(0))
+    assert improving_swap(pose(line, 3, "kmedian").problem, centers, 2, budgets[0]) is None
+    assert list(bottleneck_swaps(pose(line, 3, "kcenter").problem, centers, 2, budgets[1])) == [0, 1, 2]
+    assert all(budget.cut_short for budget in budgets)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_hopeless_work_is_refused_or_cut_short(objective):
+    points = np.random.default_rng(0).random((600, 2))
+    with pytest.raises(ValueError, match="time_limit"):
+        foci.cluster(points, 60, objective, method=foci.Swap(10))
+    result = foci.cluster(points, 60, objective, method=foci.Swap(10), time_limit=0.1)
+    assert (result.stop, result.guarantee) == ("time_limit", None)
+
+
+def test_p_beyond_the_unused_candidates_costs_nothing():
+    result = foci.cluster(np.arange(41.0) ** 2, 40, "kmedian", method=foci.Swap(30))
+    assert result.cost == 1
