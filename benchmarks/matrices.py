@@ -55,8 +55,10 @@ def by_sparse_product(bits: Any) -> np.ndarray:
 
 
 def by_dijkstra(edges: Edges) -> np.ndarray:
-    """In processes, as SciPy's search holds the interpreter's lock."""
+    """In processes, as SciPy's search holds the interpreter's lock; a small graph is done before they would start."""
     adjacency = edges.adjacency()
+    if adjacency.shape[0] < 6000:
+        return _paths(adjacency, slice(None))
     with ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
         return _by_blocks(
             adjacency.shape[0], lambda rows, out: np.copyto(out, pool.submit(_paths, adjacency, rows).result())
