@@ -45,7 +45,8 @@ def lists_of(table):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("kind", SPACES)
-def test_exact_in_every_space(kind, objective):
+def test_exact_in_every_space(kind, objective, monkeypatch):
+    monkeypatch.setattr("foci.spaces.graph.SMALL_GRAPH", 0)  # or it would be searched as a matrix
     for seed in range(8):
         rng = np.random.default_rng(seed)
         space, table = SPACES[kind](rng, 14)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+import foci
 from foci.theory import hull_angle
 
 
@@ -38,6 +39,7 @@ def test_exact_in_any_plane(sides, scale):
         ([0, 1, 3], 1),
         (np.eye(4), -0.5),
         (csr_array(np.eye(4)), -0.5),
+        (foci.Bits(np.eye(4)), -0.5),
         (np.vstack([np.eye(4), np.full(4, 0.25)]), 1),
         (np.array(list(product([False, True], repeat=4))), 0),
         (np.random.default_rng(0).normal(size=(20_000, 3)), 1),
@@ -76,6 +78,12 @@ def test_pairs_of_points_understate_a_flat_apex():
     assert widest_angle(points, points) + 0.4 < lower <= exact + 1e-9 <= upper < 1
 
 
+def test_a_sample_of_large_data_claims_only_what_holds_for_all(monkeypatch):
+    monkeypatch.setattr("foci.theory.angle._MOST_VALUES", 18)
+    assert hull_angle(np.eye(6)) == pytest.approx((-0.5, 0))
+    assert hull_angle(np.vstack([np.eye(5), np.full(5, 0.2)])) == pytest.approx((-0.5, 1))
+
+
 def test_unfinished_search_claims_no_upper_bound(monkeypatch):
     monkeypatch.setattr("foci.theory.angle._MOST_WORK", 1)
     assert hull_angle(polygon(5)) == pytest.approx((np.cos(2 * np.pi / 5), 1))
@@ -87,6 +95,7 @@ def test_unfinished_search_claims_no_upper_bound(monkeypatch):
         ([[0, 1], [2, np.nan]], ValueError, "row 1, column 1"),
         ([], ValueError, "no rows"),
         (["a"], ValueError, "real number"),
+        (foci.Bits(np.eye(3), "tanimoto"), ValueError, "Euclidean"),
     ],
 )
 def test_refuses(data, error, words):

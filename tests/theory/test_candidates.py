@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.sparse import eye_array
 from scipy.spatial.distance import cdist
 
 from foci.theory import centroid_candidates
@@ -40,3 +41,8 @@ def test_cannot_be_changed_after_it_is_built():
 def test_huge_sets_are_refused(count, m):
     with pytest.raises(ValueError, match="Lower m"):
         centroid_candidates(np.arange(count), m)
+
+
+def test_huge_sparse_data_is_refused_before_it_is_expanded():
+    with pytest.raises(ValueError, match="too many to copy"):
+        centroid_candidates(eye_array(11_000, format="csr"), 1)

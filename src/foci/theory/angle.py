@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Floats
-from foci.theory.inputs import distinct_rows
+from foci.theory.inputs import distinct_points, euclidean_space
 
 _ROUNDING = 1e-12
 _MOST_DIRECTIONS = 2048  # whose pairs are compared at one point
+_MOST_VALUES = 10**7  # of the data that are looked at as floats
 _MOST_WORK = 3e9  # rough nanoseconds, counted and not timed, so that the answer is repeatable
 
 
@@ -19,7 +20,12 @@ def hull_angle(data: Any) -> tuple[float, float]:
     a few hundred distinct points the search may stop first, and leave them apart. Even then `upper` is at most 0 if
     each column takes at most two values. Factors must use `upper`.
     """
-    return angle_bounds(distinct_rows(data), _MOST_WORK)
+    space = euclidean_space(data)
+    stride = -(-len(space) * space.table.width // _MOST_VALUES)
+    lower, upper = angle_bounds(distinct_points(space, stride), _MOST_WORK)
+    if stride > 1:  # a sample has a smaller hull, which bounds the angle from below only
+        upper = 0.0 if space.is_two_valued else 1.0
+    return lower, upper
 
 
 def angle_bounds(points: Floats, most_work: float) -> tuple[float, float]:

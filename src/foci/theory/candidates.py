@@ -10,7 +10,7 @@ import numpy as np
 
 from foci.arrays import Array, Floats, read_only
 from foci.theory.angle import angle_bounds
-from foci.theory.inputs import distinct_rows, positive_integer
+from foci.theory.inputs import distinct_points, euclidean_space, positive_integer
 
 _MOST_MEANS = 2 * 10**6
 _MOST_TERMS = 10**8
@@ -59,10 +59,13 @@ def centroid_candidates(X: Any, m: int) -> CentroidCandidates:
 
     k-means by `Swap(p)` over them is within `swap_factor(p, angle, 1 / m)` of the optimum with free centres, which is
     3 + 2/p + 1/m on binary data. There are up to C(n + m − 1, m) of them for n distinct rows, so this is for small
-    inputs: more than two million means, or 10⁸ numbers to add, are refused.
+    inputs: more than two million means, or 10⁸ numbers to read or add, are refused.
     """
     m = positive_integer(m, "m")
-    points = read_only(distinct_rows(X))
+    space = euclidean_space(X)
+    if len(space) * space.table.width > _MOST_TERMS:
+        raise ValueError(f'X has more than {_MOST_TERMS:,} values, too many to copy. Use candidates="points".')
+    points = read_only(distinct_points(space))
     if m == 1:
         return CentroidCandidates(points, points, m)
     count, width = points.shape

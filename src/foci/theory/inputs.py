@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Floats
-from foci.spaces.numbers import as_rows, finite_range, is_sparse, numeric_array
+from foci.arrays import Array, Floats
+from foci.spaces.numbers import is_sparse
+from foci.spaces.rows import RowSpace
+from foci.spaces.vectors import Vectors
 
 
 def positive_integer(value: Any, name: str) -> int:
@@ -17,8 +19,17 @@ def positive_integer(value: Any, name: str) -> int:
     return int(value)
 
 
-def distinct_rows(data: Any) -> Floats:
-    """The distinct points of an array, a data frame or a sparse matrix. 1-D data is points on a line."""
-    rows = as_rows(numeric_array(data.toarray() if is_sparse(data) else data))
-    finite_range(rows, None)
-    return np.unique(rows.astype(np.float64), axis=0)
+def euclidean_space(data: Any) -> RowSpace:
+    """The space of an array, a data frame or a sparse matrix, or a `Vectors` or `Bits` as it is."""
+    space = data if isinstance(data, RowSpace) else Vectors(data)
+    if space.metric != "euclidean":
+        raise ValueError(f"Means and angles are Euclidean, but this data is under the {space.metric} distance.")
+    return space
+
+
+def dense_rows(rows: Any) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
+def distinct_points(space: RowSpace, stride: int = 1) -> Floats:
+    return np.unique(dense_rows(space.point_rows(np.arange(0, len(space), stride))).astype(np.float64), axis=0)
