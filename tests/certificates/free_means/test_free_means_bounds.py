@@ -209,11 +209,43 @@ def test_nearly_flat_data_of_high_dimension_gets_boxes():
     assert proved(data, data[:6])[1]["axes"].shape == (30, 2)
 
 
-def test_a_summary_gives_a_bound_on_all_the_rows():
-    data, centers = blobs(20_000, 2, 3)
-    bound, witness = proved(data, centers, budget=Ticks(2500))
-    assert len(witness["rows"]) == 20_000
-    assert 0.98 < bound / cost(data, np.ones(20_000), centers) <= 1
+@pytest.mark.parametrize(("dimension", "n_fixed"), [(1, 0), (2, 0), (2, 1), (3, 0)])
+def test_a_grid_gives_a_bound_on_all_the_rows(dimension, n_fixed):
+    data, centers = blobs(30_000, dimension, 3)
+    bound, witness = proved(data, centers, n_fixed=n_fixed, budget=Ticks(1000))
+    assert len(witness["rows"]) == 30_000 > 2 * len(witness["prices"])
+    assert 0.97 < bound / cost(data, np.ones(30_000), centers) <= 1
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 3, 5])
+@pytest.mark.parametrize("step", [2.0**-70, 0.25, 2.0, 64.0])
+def test_a_grid_adds_at_most_its_variance_to_any_cost_and_all_of_it_to_one_centre(dimension, step):
+    random = np.random.default_rng(0)
+    data, weights = random.normal(size=(3000, dimension)), 10 ** random.uniform(-3, 3, 3000)
+    data[:50], data[50:60] = data[:50].round(), data[50:60] * 100
+    grid = checker.on_grid(checker.Sites(data, weights, data[:0], 0.0, 0.0), step)
+    assert grid.weights.sum() == pytest.approx(weights.sum(), rel=1e-11)
+    assert len(grid.points) < 2000 or step < 1
+    for k in (1, 2, 5, 20):
+        centers = random.normal(size=(k, dimension))
+        ratio = (cost(grid.points, grid.weights, centers) - grid.variance) / cost(data, weights, centers)
+        assert ratio <= 1 + 1e-13
+        assert k > 1 or ratio > 1 - 1e-7
+
+
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_bounds_through_a_grid_are_true_on_tiny_inputs(dimension, monkeypatch):
+    monkeypatch.setattr("foci.certificates.free_means.boxes._FEW_SITES", 1)
+    monkeypatch.setattr("foci.certificates.free_means.boxes._FEW_SITES_PER_CENTER", 4)
+    gridded = 0
+    for seed in range(16):
+        data, weights, centers, n_fixed = tiny_problem(seed, dimension)
+        best = optimum(data, weights, len(centers), centers[:n_fixed])
+        copies = Table(data.repeat(16, axis=0))
+        for bound, witness in search(copies, weights.repeat(16) / 16, len(centers), centers, n_fixed, Ticks(1500)):
+            assert bound <= best, seed
+            gridded += "step" in witness and witness["step"][0] > 0
+    assert gridded > 30
 
 
 def test_parts_cover_all_the_rows_alike_at_any_thread_count(monkeypatch):
@@ -290,6 +322,9 @@ def with_first(value):
         (2, "splits", with_first(2)),
         (2, "splits", with_first(-2)),
         (2, "splits", lambda _: np.array([0] * MAX_DEPTH + [LEAF] * (MAX_DEPTH + 1), np.int8)),
+        (2, "step", with_first(0.3)),
+        (2, "step", with_first(-1)),
+        (2, "step", with_first(64)),
         (2, "extra", lambda _: np.zeros(1)),
         (9, "rows", np.zeros_like),
         (9, "sizes", with_first(31)),

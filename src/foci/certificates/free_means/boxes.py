@@ -1,11 +1,13 @@
 """The bound for low dimension: prices, and a tree of boxes that bounds what any centre gains at those prices.
 
-Prices are sought on a summary of the points, a mean for each cell, which grows finer as they improve. They are then
-carried to every row, and the tree is grown over all the rows. Data of higher dimension is first projected on a few
-axes, which can only lower its optimum.
+Many rows are first shared out among the corners of a grid, at a known loss, and the grid is halved while time allows.
+Data of higher dimension is projected on a few axes, which can only lower its optimum.
 """
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,147 +16,173 @@ from foci.certificates.free_means import checker
 from foci.certificates.free_means.cells import Cells
 from foci.certificates.free_means.clock import Clock, Proof
 from foci.certificates.free_means.prices import Ascent, Market
-from foci.certificates.free_means.rows import tiles
+from foci.certificates.free_means.rows import ArrayRows
 from foci.certificates.free_means.task import Task
 from foci.certificates.free_means.trees import grow
 from foci.kernels.box_walk import start_walk
 
-_CELLS_PER_CENTER = 40
-_FEWEST_CELLS, _MOST_CELLS = 500, 2**17
+_FEW_SITES, _FEW_SITES_PER_CENTER = 4000, 30  # so few need no grid
+_MOST_SITES = 2**17
+_FIRST_LOSS = 0.2  # the most that the first grid may lose, as a share of the cost
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.05, 1e-5  # in mean costs of a cluster
-_MOST_ROUNDS = 60  # on one summary
+_MOST_ROUNDS = 60  # on one grid
 _CLOSE_ENOUGH = 1e-7
 
 
 def box_proofs(task: Task, n_axes: int, clock: Clock) -> Iterator[Proof]:
-    # A first guess. A tree visits each row some dozens of times, and more with each axis.
-    tree_seconds_per_row = 2e-7 * 2.0 ** (n_axes - 1)
-    rows = task.some_rows(clock.spare() / tree_seconds_per_row / 4)
-    origin, axes = task.frame[0], np.ascontiguousarray(task.frame[1][:, :n_axes])
-    projected, errors, caps = np.empty((len(rows), n_axes)), np.empty(len(rows)), np.empty(len(rows))
-    start, read = clock.now, 0
-    for tile in tiles(len(rows), max(task.points.dimension, task.n_fixed)):
-        if read and clock.now - start > clock.spare() / 4:
-            break
-        projected[tile], errors[tile] = checker.project(task.points, rows[tile], origin, axes)
-        caps[tile], read = checker.price_caps(task.points, rows[tile], task.fixed), tile.stop
-    market = Market(projected[:read], task.weights[rows[:read]], caps[:read])
-    frame = {"rows": rows[:read], "origin": origin, "axes": axes}
-    search = _BoxSearch(market, errors[:read], task.n_free, frame, clock)
-    search.reading_seconds, search.tree_seconds = 2 * (clock.now - start), tree_seconds_per_row * len(market.points)
-    yield from search.proofs((task.centers[task.n_fixed :] - origin) @ axes)
-
-
-class _BoxSearch:
-    def __init__(self, market: Market, errors: Floats, n_free: int, frame: checker.Witness, clock: Clock) -> None:
-        self._market, self._errors, self._n_free, self._frame, self._clock = market, errors, n_free, frame, clock
-        self.reading_seconds = self.tree_seconds = 0.0
-        """The two stages of a check."""
-        self._cells = Cells(market.points, market.weights)
-        self._cost = np.inf
-        """That of some clustering of the projected points, which no bound can pass."""
-        self._cluster_cost = np.inf
-
-    def proofs(self, centers: Floats) -> Iterator[Proof]:
-        ascent = self._first_ascent(centers)
-        if ascent is None:
+    rows = task.some_rows(_affordable_rows(task, n_axes, clock.spare()))
+    origin, axes = task.frame[0], task.frame[1][:, :n_axes].copy()
+    start = clock.now
+    exact = checker.projected(task.points, task.weights, task.fixed, rows, origin, axes)
+    reading_seconds = clock.now - start
+    centers = (task.centers[task.n_fixed :] - origin) @ axes
+    step = _first_step(exact, task.k, clock)
+    level: _Level | None = None
+    while clock.spare() > 0:
+        start = clock.now
+        sites = checker.on_grid(exact, step)
+        if 2 * len(sites.points) > len(rows) and len(rows) <= _MOST_SITES:
+            sites, step = exact, 0.0
+        if level and not level.can_grow_to(len(sites.points)):
             return
-        yield from self._climb(ascent, prove_first=len(self._errors) <= 8 * len(self._cells))
-        while self._cells.scatters.any() and len(self._cells) < _MOST_CELLS and self._goes_on():
-            ascent = self._refined(ascent)
-            yield from self._climb(ascent, prove_first=False)
+        caps = checker.site_caps(sites)
+        frame = {"rows": rows, "origin": origin, "axes": axes, "step": np.array([step])}
+        setup_seconds = reading_seconds + clock.now - start
+        layout = _lay_out(sites, caps, centers, task.n_free, clock)
+        if clock.spare(setup_seconds) <= 0 or layout.cost * (1 - _CLOSE_ENOUGH) <= clock.best.bound:
+            return
+        ascent = level.carried_to(layout) if level else _first_ascent(layout, task.n_free)
+        level = _Level(sites, layout, ascent, frame, setup_seconds, clock)
+        yield from level.proofs()
+        if sites.variance <= _LAST_TEMPERATURE * layout.cost or clock.spare() < 3 * setup_seconds:
+            return
+        step /= 2
 
-    def _climb(self, ascent: Ascent, prove_first: bool) -> Iterator[Proof]:
-        """Cool until the softening loses less than the summary does. Proofs that are cheap come every round."""
-        clock, scatter = self._clock, float(self._cells.scatters.sum())
-        coolest = max(_LAST_TEMPERATURE * self._cluster_cost, scatter / self._n_free / 20)
-        proves_often = len(self._errors) <= 4 * len(self._cells) or not self._goes_on()
-        if prove_first or proves_often:
-            yield self._prove(ascent, scatter)
-        ascent.renew_pool(clock, self._spare() / 2)
-        for rounds in range(1, _MOST_ROUNDS + 1):
-            if not self._goes_on():
-                break
-            ascent.climb(clock, self._spare() / 2)
-            ascent.renew_pool(clock, self._spare())
-            if proves_often:
-                yield self._prove(ascent, scatter)
-            if ascent.temperature < coolest and rounds >= 3:
-                break
-        if not proves_often and self._cost * (1 - _CLOSE_ENOUGH) > clock.best.bound:
-            yield self._prove(ascent, scatter)
 
-    def _goes_on(self) -> bool:
-        return self._cost * (1 - _CLOSE_ENOUGH) > self._clock.best.bound and self._spare() > self.tree_seconds / 8
+def _affordable_rows(task: Task, n_axes: int, seconds: float) -> float:
+    """Rows are read and put on a grid, to search and again to check; and each site meets each centre."""
+    count = seconds / (1e-7 * 2**n_axes + 1e-8 * task.points.dimension)
+    sites = seconds / (6e-9 * n_axes * task.k)
+    return count if sites > _FEW_SITES_PER_CENTER * task.k else min(count, sites)
+
+
+def _first_step(sites: checker.Sites, k: int, clock: Clock) -> float:
+    """A grid adds a variance of about step²/6 along each axis."""
+    n, dimension = sites.points.shape
+    if n <= max(_FEW_SITES, _FEW_SITES_PER_CENTER * k):
+        return 0.0
+    for stride in (n // max(_FEW_SITES, _FEW_SITES_PER_CENTER * k), 1):
+        cells = Cells(sites.points[::stride], sites.weights[::stride])
+        cells.refine(k, clock)
+        if mean_cost := cells.scatters.sum() / sites.weights[::stride].sum():
+            return 2.0 ** math.floor(math.log2(6 * _FIRST_LOSS * mean_cost / dimension) / 2)
+    return 0.0
+
+
+class _Layout(NamedTuple):
+    """The sites with near ones together, and a clustering of them whose cost no bound can pass."""
+
+    order: Ints
+    market: Market
+    pool: Floats
+    labels: Ints
+    nearest: Floats
+
+    @property
+    def cost(self) -> float:
+        return float(self.market.weights @ self.nearest)
+
+    @property
+    def cluster_cost(self) -> float:
+        return self.cost / int(np.count_nonzero(np.bincount(self.labels)))
+
+
+def _lay_out(sites: checker.Sites, caps: Floats, centers: Floats, n_free: int, clock: Clock) -> _Layout:
+    """The given centres may be poor, so the means of as many cells compete with them."""
+
+    cells = Cells(sites.points, sites.weights)
+    cells.refine(n_free, clock)
+    rivals = [cells.means.copy(), *([centers] if len(centers) else [])]
+    cells.refine(10 * n_free, clock)
+    pool = np.concatenate([*rivals, cells.means])
+    cells.refine(len(caps) // 16, clock)
+    market = Market(sites.points[cells.order], sites.weights[cells.order], caps[cells.order])
+    layouts = []
+    for rival in rivals:
+        labels, squares = checker.nearest(ArrayRows(sites.points), cells.order, rival)
+        labels[squares >= market.caps] = len(rival)
+        layouts.append(_Layout(cells.order, market, pool, labels, np.minimum(squares, market.caps)))
+    return min(layouts, key=lambda layout: layout.cost)
+
+
+def _first_ascent(layout: _Layout, n_free: int) -> Ascent:
+    """From prices at which every cluster gains alike: about what one more centre would save."""
+    market, labels = layout.market, layout.labels
+    gain = layout.cluster_cost * min(1, 2 / market.points.shape[1])
+    prices = layout.nearest + gain / np.bincount(labels, market.weights)[labels]
+    return Ascent(market, n_free, prices, layout.pool, _FIRST_TEMPERATURE * layout.cluster_cost)
+
+
+@dataclass
+class _Level:
+    """The search on one grid, or on the rows themselves."""
+
+    sites: checker.Sites
+    layout: _Layout
+    ascent: Ascent
+    frame: checker.Witness
+    setup_seconds: float
+    """What a check takes before it comes to the tree."""
+    clock: Clock
+    tree_seconds: float = 0.0
+    round_seconds: float = 0.0
+
+    def proofs(self) -> Iterator[Proof]:
+        """One a round, cooling until the softening loses much less than the grid does."""
+        ascent, clock = self.ascent, self.clock
+        coolest = max(_LAST_TEMPERATURE * self.layout.cluster_cost, self.sites.variance / ascent.n_free / 10)
+        yield self._prove()
+        for _ in range(_MOST_ROUNDS):
+            if self._spare() < 2 * self.tree_seconds or clock.best.bound >= self.layout.cost * (1 - _CLOSE_ENOUGH):
+                return
+            start = clock.now
+            ascent.renew_pool(clock, self._spare() / 2)
+            ascent.climb(clock, self._spare())
+            yield self._prove()
+            self.round_seconds = clock.now - start
+            if ascent.temperature < coolest:
+                return
+
+    def can_grow_to(self, count: int) -> bool:
+        seconds = self.round_seconds * count / len(self.sites.points)
+        return count <= _MOST_SITES and seconds + 0.15 < self._spare()  # SciPy may have to be imported
+
+    def carried_to(self, finer: _Layout) -> Ascent:
+        """From prices at which each new site gains, at the nearest old one's anchor, what that one does."""
+        from scipy.spatial import KDTree
+
+        old, points = self.ascent, finer.market.points
+        parents = KDTree(old.market.points).query(points)[1]
+        offsets, from_anchors = points - old.market.points[parents], (old.market.points - old.anchors())[parents]
+        prices = old.prices[parents] + np.einsum("ij,ij->i", offsets, offsets + 2 * from_anchors)
+        # They are off by about what the old grid lost, so warm up to match.
+        temperature = max(old.temperature, self.sites.variance / old.n_free / 4)
+        return Ascent(
+            finer.market, old.n_free, np.maximum(prices, old.prices[parents] / 2), old.pool, temperature, trust=0.1
+        )
 
     def _spare(self) -> float:
         """Seconds left once one more tree has been grown and checked."""
-        return self._clock.spare(self.reading_seconds + 1.2 * self.tree_seconds) - 1.5 * self.tree_seconds
+        return self.clock.spare(self.setup_seconds + self.tree_seconds) - 1.5 * self.tree_seconds
 
-    def _summary(self, count: int) -> Market:
-        cells = self._cells
-        count = len(self._errors) if len(self._errors) <= 2 * count else count
-        cells.refine(min(count, _MOST_CELLS), self._clock)
-        caps = cells.average(self._market.caps) - cells.scatters / cells.totals
-        return Market(cells.means.copy(), cells.totals.copy(), caps.clip(0))
-
-    def _first_ascent(self, centers: Floats) -> Ascent | None:
-        """Start from the better of the given centres and the first cells, with every cluster gaining alike."""
-        cells, clock, n_free = self._cells, self._clock, self._n_free
-        cells.refine(n_free, clock)
-        starts = [cells.means.copy(), *([centers] if len(centers) else [])]
-        cells.refine(10 * n_free, clock)
-        pool = np.concatenate([*starts, cells.means])
-        summary = self._summary(max(_FEWEST_CELLS, _CELLS_PER_CENTER * n_free))
-        if clock.spare() <= 0:
-            return None
-        labels, nearest = min((_assign(summary, start) for start in starts), key=lambda both: summary.weights @ both[1])
-        self._cost = float(summary.weights @ nearest + cells.scatters.sum())
-        if not self._cost * (1 - _CLOSE_ENOUGH) > clock.best.bound:
-            return None
-        self._cluster_cost = self._cost / np.count_nonzero(np.bincount(labels))
-        gain = self._cluster_cost * min(1, 2 / summary.points.shape[1])
-        prices = nearest + gain / np.bincount(labels, summary.weights)[labels]
-        return Ascent(summary, n_free, prices, pool, _FIRST_TEMPERATURE * self._cluster_cost)
-
-    def _refined(self, ascent: Ascent) -> Ascent:
-        cells = self._cells
-        coarse_starts, coarse_scatter = cells.starts, cells.scatters.sum()
-        summary = self._summary(4 * len(cells))
-        parents = np.searchsorted(coarse_starts, cells.starts, side="right") - 1
-        prices = _carry_prices(ascent, parents, summary.points)
-        # Carried prices are off by about what the coarse summary lost, so warm up to match.
-        temperature = max(ascent.temperature, coarse_scatter / self._n_free / 4)
-        return Ascent(summary, self._n_free, prices, ascent.pool, temperature)
-
-    def _prove(self, ascent: Ascent, scatter: float) -> Proof:
-        """Rows are listed in the cells' order, which makes the walk's branches predictable."""
-        cells, clock, n_free, order = self._cells, self._clock, self._n_free, self._cells.order
-        weights, errors = self._market.weights[order], self._errors[order]
-        prices = _carry_prices(ascent, np.repeat(np.arange(len(cells)), cells.sizes), cells.points)
-        np.minimum(prices, self._market.caps[order], out=prices)
-        start = clock.now
-        walk = start_walk(cells.points, weights, checker.padded(prices, errors))
-        gap = max(self._cost - scatter - ascent.estimate, 1e-10 * self._cost)
-        slack = (min(gap / 10, n_free * ascent.temperature / 2) + scatter / 10) / n_free
-        tree = grow(walk, ascent.top_gain, slack, clock, (clock.budget.remaining - self.reading_seconds) / 2.3)
+    def _prove(self) -> Proof:
+        ascent, clock, sites, cost = self.ascent, self.clock, self.sites, self.layout.cost
+        start, prices = clock.now, np.empty(len(sites.points))
+        prices[self.layout.order] = ascent.prices
+        slack = min(max(cost - ascent.estimate, 1e-9 * cost) / 10 / ascent.n_free, ascent.temperature / 2)
+        seconds = (clock.budget.remaining - self.setup_seconds) / 2.3
+        tree = grow(start_walk(sites.points, sites.weights, prices), ascent.top_gain, slack, clock, seconds)
         self.tree_seconds = clock.now - start
-        bound = checker.box_bound(weights, prices, errors, n_free, tree.highest)
-        witness = {**self._frame, "rows": self._frame["rows"][order], "prices": prices, "splits": tree.splits}
-        return Proof(bound, witness, self.reading_seconds + self.tree_seconds)
-
-
-def _assign(market: Market, centers: Floats) -> tuple[Ints, Floats]:
-    """Each point's centre, or len(centers) for a fixed one, and its squared distance."""
-    from scipy.spatial import KDTree
-
-    distances, labels = KDTree(centers).query(market.points)
-    return np.where(distances**2 < market.caps, labels, len(centers)), np.minimum(distances**2, market.caps)
-
-
-def _carry_prices(ascent: Ascent, parents: Ints, points: Floats) -> Floats:
-    """Prices at which each point gains from its cell's anchor what the cell's mean does. Capped ones stay capped."""
-    cell_prices = np.where(ascent.prices >= ascent.market.caps * (1 - 1e-9), np.inf, ascent.prices)
-    offsets = points - ascent.market.points.take(parents, axis=0)
-    from_anchors = (ascent.market.points - ascent.anchors()).take(parents, axis=0)
-    return (cell_prices[parents] + np.einsum("ij,ij->i", offsets, offsets + 2 * from_anchors)).clip(0)
+        bound = checker.box_bound(sites, prices, ascent.n_free, tree.highest)
+        witness = {**self.frame, "prices": prices, "splits": tree.splits}
+        return Proof(bound, witness, self.setup_seconds + self.tree_seconds)

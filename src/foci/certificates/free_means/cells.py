@@ -11,27 +11,22 @@ class Cells:
     """Each cell is a run of `order`, and neighbouring runs lie near each other."""
 
     def __init__(self, points: Floats, weights: Floats) -> None:
-        self.points, self._weights = np.array(points, order="C"), np.array(weights)
-        """The points, in `order`."""
+        self._points, self._weights = np.array(points, order="C"), np.array(weights)
         self.order = np.arange(len(points), dtype=np.int64)
-        self.starts = np.zeros(1, np.int64)
-        self.totals, self.means, self._scatters = self._measure(self.starts, self.starts + len(points))
+        self._starts = np.zeros(1, np.int64)
+        self._totals, self.means, self._scatters = self._measure(self._starts, self._starts + len(points))
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self._starts)
 
     @property
     def sizes(self) -> Ints:
-        return np.diff(self.starts, append=len(self.order))
+        return np.diff(self._starts, append=len(self.order))
 
     @property
     def scatters(self) -> Floats:
         """Each cell's k-means cost."""
         return self._scatters.sum(axis=1)
-
-    def average(self, values: Floats) -> Floats:
-        """Each cell's weighted mean of values that are in the points' first order."""
-        return np.add.reduceat(values[self.order] * self._weights, self.starts) / self.totals
 
     def refine(self, count: int, clock: Clock) -> None:
         """Cut the costliest cells until there are `count`, or none costs anything, or time runs out."""
@@ -42,19 +37,19 @@ class Cells:
             self._cut(np.sort(costliest[scatters[costliest] > worth]))
 
     def _cut(self, cells: Ints) -> None:
-        starts = self.starts[cells]
+        starts = self._starts[cells]
         stops, middles = starts + self.sizes[cells], np.empty_like(starts)
         axes = self._scatters[cells].argmax(axis=1)
-        cut_cells(self.points, self._weights, self.order, starts, stops, axes, self.means[cells, axes], middles)
-        self.totals[cells], self.means[cells], self._scatters[cells] = self._measure(starts, middles)
+        cut_cells(self._points, self._weights, self.order, starts, stops, axes, self.means[cells, axes], middles)
+        self._totals[cells], self.means[cells], self._scatters[cells] = self._measure(starts, middles)
         totals, means, scatters = self._measure(middles, stops)
-        self.starts = np.insert(self.starts, cells + 1, middles)
-        self.totals = np.insert(self.totals, cells + 1, totals)
+        self._starts = np.insert(self._starts, cells + 1, middles)
+        self._totals = np.insert(self._totals, cells + 1, totals)
         self.means = np.insert(self.means, cells + 1, means, axis=0)
         self._scatters = np.insert(self._scatters, cells + 1, scatters, axis=0)
 
     def _measure(self, starts: Ints, stops: Ints) -> tuple[Floats, Floats, Floats]:
-        shape = (len(starts), self.points.shape[1])
+        shape = (len(starts), self._points.shape[1])
         measures = np.empty(len(starts)), np.empty(shape), np.empty(shape)
-        measure_cells(self.points, self._weights, starts, stops, *measures)
+        measure_cells(self._points, self._weights, starts, stops, *measures)
         return measures

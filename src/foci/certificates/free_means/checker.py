@@ -8,20 +8,24 @@ Optima of disjoint sets of rows add up to at most the optimum of all, so rows ma
 The proofs, the margins for rounding and the witnesses' arrays are in docs/free-kmeans-bounds.md.
 """
 
+import itertools
 import math
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from foci.arrays import Array, Floats, Ints
-from foci.certificates.free_means.rows import Rows, tiles
+from foci.arrays import Array, Floats, Ints, read_only
+from foci.certificates.free_means.blas import one_blas_thread
+from foci.certificates.free_means.rows import ArrayRows, Rows, rows_per_tile, tiles
 from foci.kernels.box_walk import FINISHED, LEAF, MAX_DEPTH, ROOT, follow_tree, start_walk
+from foci.kernels.plain_geometry import find_nearest, project
 from foci.kernels.pool import run_tasks
 
 Witness = dict[str, Array]
 
 EPSILON = float(np.finfo(np.float64).eps)
-MAX_AXES = 8
+MAX_AXES = 6
 MAX_SPECTRAL_DIMENSION = 1024
 
 
@@ -29,7 +33,7 @@ def check(points: Rows, weights: Floats, k: int, fixed: Floats, witness: Witness
     """A lower bound on the cost of any k centres that include the `fixed` ones. An empty witness proves 0."""
     if not witness:
         return 0.0
-    if set(witness) == {"rows", "origin", "axes", "prices", "splits"}:
+    if set(witness) == {"rows", "origin", "axes", "step", "prices", "splits"}:
         method = _check_boxes
     elif set(witness) == {"rows", "sizes", "prices", "floors", "scales"}:
         method = _check_parts
@@ -38,7 +42,7 @@ def check(points: Rows, weights: Floats, k: int, fixed: Floats, witness: Witness
     rows = _read(witness, "rows", np.int64, (None,), least=0)
     if not len(rows) or rows.max() >= len(points) or np.bincount(rows).max() > 1:
         raise ValueError(f"The witness's rows must be one or more of the data's {len(points):,}, with none repeated.")
-    with threadpool_limits(1):  # so that rounding is the same at any thread count
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         return above_underflow(method(points, weights, k, fixed, rows, witness), weights)
 
 
@@ -60,60 +64,128 @@ def _read(witness: Witness, name: str, dtype: type, shape: tuple[int | None, ...
 
 def price_caps(points: Rows, rows: Ints, fixed: Floats) -> Floats:
     """Each row's squared distance to the nearest fixed centre, from below."""
-    caps = np.full(len(rows), np.inf)
-    if len(fixed):
-        from scipy.spatial.distance import cdist
+    if not len(fixed):
+        return np.full(len(rows), np.inf)
+    return nearest(points, rows, fixed)[1] * (1 - (points.dimension + 4) * EPSILON)
 
-        for tile in tiles(len(rows), max(points.dimension, len(fixed))):
-            caps[tile] = cdist(points.dense(rows[tile]), fixed, "sqeuclidean").min(axis=1)
-    return caps * (1 - (points.dimension + 4) * EPSILON)
+
+def nearest(points: Rows, rows: Ints, centers: Floats) -> tuple[Ints, Floats]:
+    labels, squares = np.empty(len(rows), np.int64), np.empty(len(rows))
+    for tile in tiles(len(rows), points.dimension * (1 + len(centers) // 64)):
+        find_nearest(_for_kernel(points.dense(rows[tile])), _for_kernel(centers), labels[tile], squares[tile])
+    return labels, squares
+
+
+def _for_kernel(array: Floats) -> Floats:
+    return read_only(np.ascontiguousarray(array, np.float64))
 
 
 # Boxes: the gain of any one cluster is at most the highest bound on a leaf of the tree.
 
 
+class Sites(NamedTuple):
+    """A problem of low dimension that stands in for the data's: √optimum ≥ √(its optimum − variance) − drift."""
+
+    points: Floats
+    weights: Floats
+    fixed: Floats
+    variance: float
+    drift: float
+    """The root of Σ w·(how far rounding may have moved a point or a fixed centre)²."""
+
+
 def _check_boxes(points: Rows, weights: Floats, k: int, fixed: Floats, rows: Ints, witness: Witness) -> float:
     origin = _read(witness, "origin", np.float64, (points.dimension,))
     axes = _read(witness, "axes", np.float64, (points.dimension, None))
-    prices = _read(witness, "prices", np.float64, rows.shape, least=0)
-    splits = _read(witness, "splits", np.int8, (None,), least=LEAF).copy()
     if not 1 <= axes.shape[1] <= MAX_AXES or np.linalg.norm(axes, 2) > 1 - axes_margin(points.dimension):
         raise ValueError(f"The witness needs 1 to {MAX_AXES} axes, and projecting on them must shorten every distance.")
+    step = float(_read(witness, "step", np.float64, (1,))[0])
+    if math.frexp(step)[0] not in (0, 0.5):
+        raise ValueError("The witness's step must be 0 or a power of two.")
+    splits = _read(witness, "splits", np.int8, (None,), least=LEAF).copy()
     if splits.max(initial=LEAF) >= axes.shape[1]:
         raise ValueError("The witness's splits name an axis that it does not have.")
-    prices = np.minimum(prices, price_caps(points, rows, fixed))
-    projected, errors = project(points, rows, origin, axes)
-    walk = start_walk(projected, weights[rows], padded(prices, errors))
+
+    sites = on_grid(projected(points, weights, fixed, rows, origin, axes), step)
+    prices = np.minimum(_read(witness, "prices", np.float64, sites.weights.shape, least=0), site_caps(sites))
+    walk = start_walk(sites.points, sites.weights, prices)
     depth, box, highest = ROOT, 0, 0.0
     while depth >= ROOT:
         depth, box, highest = follow_tree(walk, splits, depth, box, highest)
     if depth != FINISHED or box != len(splits):
         raise ValueError(f"The witness's splits must be one whole tree, at most {MAX_DEPTH} deep, of finite gains.")
-    return box_bound(weights[rows], prices, errors, k - len(fixed), highest)
+    return box_bound(sites, prices, k - len(fixed), highest)
 
 
 def axes_margin(dimension: int) -> float:
     return 8 * (dimension + MAX_AXES) * EPSILON
 
 
-def project(points: Rows, rows: Ints, origin: Floats, axes: Floats) -> tuple[Floats, Floats]:
-    """The rows' coordinates along the axes, and how far rounding may have moved each point."""
-    projected, lengths = np.empty((len(rows), axes.shape[1])), np.empty(len(rows))
+def projected(points: Rows, weights: Floats, fixed: Floats, rows: Ints, origin: Floats, axes: Floats) -> Sites:
+    """No distance grows, so neither does the optimum."""
+    along, lengths = coordinates(points, rows, origin, axes)
+    fixed_along, fixed_lengths = coordinates(ArrayRows(fixed), np.arange(len(fixed)), origin, axes)
+    weights, rounding = weights[rows], (points.dimension + 2) * math.sqrt(axes.shape[1]) * EPSILON
+    errors = rounding * (lengths + fixed_lengths.max(initial=0))
+    drift = math.sqrt(weights @ errors**2)
+    if not math.isfinite(drift):
+        raise ValueError("The witness's origin is so far from the data that distances overflow.")
+    return Sites(along, weights, fixed_along, 0.0, drift)
+
+
+def coordinates(points: Rows, rows: Ints, origin: Floats, axes: Floats) -> tuple[Floats, Floats]:
+    """The rows' coordinates along the axes, and their distances from the origin."""
+    along, lengths = np.empty((len(rows), axes.shape[1])), np.empty(len(rows))
+    frame = _for_kernel(np.vstack([origin, axes.T]))
     for tile in tiles(len(rows), points.dimension):
-        offsets = points.dense(rows[tile]) - origin
-        projected[tile] = offsets @ axes
-        lengths[tile] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    return projected, lengths * ((points.dimension + 2) * math.sqrt(axes.shape[1]) * EPSILON)
+        project(_for_kernel(points.dense(rows[tile])), frame, along[tile], lengths[tile])
+    return along, lengths
 
 
-def padded(prices: Floats, errors: Floats) -> Floats:
-    """Prices at which a point that was moved by its error gains no less than it would have in its true place."""
-    return (np.sqrt(prices) + errors) ** 2
+def on_grid(sites: Sites, step: float) -> Sites:
+    """Share each point's weight among the corners of its cell, keeping its mean. Points in thin cells stay.
+
+    The cost at x, less |x|², is concave in x. So for any centres the cost rises by no more than the variance added.
+    """
+    if not step:
+        return sites
+    points, weights, dimension = sites.points, sites.weights, sites.points.shape[1]
+    reach = 2 ** (min(60 // dimension, 40) - 1)  # so that a corner's number fits an integer
+    strides = (2 * reach + 1) ** np.arange(dimension, dtype=np.int64)
+    scaled = np.ascontiguousarray(points.T) / step
+    within = np.flatnonzero((np.abs(scaled) < reach).all(axis=0))
+    scaled = scaled.take(within, axis=1)
+    lows = np.floor(scaled)
+    numbers = sum((low.astype(np.int64) + reach) * stride for low, stride in zip(lows, strides, strict=True))
+    cells, cell_of, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    staying = weights.copy()
+    moving = weights[within] * (counts > dimension)[cell_of]
+    staying[within] -= moving
+
+    fractions, corners, shares = scaled - lows, [], []
+    for is_high in itertools.product([False, True], repeat=dimension):
+        factors = (fraction if high else 1 - fraction for fraction, high in zip(fractions, is_high, strict=True))
+        corners.append(cells + strides @ is_high)
+        shares.append(np.bincount(cell_of, math.prod(factors, start=moving), len(cells)))
+    distinct, corner_of = np.unique(np.concatenate(corners), return_inverse=True)
+
+    rounding = (len(points) + 2**dimension + 16) * EPSILON
+    points = np.vstack([(distinct[:, None] // strides % (2 * reach + 1) - reach) * step, points[staying > 0]])
+    weights = np.concatenate([np.bincount(corner_of, np.concatenate(shares)) * (1 - rounding), staying[staying > 0]])
+    variance = ((fractions * (1 - fractions)) @ moving).sum() * step * step * (1 + rounding)
+    drift = sites.drift + math.sqrt(moving.sum() * dimension) * step * EPSILON
+    return Sites(points[weights > 0], weights[weights > 0], sites.fixed, sites.variance + float(variance), drift)
 
 
-def box_bound(weights: Floats, prices: Floats, errors: Floats, n_free: int, highest_gain: float) -> float:
-    margin = 16 * (len(prices) + 4 * MAX_DEPTH) * EPSILON * (weights @ padded(prices, errors))
-    return float(weights @ prices - n_free * highest_gain - (n_free + 1) * margin)
+def site_caps(sites: Sites) -> Floats:
+    return price_caps(ArrayRows(sites.points), np.arange(len(sites.points)), sites.fixed)
+
+
+def box_bound(sites: Sites, prices: Floats, n_free: int, highest_gain: float) -> float:
+    total = float(sites.weights @ prices)
+    margin = 16 * (len(prices) + 4 * MAX_DEPTH) * EPSILON * total * (n_free + 1)
+    bound = total - n_free * highest_gain - margin - sites.variance
+    return max(math.sqrt(max(bound, 0)) - sites.drift, 0) ** 2
 
 
 # Parts: within each, the gains of the free clusters add up to at most as many eigenvalues.
@@ -141,17 +213,15 @@ def _check_parts(points: Rows, weights: Floats, k: int, fixed: Floats, rows: Int
 
 
 def squared_distances(points: Rows, rows: Ints) -> Floats:
-    """Between all pairs of these rows, from below."""
-    blocks = tiles(len(rows), points.dimension)
-    sample = points.dense(rows[blocks[0]][:31])
-    origin = np.sort(sample, axis=0)[len(sample) // 2]  # a median, which an outlier cannot drag away
-    products = np.empty((len(rows), len(rows)))
-    for position, block in enumerate(blocks):
-        offsets = points.dense(rows[block]) - origin
-        products[block, block] = offsets @ offsets.T
-        for earlier in blocks[:position]:
-            products[block, earlier] = offsets @ (points.dense(rows[earlier]) - origin).T
-            products[earlier, block] = products[block, earlier].T
+    """Between all pairs of these rows, from below. Columns in which they are all 0 are skipped."""
+    row_tiles = [rows[tile] for tile in tiles(len(rows), points.dimension)]
+    columns = np.flatnonzero(reduce(np.logical_or, (points.dense(tile).any(axis=0) for tile in row_tiles)))
+    products = np.zeros((len(rows), len(rows)))
+    for some in tiles(len(columns), len(rows)):
+        offsets = np.concatenate([points.dense(tile).take(columns[some], axis=1) for tile in row_tiles])
+        sample = np.sort(offsets[:: 1 + len(rows) // 16], axis=0)
+        offsets -= sample[len(sample) // 2]  # a median, which an outlier cannot drag away
+        products += offsets @ offsets.T
     norms = products.diagonal() * (1 - 2 * (points.dimension + 16) * EPSILON)
     return np.maximum(norms[:, None] + norms - 2 * products, 0)
 
@@ -182,7 +252,8 @@ def plain_bound(points: Rows, weights: Floats, k: int, fixed: Floats, rows: Ints
         return float(weights[rows] @ price_caps(points, rows, fixed)) * (1 - rounding)
     if not len(rows) or k > dimension or (k > 1 and dimension > MAX_SPECTRAL_DIMENSION):
         return 0.0
-    origin = points.dense(rows[[weights[rows].argmax()]])[0]
+    first = rows[: rows_per_tile(dimension)]
+    origin = np.average(points.dense(first), axis=0, weights=weights[first])
     moment, trace = np.zeros(dimension), 0.0
     scatter = np.zeros((dimension, dimension) if k > 1 else (0, 0))
     for tile in tiles(len(rows), dimension):

@@ -19,11 +19,28 @@ from foci.certificates.free_means.rows import rows_per_tile, tiles
 from foci.certificates.free_means.task import Task
 from foci.kernels.pool import run_tasks, thread_count
 
-_SMALLEST_PART, _LARGEST_PART = 128, 2000
+_SMALLEST_PART, _FIRST_PART, _LARGEST_PART = 128, 256, 2000
 _ROWS_PER_CENTER = 12
 _WITNESS_BYTES = 2**27  # a row's floors take as many bytes as its part has rows
-_QUICK_STEPS, _MOST_STEPS = 14, 400
+# Three steps come within a tenth or so of what a part can prove, and a dozen within a hundredth.
+_FEWEST_STEPS, _QUICK_STEPS, _AMPLE_STEPS, _MOST_STEPS = 3, 6, 12, 400
 _CONVERGED = 3e-5
+_NO_ROWS = np.empty(0, np.int64)
+
+
+class _Seconds(NamedTuple):
+    """What a part takes."""
+
+    setup: float
+    step: float
+    check: float
+
+    def total(self, steps: int) -> float:
+        """A check is run twice: to learn the bound, and to confirm it."""
+        return self.setup + steps * self.step + 2 * self.check
+
+    def grown(self, factor: float) -> "_Seconds":
+        return _Seconds(self.setup * factor**2, self.step * factor**2, self.check * factor**2.5)
 
 
 class _Part(NamedTuple):
@@ -32,9 +49,7 @@ class _Part(NamedTuple):
     floors: Array
     scale: float
     bound: float
-    check_seconds: float
-    quick_seconds: float
-    """What it takes to solve this part in _QUICK_STEPS."""
+    seconds: _Seconds
 
 
 def plain_proof(task: Task, clock: Clock) -> Iterator[Proof]:
@@ -57,98 +72,108 @@ def plain_proof(task: Task, clock: Clock) -> Iterator[Proof]:
 
 
 def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
-    n = len(task.points)
-    size = min(max(_SMALLEST_PART, _ROWS_PER_CENTER * task.n_free), _LARGEST_PART, n)
-    largest = min(max(size, _WITNESS_BYTES // n), _LARGEST_PART)
-    if size <= task.n_free or clock.spare() <= 0:
+    n, plain = len(task.points), clock.best
+    largest = min(max(_WITNESS_BYTES // n, _SMALLEST_PART, _ROWS_PER_CENTER * task.n_free), _LARGEST_PART)
+    size = min(max(_FIRST_PART, _ROWS_PER_CENTER * task.n_free), largest, n)
+    while size > task.n_free and _guess_seconds(task, size) > clock.spare():
+        size = size * 3 // 4
+    if size <= task.n_free:
         return
-    plain = clock.best
-    pilot = _solve(task, task.some_rows(size), _QUICK_STEPS, clock, clock.spare() / 2)
-    yield _combined([pilot], np.empty(0, np.int64), 0.0, 0.0)
-    seconds = pilot.quick_seconds + pilot.check_seconds
-    order = _look_alike_order(task, largest, clock) if n > size else pilot.rows
+    count, fewest = -(-n // size), -(-n // largest)
+    pilot = _solve(task, task.some_rows(n / count), _FEWEST_STEPS, clock, clock.spare())
+    yield _combined([pilot], _NO_ROWS, 0.0, 0.0)
+    seconds = pilot.seconds
+    reaches_all = _waves(count) * seconds.total(_FEWEST_STEPS) < clock.spare()
+    order = _look_alike_order(task, largest, clock) if reaches_all and count > 1 else _any_order(task)
 
-    count = -(-n // size)
-    fewest = -(-n // largest)
-    steps = _QUICK_STEPS if count > fewest or _waves(count) * seconds > clock.spare() else _MOST_STEPS
     while True:
-        parts, rest = _solve_all(task, [order[start::count] for start in range(count)], steps, seconds, plain, clock)
+        is_last = count == fewest or 3 * _waves(count) * seconds.total(_AMPLE_STEPS) > clock.spare()
+        row_sets = [np.sort(order[start::count]) for start in range(count)]
+        parts, rest = _solve_all(task, row_sets, _MOST_STEPS if is_last else _QUICK_STEPS, seconds, plain, clock)
         if parts:
-            yield _proof_with_rest(task, parts, rest if plain.bound else rest[:0], clock)
-        if len(rest) or steps == _MOST_STEPS:
+            yield _proof_with_rest(task, parts, rest if plain.bound else _NO_ROWS, clock)
+        if is_last or len(rest):
             return
-        # Time grows about as the square of a part's size, and that of the eigenvalues as the cube.
-        quick, checking = np.mean([(part.quick_seconds, part.check_seconds) for part in parts], axis=0)
-        options = np.arange(max(fewest, count // 4), count + 1)
-        each = quick * (count / options) ** 2 + checking * (count / options) ** 2.5
-        affordable = np.flatnonzero(np.ceil(options / thread_count()) * each < clock.spare())
-        if not len(affordable):
-            return
-        count, seconds = int(options[affordable[0]]), float(each[affordable[0]])
-        if count == fewest or 4 * _waves(count) * seconds > clock.spare():
-            steps = _MOST_STEPS
+        seconds = _Seconds(*np.median([part.seconds for part in parts], axis=0))
+        for fewer in range(max(fewest, count // 4), count + 1):
+            if _waves(fewer) * seconds.grown(count / fewer).total(_AMPLE_STEPS) < clock.spare():
+                break
+        count, seconds = fewer, seconds.grown(count / fewer)
+
+
+def _guess_seconds(task: Task, size: int) -> float:
+    """For the first part, before anything has been timed."""
+    dimension = task.points.dimension
+    reading = size * dimension * (1e-8 + 1e-9 * task.n_fixed + 3e-11 * size)
+    return reading + size**2 * (1e-7 + 2e-10 * size + 2e-9 * task.n_free)
 
 
 def _waves(count: int) -> int:
     return -(-count // thread_count())
 
 
-def _look_alike_order(task: Task, count: int, clock: Clock) -> Ints:
+def _any_order(task: Task) -> Ints:
+    return np.random.default_rng(0).permutation(len(task.points))
+
+
+def _look_alike_order(task: Task, part_size: int, clock: Clock) -> Ints:
     """The rows with near ones together, so that dealing them out gives each part its share of every region."""
+    if not task.has_frame:
+        return _any_order(task)
     n, (origin, axes) = len(task.points), task.frame
     rows, sketch = np.arange(n, dtype=np.int64), np.empty((n, axes.shape[1]))
-    start, allowed = clock.now, clock.spare() / 50  # cutting the cells takes several times as long again
+    start, allowed = clock.now, clock.spare() / 30  # cutting the cells takes several times as long again
     for tile in tiles(n, task.points.dimension):
-        sketch[tile] = checker.project(task.points, rows[tile], origin, axes)[0]
+        sketch[tile] = (task.points.dense(rows[tile]) - origin) @ axes
         if tile.stop < n and (clock.now - start) * n / tile.stop > allowed:
-            return np.random.default_rng(0).permutation(n)
+            return _any_order(task)
     cells = Cells(sketch, np.ones(n))
-    cells.refine(min(2 * count, n // 2), clock)
+    cells.refine(2 * part_size, clock)
     return cells.order
 
 
 def _solve_all(
-    task: Task, row_sets: Sequence[Ints], steps: int, seconds_each: float, plain: Proof, clock: Clock
+    task: Task, row_sets: Sequence[Ints], steps: int, seconds: _Seconds, plain: Proof, clock: Clock
 ) -> tuple[list[_Part], Ints]:
     """The parts that were solved in time, and the rows of the others."""
-    threads = min(thread_count(), len(row_sets))
-    check_times: list[float] = []
+    threads, least = min(thread_count(), len(row_sets)), seconds.total(_FEWEST_STEPS)
+    check_seconds = 0.0
 
     def solve(position: int) -> _Part | None:
-        left = len(row_sets) - position
-        rest_seconds = plain.check_seconds * (left - 1) / len(row_sets)
-        spare = clock.spare(math.fsum(check_times) / threads + rest_seconds) - rest_seconds
-        if spare < seconds_each:
+        nonlocal check_seconds
+        rest_seconds = plain.check_seconds * (1 - (position + 1) / len(row_sets))
+        if clock.spare(check_seconds + rest_seconds) - rest_seconds < least:
             return None
         waves_left = _waves(len(row_sets)) - position // threads
-        part = _solve(task, row_sets[position], steps, clock, max(spare / waves_left, seconds_each))
-        check_times.append(part.check_seconds)
+        share = clock.spare(check_seconds + waves_left * seconds.check) / waves_left
+        part = _solve(task, row_sets[position], steps, clock, share)
+        check_seconds += part.seconds.check / threads
         return part
 
     outcomes = run_tasks(solve, range(len(row_sets)))
     unreached = [rows for rows, part in zip(row_sets, outcomes, strict=True) if part is None]
-    return [part for part in outcomes if part], np.sort(np.concatenate([np.empty(0, np.int64), *unreached]))
+    return [part for part in outcomes if part], np.sort(np.concatenate([_NO_ROWS, *unreached]))
 
 
 def _solve(task: Task, rows: Ints, steps: int, clock: Clock, seconds: float) -> _Part:
-    """Take up to `steps` steps, leaving enough of `seconds` to work out the bound and to check it later."""
-    start = clock.now
-    weights = task.weights[rows]
+    """Take up to `steps` steps, leaving enough of `seconds` to work out the bound."""
+    start, weights = clock.now, task.weights[rows]
     squares, caps = checker.squared_distances(task.points, rows), checker.price_caps(task.points, rows, task.fixed)
     reading = clock.now - start
     relaxation = Relaxation(squares, weights, caps, task.n_free)
     if not relaxation.rough_cost:
         no_floors = np.zeros(len(rows) * (len(rows) - 1) // 2, np.float16)
-        return _Part(rows, np.zeros(len(rows)), no_floors, 0.0, 0.0, reading, clock.now - start)
+        return _Part(rows, np.zeros(len(rows)), no_floors, 0.0, 0.0, _Seconds(clock.now - start, 0.0, reading))
 
     stepping, estimates = clock.now, [-math.inf] * 2
     for taken in range(1, steps + 1):
         relaxation.step()
-        step_seconds = (clock.now - stepping) / taken
-        eigenvalue_seconds = step_seconds * (2 + len(rows) / 100)
-        if clock.now - start + reading + 2 * eigenvalue_seconds > seconds:
+        now = clock.now
+        step_seconds = (now - stepping) / taken
+        bounding_seconds = step_seconds * (2 + len(rows) / (100 + 2 * task.n_free))
+        if taken >= _FEWEST_STEPS and now - start + 1.5 * bounding_seconds > seconds:
             break
-        if taken % 10 == 0 and steps > _QUICK_STEPS:
+        if taken % 10 == 0:
             estimates.append(relaxation.estimate())
             if max(estimates[-3:]) - min(estimates[-3:]) < _CONVERGED * relaxation.rough_cost:
                 break
@@ -156,9 +181,8 @@ def _solve(task: Task, rows: Ints, steps: int, clock: Clock, seconds: float) -> 
     del relaxation
     bounding = clock.now
     bound = checker.peng_wei_bound(squares, weights, task.n_free, prices, floors, scale)
-    check_seconds = reading + clock.now - bounding
-    quick_seconds = clock.now - start + (_QUICK_STEPS - taken) * step_seconds
-    return _Part(rows, prices, floors, scale, bound, check_seconds, quick_seconds)
+    setup = bounding - start - reading - taken * step_seconds
+    return _Part(rows, prices, floors, scale, bound, _Seconds(setup, step_seconds, reading + clock.now - bounding))
 
 
 def _proof_with_rest(task: Task, parts: list[_Part], rest: Ints, clock: Clock) -> Proof:
@@ -169,7 +193,7 @@ def _proof_with_rest(task: Task, parts: list[_Part], rest: Ints, clock: Clock) -
 
 def _combined(parts: list[_Part], rest: Ints, rest_bound: float, rest_seconds: float) -> Proof:
     bound = math.fsum([rest_bound, *(part.bound for part in parts)])
-    seconds = _waves(len(parts)) * float(np.mean([part.check_seconds for part in parts]))
+    seconds = _waves(len(parts)) * float(np.mean([part.seconds.check for part in parts]))
     return Proof(bound, _witness(parts, rest), seconds + rest_seconds)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foci.arrays import Floats
 from foci.budget import Budget
+from foci.certificates.free_means.blas import one_blas_thread
 from foci.certificates.free_means.boxes import box_proofs
 from foci.certificates.free_means.checker import Witness, above_underflow
 from foci.certificates.free_means.clock import Clock, Proof
@@ -16,7 +16,7 @@ from foci.certificates.free_means.task import Task
 from foci.kernels.pool import thread_count
 
 _LOW_DIMENSION = 3
-_SECONDS_PER_ROW_IN_PARTS = 5e-5
+_SECONDS_PER_ROW_IN_PARTS = 2.5e-5
 
 
 def search(
@@ -33,7 +33,7 @@ def search(
         return
     proofs = _proofs(Task(points, weights, centers, k, n_fixed), clock)
     while True:
-        with threadpool_limits(1):  # as in the checker, and not while the caller runs
+        with one_blas_thread():  # as in the checker, and not while the caller runs
             proof = next(proofs, None)
         if proof is None:
             return
@@ -51,7 +51,7 @@ def _proofs(task: Task, clock: Clock) -> Iterator[Proof]:
     elif task.points.dimension <= _LOW_DIMENSION:
         yield from box_proofs(task, task.points.dimension, clock)
     else:
-        n_axes, kept = _projection(task)
+        n_axes, kept = _projection(task) if task.has_frame else (0, 0.0)
         parts_fall_short = len(task.points) * _SECONDS_PER_ROW_IN_PARTS > clock.spare() * thread_count()
         use_boxes = kept > (0.4 if parts_fall_short else 0.9)
         clock.start_stage(0.3 if use_boxes else 1)
@@ -69,7 +69,7 @@ def _projection(task: Task) -> tuple[int, float]:
     labels = (np.einsum("ij,ij->i", centers, centers) - 2 * offsets @ centers.T).argmin(axis=1)
     residuals = offsets - centers[labels]
     cost = weights @ np.einsum("ij,ij->i", residuals, residuals)
-    most = 5 if len(task.points) <= 3000 else 4 if len(task.points) <= 100_000 else _LOW_DIMENSION
+    most = 5 if len(task.points) <= 3000 else 4 if len(task.points) <= 20_000 else _LOW_DIMENSION
     kept = np.cumsum(weights @ (residuals @ axes[:, :most]) ** 2) / (cost or 1.0)
     n_axes = int(np.argmax(kept >= kept[-1] - 0.002)) + 1
     return n_axes, float(kept[n_axes - 1])

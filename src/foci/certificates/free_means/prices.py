@@ -6,18 +6,19 @@ centres that the pool lacked. If they gain little more than the pool's own, the 
 that the climb was a loss, it is taken back and the region shrinks.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foci.arrays import Floats
 from foci.certificates.free_means.clock import Clock
+from foci.certificates.free_means.lbfgs import descend
 from foci.certificates.free_means.trees import grow
 from foci.kernels.box_search import BLOCK, Reach, list_reach, pool_gains, spread_to_gainers
 from foci.kernels.box_walk import start_walk
 
-_STEPS = 40
+_STEPS = 30
 _WIDEST_TRUST = 0.4  # the share of a price by which one round may move it
 _COOLING = 0.6
 _NEW_PER_CENTER = 20
@@ -33,12 +34,20 @@ class Market(NamedTuple):
 
 
 class Ascent:
-    def __init__(self, market: Market, n_free: int, prices: Floats, pool: Floats, temperature: float) -> None:
+    def __init__(
+        self,
+        market: Market,
+        n_free: int,
+        prices: Floats,
+        pool: Floats,
+        temperature: float,
+        trust: float = _WIDEST_TRUST,
+    ) -> None:
         self.market, self.n_free, self.pool, self.temperature = market, n_free, pool, temperature
         self.prices = self._trusted_prices = np.minimum(prices, market.caps)
         self.bound = -np.inf
         """What the last tree showed these prices to be worth on this market, rounding aside."""
-        self._trust = _WIDEST_TRUST
+        self._trust = trust
         self._list_reach()
 
     @property
@@ -52,8 +61,6 @@ class Ascent:
 
     def climb(self, clock: Clock, seconds: float) -> None:
         end = clock.now + seconds
-        from scipy.optimize import Bounds, minimize
-
         weights, start = self.market.weights, self.prices
         # In these units the curvature is about the same along every price.
         sizes = np.maximum(start, self._least_step)
@@ -66,22 +73,10 @@ class Ascent:
             slope = weights * (self._spread(prices, shares) - 1) * units
             return loss / self.temperature, slope / self.temperature
 
-        def stop_on_time(_: Floats) -> None:
-            if clock.now > end:
-                raise StopIteration
-
-        if clock.now < end:
-            with threadpool_limits(1):  # SciPy has a BLAS of its own, which may only now have been loaded
-                moves = minimize(
-                    descent,
-                    np.zeros(len(start)),
-                    jac=True,
-                    method="L-BFGS-B",
-                    bounds=Bounds(-self._trust * start / units, (self._limits - start) / units),
-                    callback=stop_on_time,
-                    options={"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 0, "gtol": 0, "maxcor": 6},
-                ).x
+        for moves in islice(descend(descent, -self._trust * start / units, (self._limits - start) / units), _STEPS):
             self.prices = np.clip(start + moves * units, 0, self._limits)
+            if clock.now > end:
+                break
 
     def renew_pool(self, clock: Clock, seconds: float) -> None:
         """Add the centres that deserve a share, drop those that have none, and judge the last climb."""
@@ -101,7 +96,7 @@ class Ascent:
         # The pool must keep serving every region, also those that fall behind for a round.
         ranked = np.argsort(-gains, kind="stable")[: 5 * wanted]
         is_kept = (gains[ranked] > gains.max() - 10 * temperature) | (np.arange(len(ranked)) < wanted)
-        self.pool = np.concatenate([self.pool[ranked[is_kept]], tree.peaks])
+        self.pool = np.concatenate([tree.peaks, self.pool[ranked[is_kept]]])
         self._list_reach()
 
     def anchors(self) -> Floats:

@@ -19,6 +19,21 @@ class Rows(Protocol):
         """These points, one to a row. The result is never written to, and threads may ask at the same time."""
 
 
+class ArrayRows:
+    def __init__(self, array: Floats) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    @property
+    def dimension(self) -> int:
+        return self._array.shape[1]
+
+    def dense(self, rows: Ints) -> Floats:
+        return self._array[rows]
+
+
 def rows_per_tile(width: int) -> int:
     return max(1, _TILE_ENTRIES // max(width, 32))
 

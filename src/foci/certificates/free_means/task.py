@@ -33,13 +33,20 @@ class Task:
         """About this many rows, at least one, from all over the data."""
         if count >= len(self.points):
             return np.arange(len(self.points), dtype=np.int64)
-        return np.sort(np.random.default_rng(0).choice(len(self.points), max(1, int(count)), replace=False))
+        count = int(max(count, 1))
+        edges = np.arange(count + 1) * len(self.points) // count
+        return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
     @cached_property
     def sample(self) -> tuple[Floats, Floats]:
         """Some points and their weights. They only steer the search: no bound is estimated from them."""
         rows = self.some_rows(min(_SAMPLE_ROWS, rows_per_tile(self.points.dimension)))
         return self.points.dense(rows), self.weights[rows]
+
+    @property
+    def has_frame(self) -> bool:
+        """Whether the sample, which is smaller for wider data, is large enough to show principal axes."""
+        return rows_per_tile(self.points.dimension) >= 4 * _SKETCH_AXES
 
     @cached_property
     def frame(self) -> tuple[Floats, Floats]:

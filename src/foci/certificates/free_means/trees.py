@@ -26,7 +26,7 @@ def grow(walk: Walk, level: float, slack: float, clock: Clock, seconds: float, p
     dimension = len(walk.peak)
     splits, found = np.empty(_BOXES_PER_CALL, np.int8), np.empty((_BOXES_PER_CALL, dimension + 1))
     chunks, peaks = [], [found[:0]]
-    start, depth, highest, total, next_widening = clock.now, ROOT, 0.0, 0, 0.5
+    start, depth, highest, total, next_widening = clock.now, ROOT, 0.0, 0, 0.8
     while depth != FINISHED:
         depth, level, bound, boxes, count = grow_tree(walk, depth, level, slack, peaks_wanted > 0, splits, found)
         chunks.append(splits[:boxes].copy())
@@ -35,10 +35,10 @@ def grow(walk: Walk, level: float, slack: float, clock: Clock, seconds: float, p
         if len(peaks) > 64:
             peaks = [_thinned(peaks, peaks_wanted)]
         used = max((clock.now - start) / max(seconds, 1e-9), total / _MOST_BOXES)
-        if used >= 1:
+        if used >= 1.1:
             slack = np.inf
-        while next_widening < used < 1:
-            slack, next_widening = 2 * slack, next_widening + (1 - next_widening) / 8
+        while next_widening < used < 1.1:
+            slack, next_widening = 2 * slack, next_widening + (1.1 - next_widening) / 4
     return Tree(np.concatenate(chunks), highest, _thinned(peaks, peaks_wanted)[:, :dimension])
 
 
