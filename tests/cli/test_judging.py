@@ -1,7 +1,11 @@
-"""`foci evaluate`, on clusterings made elsewhere."""
+"""Clusterings made elsewhere, and certificates."""
+
+from dataclasses import replace
 
 import pytest
 from pytest import approx
+
+from foci import load
 
 
 def test_labels_in_a_column_keep_their_names(foci):
@@ -40,3 +44,41 @@ def test_centers_that_are_no_points(foci):
     foci.write("must.csv", "site,x,y\nOld,0.5,0\n")
     report = foci.json("evaluate line.csv --centers plan.csv --fixed must.csv --objective kmedian")
     assert (report["center_ids"], report["centers"], report["cost"]) == (["Old", "Mid"], [[0.5, 0], [12, 0]], 12)
+
+
+def test_certificate_of_a_poor_clustering_is_bounded_by_the_optimum(foci):
+    foci.write("plan.txt", "a\nb\n")
+    command = "evaluate line.csv --centers plan.txt --objective kmedian --certify 2"
+    report = foci.json(command)
+    assert report["cost"] == 38
+    assert 10.9 < report["lower_bound"] <= 11
+    assert report["gap"] == approx(1 - report["lower_bound"] / 38)
+    assert "Proved no clustering is more than 71" in foci.summary(command)
+
+
+def test_verify(foci):
+    foci.write("in.csv", "x,people,must\n0,1,1\n1,2,0\n10,3,0\n11,1,0\n20,1,0\n")
+    made = foci.json(
+        "cluster in.csv -k 2 --objective kmedian --weights people --fixed must --certify 2 --certificate p"
+    )
+    command = "verify in.csv p --weights people --exclude must"
+    checked = foci.json(command)
+    assert (checked["cost"], checked["lower_bound"]) == (13, approx(made["lower_bound"]))
+    assert "Verified optimal" in foci.summary(command)
+    assert "other data" in foci.error("verify in.csv p --weights people")
+    assert "weights" in foci.error("verify in.csv p --columns x")
+    replace(load("p"), cost=14.0, lower_bound=14.0).save("p")
+    assert "proves only" in foci.error(command)
+    assert "not a foci file" in foci.error("verify in.csv in.csv")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--certificate p", "needs --certify"),
+        ("--certify 0", "positive"),
+        ("--certify 1 --certificate line.csv", "input"),
+    ],
+)
+def test_faulty_request_for_a_proof(foci, flags, message):
+    assert message in foci.error(f"cluster line.csv -k 2 {flags}")

@@ -97,3 +97,12 @@ def test_node_without_demand_may_reach_no_center(foci):
     foci.run("cluster roads.csv --as edges -k 1 --weights demand.csv --out out.csv")
     assert foci.rows("out.csv")[3] == {"node": "d", "cluster": "-1", "center": "", "distance": "inf"}
     assert "unreachable" in foci.error("cluster roads.csv --as edges -k 1")
+
+
+def test_centers_of_a_survey_name_their_categories(foci):
+    foci.write("survey.csv", "drink,size\ntea,big\ntea,big\ntea,small\nmilk,big\n")
+    command = "cluster survey.csv --as categories -k 1 --centers-out centers.csv"
+    foci.run(command)
+    assert float(foci.rows("centers.csv")[0]["drink=tea"]) == 0.75
+    foci.run(f"{command} --metric hamming")
+    assert [(row["drink"], row["size"]) for row in foci.rows("centers.csv")] == [("tea", "big")]

@@ -10,10 +10,12 @@ import numpy as np
 
 from foci.arrays import Array
 from foci.files.dataset import Dataset
+from foci.files.names import Names
 from foci.files.references import Sites
 from foci.files.source import Source
 
 if TYPE_CHECKING:
+    from foci.certificates.certificate import Certificate
     from foci.result import Result
 
 
@@ -66,6 +68,7 @@ class Answer:
     notes: list[str]
     cluster_names: list[str] | None = None
     """What a clustering made elsewhere calls its clusters."""
+    certificate: Certificate | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -103,10 +106,18 @@ class Answer:
         centers, scaling = self.result.centers, self.dataset.scaling
         return scaling.undo(centers) if scaling else centers
 
-    @property
-    def feature_names(self) -> list[str]:
-        width = 0 if self.center_values is None else self.center_values.shape[1]
-        return self.dataset.feature_names[:width] or [f"column{column + 1}" for column in range(width)]
+    @cached_property
+    def center_features(self) -> list[tuple[str, Array]]:
+        """The centres, a column at a time: numbers, or for centres on rows of categories, those rows' cells."""
+        dataset = self.dataset
+        if self.center_values is not None:
+            names = dataset.feature_names or [f"column{column + 1}" for column in range(self.center_values.shape[1])]
+            return list(zip(names, self.center_values.T, strict=True))
+        if dataset.selection is None or dataset.selected_from is not dataset.rows:
+            return []
+        rows = np.concatenate([sites.indices for sites in self._centers])
+        columns = (Names(dataset.rows, column) for column in dataset.selection.features)
+        return [(column.title, np.array(column.at(rows), object)) for column in columns]
 
     @cached_property
     def clusters(self) -> dict[str, Array]:

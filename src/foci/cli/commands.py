@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import as_file, files
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from foci.cli.options import File, Given, Outputs, Search, with_option_groups
+from foci.cli.options import AsJson, File, Given, Outputs, Search, Threads, with_option_groups
 from foci.files.options import ReadOptions
 from foci.files.wording import printable
 
@@ -55,6 +56,22 @@ def evaluate(file: File, given: Given, reading: ReadOptions, outputs: Outputs) -
 
     with _plain_errors():
         runs.evaluate(file, reading, given, outputs)
+
+
+@app.command()
+@with_option_groups
+def verify(
+    file: File,
+    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file that --certificate wrote.")],
+    reading: ReadOptions,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Recheck a certificate against the data, read with the same options as when it was made."""
+    from foci.cli import runs
+
+    with _plain_errors():
+        runs.verify(file, certificate, reading, threads, as_json)
 
 
 @app.command()

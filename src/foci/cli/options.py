@@ -61,7 +61,15 @@ class Given:
 class Outputs:
     out: Annotated[Path | None, _output("Write the rows with their cluster, centre and distance.", "FILE")] = None
     centers_out: Annotated[Path | None, _output("Write one row a cluster, with its centre.", "FILE")] = None
+    certify: Annotated[float | None, _output("Spend this long proving how near optimal the answer is.", "SECONDS")] = (
+        None
+    )
+    certificate: Annotated[Path | None, _output("Save that proof, for foci verify.", "FILE")] = None
     as_json: AsJson = False
+
+    def files(self) -> dict[str, Path]:
+        named = {"--out": self.out, "--centers-out": self.centers_out, "--certificate": self.certificate}
+        return {option: path for option, path in named.items() if path}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from foci.files.references import read_labels, read_sites
 from foci.files.source import Source
 from foci.files.table import Table
 from foci.files.workspace import open_workspace
-from foci.files.writing import check_outputs, check_table_format, unused_name, write_table
+from foci.files.writing import check_outputs, check_table_format, distinct_names, write_table
 
 PLACES = ("free", "points")
 
@@ -44,7 +45,9 @@ def cluster(file: Path, reading: ReadOptions, search: Search, outputs: Outputs) 
             threads=search.threads,
             **placement.arguments(),
         )
-        _deliver(Answer(source, placement, result, notes), outputs)
+        if search.radius is not None and outputs.certify:
+            notes.append(f"The proof is about the radius that {result.k} centres need, not about the fewest centres.")
+        _deliver(Answer(source, placement, result, notes), outputs, search.threads)
 
 
 def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -> None:
@@ -66,7 +69,22 @@ def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -
             threads=given.threads,
             **placement.arguments(),
         )
-        _deliver(Answer(source, placement, result, notes, cluster_names), outputs)
+        _deliver(Answer(source, placement, result, notes, cluster_names), outputs, given.threads)
+
+
+def verify(file: Path, path: Path, reading: ReadOptions, threads: int | None, as_json: bool) -> None:
+    certificate = foci.load(path)
+    with open_workspace(checked_threads(threads)) as workspace:
+        source = Source(file, reading, workspace)
+        dataset = read_dataset(source, {})
+        try:
+            bound = foci.verify(dataset.space, certificate, weights=dataset.weights, threads=threads)
+        except ValueError as error:
+            raise ValueError(
+                f"Not verified. {error} Read the file with the options that made the certificate, "
+                "and --exclude any column that gave labels, candidates or fixed centres."
+            ) from None
+        summary.print_verified(source, dataset, replace(certificate, lower_bound=bound), as_json)
 
 
 def _method(name: str, effort: float | None) -> Any:
@@ -92,10 +110,14 @@ def _noting_warnings() -> Iterator[list[str]]:
 
 
 def _check_outputs(outputs: Outputs, inputs: list[Path | str | None]) -> None:
-    tables = {option: path for option, path in (("--out", outputs.out), ("--centers-out", outputs.centers_out)) if path}
-    check_outputs(tables, [Path(path) for path in inputs if path])
-    for option, path in tables.items():
-        check_table_format(option, path)
+    if outputs.certify is not None and not 0 < outputs.certify < np.inf:
+        raise ValueError(f"--certify takes a positive number of seconds, not {outputs.certify:g}.")
+    if outputs.certificate and outputs.certify is None:
+        raise ValueError("--certificate saves a proof, so it needs --certify SECONDS to find one.")
+    check_outputs(outputs.files(), [Path(path) for path in inputs if path])
+    for option, path in outputs.files().items():
+        if option != "--certificate":
+            check_table_format(option, path)
 
 
 def _read(source: Source, candidates: str | None, fixed: str | None, claims: dict[str, str]) -> Placement:
@@ -110,7 +132,19 @@ def _read(source: Source, candidates: str | None, fixed: str | None, claims: dic
     return placement
 
 
-def _deliver(answer: Answer, outputs: Outputs) -> None:
+def _deliver(answer: Answer, outputs: Outputs, threads: int | None) -> None:
+    _write_tables(answer, outputs)  # first, so that they are there if a long proof is interrupted
+    if outputs.certify is not None:
+        answer.certificate = answer.result.certify(outputs.certify, threads=threads)
+        if outputs.certificate:
+            answer.certificate.save(outputs.certificate)
+    if outputs.as_json:
+        summary.print_json(answer)
+    else:
+        summary.print_summary(answer, list(outputs.files().values()))
+
+
+def _write_tables(answer: Answer, outputs: Outputs) -> None:
     workspace, rows, result = answer.source.workspace, answer.dataset.rows, answer.result
     if outputs.out:
         added = {"cluster": answer.clusters["cluster"][result.labels] if answer.cluster_names else result.labels}
@@ -121,11 +155,8 @@ def _deliver(answer: Answer, outputs: Outputs) -> None:
         write_table(outputs.out, [rows, Table.of(workspace, list(added), list(added.values()))], rows)
     if outputs.centers_out:
         # The features keep their names, so that the file can be given back as --fixed.
-        features = answer.feature_names
-        names = [unused_name(name, features) for name in answer.clusters] + features
-        columns = [*answer.clusters.values(), *([] if answer.center_values is None else answer.center_values.T)]
+        features = answer.center_features
+        names = distinct_names([*(name for name, _ in features), *answer.clusters])
+        names = names[len(features) :] + names[: len(features)]
+        columns = [*answer.clusters.values(), *(values for _, values in features)]
         write_table(outputs.centers_out, [Table.of(workspace, names, columns)], rows)
-    if outputs.as_json:
-        summary.print_json(answer)
-    else:
-        summary.print_summary(answer, [path for path in (outputs.out, outputs.centers_out) if path])

@@ -1,9 +1,12 @@
 """Telling an answer: to a person, or as JSON."""
 
+from __future__ import annotations
+
 import json
 import math
+from decimal import ROUND_FLOOR, Context
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich import box
@@ -12,10 +15,15 @@ from rich.table import Table
 from rich.text import Text
 
 from foci.cli.answer import Answer
+from foci.files.dataset import Dataset
 from foci.files.selection import describe
+from foci.files.source import Source
 from foci.files.wording import counted, listed, printable
 from foci.objectives import objective_named
 from foci.result import STOPS
+
+if TYPE_CHECKING:
+    from foci.certificates.certificate import Certificate
 
 MOST_CLUSTERS = 30
 MOST_FEATURES = 8
@@ -55,21 +63,41 @@ def print_lines(lines: list[tuple[str, str]]) -> None:
 
 
 def print_summary(answer: Answer, written: list[Path]) -> None:
-    print_lines(_reading_lines(answer) + _result_lines(answer))
+    print_lines(_reading_lines(answer.source, answer.dataset) + _result_lines(answer))
     _print_clusters(answer)
     closing = [("Note", note) for note in answer.dataset.notes + answer.notes]
     print_lines(closing + ([("Wrote", listed(written))] if written else []))
 
 
-def _reading_lines(answer: Answer) -> list[tuple[str, str]]:
-    dataset = answer.dataset
-    lines = {"Read": f"{answer.source}: {dataset.description}"}
+def print_verified(source: Source, dataset: Dataset, certificate: Certificate, as_json: bool) -> None:
+    problem = certificate.problem
+    if as_json:
+        posed = {"objective": problem.objective, "metric": problem.metric, "k": problem.k, "problem": str(problem)}
+        print(json.dumps({"verified": True, **posed, "cost": certificate.cost, **_proof(certificate)}))
+    else:
+        lines = [("Problem", str(problem)), ("Cost", number(certificate.cost, 7)), ("Verified", _claim(certificate))]
+        print_lines(_reading_lines(source, dataset) + lines)
+
+
+def _claim(certificate: Certificate) -> str:
+    if certificate.optimal:
+        return certificate.verdict
+    bound = float(Context(7, ROUND_FLOOR).create_decimal(certificate.lower_bound))  # rounded up, it might be false
+    return f"{certificate.verdict} (lower bound {number(bound, 7)})"
+
+
+def _proof(certificate: Certificate) -> dict[str, Any]:
+    return {"lower_bound": certificate.lower_bound, "gap": certificate.gap, "optimal": certificate.optimal}
+
+
+def _reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
+    lines = {"Read": f"{source}: {dataset.description}"}
     if dataset.selection and dataset.selected_from:
         lines |= describe(dataset.selected_from, dataset.selection)
     if dataset.scaling:
         lines["Scaled"] = "distances are in standard deviations, centres in the file's units"
     if dataset.weights is not None:
-        lines["Weights"] = f"{answer.source.options.weights}, {number(dataset.weights.sum())} in all"
+        lines["Weights"] = f"{source.options.weights}, {number(dataset.weights.sum())} in all"
     return list(lines.items())
 
 
@@ -90,6 +118,8 @@ def _result_lines(answer: Answer) -> list[tuple[str, str]]:
     ]
     if result.guarantee:
         lines.append(("Guarantee", str(result.guarantee)))
+    if answer.certificate:
+        lines.append(("Proved", _claim(answer.certificate)))
     return lines
 
 
@@ -97,8 +127,8 @@ def _print_clusters(answer: Answer) -> None:
     """As many of the centres' features as fit beside the clusters' own columns."""
     k = answer.result.k
     columns = list(answer.clusters.items())
-    if answer.center_values is not None and len(answer.feature_names) <= MOST_FEATURES:
-        columns += zip(answer.feature_names, answer.center_values.T, strict=True)
+    if len(answer.center_features) <= MOST_FEATURES:
+        columns += answer.center_features
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     texts, room = list[list[str]](), _console().width
     for name, values in columns:
@@ -114,7 +144,7 @@ def _print_clusters(answer: Answer) -> None:
         table.add_row(*map(Text, row))
     _show(table)
     left_off = [counted(k - MOST_CLUSTERS, "more cluster")] if k > MOST_CLUSTERS else []
-    if hidden := len(answer.clusters) + len(answer.feature_names) - len(texts):
+    if hidden := len(answer.clusters) + len(answer.center_features) - len(texts):
         left_off.append(counted(hidden, "column") + " of the centres")
     if left_off:
         print(f"Not shown: {' and '.join(left_off)}. --centers-out FILE writes them all.")
@@ -137,6 +167,7 @@ def print_json(answer: Answer) -> None:
         "sizes": _listed(result.sizes),
         "stop": result.stop,
         "guarantee": guarantee and {name: getattr(guarantee, name) for name in ("factor", "against", "theorem")},
+        **(_proof(answer.certificate) if answer.certificate else {}),
         "center_ids": answer.center_names,
         "center_indices": _listed(result.center_indices),
         "centers": _listed(answer.center_values),

@@ -71,7 +71,7 @@ def read_categories(source: Source, array: Any, claims: dict[str, str]) -> Datas
             spellings[unicodedata.normalize("NFKC", value).casefold().rstrip(".")].append(quoted(value))
         if twins := next((same for same in spellings.values() if len(same) > 1), None):
             notes.append(f"In column {name!r}, {' and '.join(twins)} count as different categories.")
-    return _from_table(source, space, table, chosen, notes=notes)
+    return _from_table(source, space, table, chosen, notes=notes, feature_names=list(map(str, space.columns or [])))
 
 
 def read_baskets(source: Source) -> Dataset:

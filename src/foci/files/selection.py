@@ -280,7 +280,7 @@ def _why_no_feature(table: Table, column: int, sample: Sequence[str], numeric: b
             counts_rows = table.select(f"min({table.number(0)} - rowid), max({table.number(0)} - rowid)")[0]
             if counts_rows in ((0, 0), (1, 1)):
                 return "row numbers"
-    if numeric and all(map(is_number_like, sample)):
+    if all(map(is_number_like, sample)) if numeric else any(sample) and len(set(sample)) < len(sample):
         return None
     cell = f"lower({table.text(column)})"
     filled, present, numbers = table.select(

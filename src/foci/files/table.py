@@ -203,18 +203,21 @@ class Table:
         return values
 
     def flags(self, columns: Sequence[int], blank_is_no: bool) -> Array:
+        # Words cost far more to read than numbers, so only the columns that need it are read for them.
+        codes = self.arrays(
+            [f"CASE {self.number(c)} WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE 2 END::UTINYINT" for c in columns]
+        )
         no = (*NO, "") if blank_is_no else NO
-        codes = self.arrays([self._flag(column, no) for column in columns])
+        for place, column in enumerate(columns):
+            if codes[place].max() < 2:
+                self.numeric.add(column)
+            else:
+                word = f"lower({self.text(column)})"
+                (words,) = self.arrays([f"CASE WHEN {word} IN {no} THEN 0 WHEN {word} IN {YES} THEN 1 ELSE 2 END"])
+                codes[place] = np.minimum(codes[place], words.astype(np.uint8))
         values = np.stack(codes, axis=1)
         self.require(values < 2, columns, f"is not 0 or 1, yes or no, true or false.{self.hint}")
         return values.astype(bool)
-
-    def _flag(self, column: int, no: tuple[str, ...]) -> str:
-        number, word = self.number(column), f"lower({self.text(column)})"
-        cases = (
-            f"WHEN {number} = 0 THEN 0 WHEN {number} = 1 THEN 1 WHEN {word} IN {no} THEN 0 WHEN {word} IN {YES} THEN 1"
-        )
-        return f"(CASE {cases} ELSE 2 END)::UTINYINT"
 
     def is_distinct(self, column: int) -> bool:
         return self.select(f"count(DISTINCT c{column})")[0][0] == len(self)

@@ -48,10 +48,17 @@ def check_table_format(option: str, path: Path) -> None:
         raise ValueError(f"{option} {path}: the name must end in {listed([*sorted(TEXT), '.csv.gz'])} or .parquet.")
 
 
-def unused_name(name: str, taken: Sequence[str]) -> str:
-    lowered = {other.lower() for other in taken}
-    spellings = (name if copy == 1 else f"{name}_{copy}" for copy in range(1, len(taken) + 2))
-    return next(spelling for spelling in spellings if spelling.lower() not in lowered)
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A name that came earlier, in any letter case, gets a number."""
+    taken, distinct = set(), []
+    for name in names:
+        spelling, copy = name, 1
+        while spelling.lower() in taken:
+            copy += 1
+            spelling = f"{name}_{copy}"
+        taken.add(spelling.lower())
+        distinct.append(spelling)
+    return distinct
 
 
 def write_table(path: Path, tables: Sequence[Table], style: Table) -> None:
@@ -62,9 +69,11 @@ def write_table(path: Path, tables: Sequence[Table], style: Table) -> None:
     for table in tables:
         for column in range(len(table.names)):
             title = table.title(column)
-            names.append(unused_name("'" + title if is_text and title[0] in "=+-@" else title, names))
+            names.append("'" + title if is_text and title[0] in "=+-@" else title)
             cells.append(_text_cell(table, column, style) if is_text else _typed_cell(table, column))
-    columns = ", ".join(f"{cell} AS {_identifier(name)}" for cell, name in zip(cells, names, strict=True))
+    columns = ", ".join(
+        f"{cell} AS {_identifier(name)}" for cell, name in zip(cells, distinct_names(names), strict=True)
+    )
     joined = " POSITIONAL JOIN ".join(table.relation for table in tables)
     if is_text:
         separator = "\t" if format_suffix(path) == ".tsv" else ";" if style.separator == ";" else ","
