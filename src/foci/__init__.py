@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foci import theory as theory
     from foci.api import cluster as cluster
+    from foci.certificates.certificate import Certificate as Certificate
+    from foci.certifying import load as load
+    from foci.certifying import verify as verify
     from foci.evaluating import evaluate as evaluate
     from foci.methods.auto import Auto as Auto
     from foci.methods.gonzalez import Gonzalez as Gonzalez
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Auto": "methods.auto",
     "Bits": "spaces.bits",
+    "Certificate": "certificates.certificate",
     "Gonzalez": "methods.gonzalez",
     "Graph": "spaces.graph",
     "Items": "spaces.items",
@@ -32,6 +36,8 @@ _HOMES = {
     "Vectors": "spaces.vectors",
     "cluster": "api",
     "evaluate": "evaluating",
+    "load": "certifying",
+    "verify": "certifying",
 }
 _SUBMODULES = ("theory",)
 

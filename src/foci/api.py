@@ -9,11 +9,12 @@ from foci.budget import Budget
 from foci.compatibility import SCOPES, refusal
 from foci.kernels.pool import MAX_THREADS, using_threads
 from foci.methods.auto import Auto
-from foci.methods.base import Method, Run, Solution, check_amount, check_count
+from foci.methods.base import Method, Run, Solution
 from foci.methods.feasibility import Unreachable
 from foci.posing import Posed, pose, starting_centers
 from foci.progress import progress_bar
 from foci.result import Result, assemble
+from foci.settings import check_amount, check_count
 from foci.theory.guarantees import guarantee_for
 
 

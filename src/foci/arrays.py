@@ -1,5 +1,7 @@
 """Names for the array types that the layers pass to each other."""
 
+import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -19,3 +21,10 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = False) -> Array:
+    """A new array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = (np.zeros if zeroed else np.empty)(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64)

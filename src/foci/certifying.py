@@ -17,9 +17,9 @@ from foci.certificates.relaxations import Coordinates
 from foci.certificates.statement import Statement
 from foci.certificates.witnesses import NO_WITNESS, Witness, proved_bound
 from foci.kernels.pool import using_threads
-from foci.methods.base import check_amount
 from foci.posing import Posed, as_space, is_indices, pose
 from foci.problem import Problem
+from foci.settings import check_amount
 from foci.spaces.base import Space
 from foci.spaces.items import Items
 from foci.spaces.rows import RowSpace

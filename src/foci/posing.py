@@ -8,10 +8,10 @@ import numpy as np
 
 from foci.arrays import Centers, Floats, Ints
 from foci.compatibility import has_free_centers, no_free_centers
-from foci.methods.base import check_amount, check_count
 from foci.methods.sampling import first_of_each
 from foci.objectives import objective_named
 from foci.problem import Problem
+from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
 from foci.spaces.matrix import Matrix

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from foci.spaces.base import Predictor
 from foci.spaces.names import listing
 from foci.spaces.separation import separation
 from foci.theory.guarantees import Guarantee
+
+if TYPE_CHECKING:
+    from foci.certificates.certificate import Certificate
+    from foci.certificates.statement import Statement
 
 STOPS = {
     "done": "the method ran to its end",
@@ -111,9 +115,37 @@ class Result:
         predictor = self._measuring(data)
         return predictor.space_of(new).distances(predictor.centers)
 
+    @cached_property
+    def _statement(self) -> Statement:
+        from foci.certifying import statement_of
+
+        assert self._posed is not None
+        return statement_of(self._posed, self._solution)
+
+    def certify(self, time_limit: float | None = None, *, data: Any = None, threads: int | None = None) -> Certificate:
+        """A proved lower bound on the cost of any clustering of this problem, and so on how much could be gained.
+
+        It takes at most about `time_limit` seconds (10 by default), and less once the bound stops rising.
+        A result that was pickled needs its `data` again.
+        """
+        from foci.certifying import certify, pose_result_again
+
+        posed = self._posed
+        if posed is None or data is not None:
+            # Given labels need not be the nearest centres.
+            least = 0.0 if self.stop == "given" else self.cost
+            posed = pose_result_again(self._statement, data, self._weights, self._solution, least, self.cost)
+        return certify(posed, self._statement, self._solution, self.cost, time_limit, threads)
+
     def __getstate__(self) -> dict[str, Any]:
         predictor = None if self._predictor is None or self._predictor.holds_data else self._predictor
-        return {**vars(self), "separation": self.separation, "_posed": None, "_predictor": predictor}
+        return {
+            **vars(self),
+            "_statement": self._statement,
+            "separation": self.separation,
+            "_posed": None,
+            "_predictor": predictor,
+        }
 
     def __repr__(self) -> str:
         objective, kind = self._objective, "free " if self.center_indices is None else ""

@@ -37,6 +37,11 @@ def step(function: Compiled) -> Compiled:
     return njit(**BARE, no_cpython_wrapper=True, forceinline=True)(function)
 
 
+def summing_step(function: Compiled) -> Compiled:
+    """A step whose sums may be reordered, so that LLVM vectorises them. Its numbers must be finite."""
+    return njit(**BARE, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "nnan", "nsz"})(function)
+
+
 def seconds_compiling() -> float:
     """How long this process has spent compiling and loading kernels; time limits leave it out."""
     return _stopwatch.total

@@ -32,10 +32,10 @@ class Curve(NamedTuple):
 
     def keys_reaching(self, distances: Floats) -> Floats:
         """Keys no less than that of any pair within these distances."""
-        scaled = distances / self.scale
-        if self.form == ARC:
-            scaled = 2 * np.sin(np.minimum(scaled, np.pi) / 2)
         with np.errstate(over="ignore"):
+            scaled = distances / self.scale
+            if self.form == ARC:
+                scaled = 2 * np.sin(np.minimum(scaled, np.pi) / 2)
             return (scaled if self.form == LINEAR else scaled * np.abs(scaled)) * (1 + 1e-12)
 
 

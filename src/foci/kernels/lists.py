@@ -19,6 +19,12 @@ class Neighbors(NamedTuple):
         """The list that each entry is in."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
 
+    def subset(self, owners: Ints) -> "Neighbors":
+        starts = np.concatenate([[0], np.cumsum(self.starts[owners + 1] - self.starts[owners])])
+        lists = Neighbors(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
+        _copy_lists(self, owners, lists)
+        return lists
+
     def transposed(self, n_points: int) -> "Neighbors":
         """For each point, its sites."""
         return grouped(self.points, self.owners(), self.distances, n_points)
@@ -40,6 +46,15 @@ def joined(parts: list[Neighbors]) -> Neighbors:
         np.concatenate([np.empty(0, np.int32)] + [part.points for part in parts]),
         np.concatenate([np.empty(0)] + [part.distances for part in parts]),
     )
+
+
+@kernel
+def _copy_lists(source: Neighbors, owners: Ints, target: Neighbors) -> None:
+    for j in range(len(owners)):
+        shift = source.starts[owners[j]] - target.starts[j]
+        for e in range(target.starts[j], target.starts[j + 1]):
+            to, of = np.uint64(e), np.uint64(e + shift)
+            target.points[to], target.distances[to] = source.points[of], source.distances[of]
 
 
 @kernel

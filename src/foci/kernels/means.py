@@ -1,26 +1,52 @@
 """The bookkeeping of Lloyd's iteration with free centres: which points to look at again, and the clusters' sums."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import overload
 
 from foci.arrays import Array, Floats, Ints, Labels
-from foci.kernels.compile import BARE, kernel
-from foci.kernels.simd import lowest_bit
+from foci.kernels.compile import BARE, kernel, summing_step
+from foci.kernels.screen import Bounds, squared_distance
+from foci.kernels.simd import LANES, absolute, bits, fma, load, lowest_bit, scratch, splat, store, transpose, where
 from foci.kernels.tiles import ListedBits, PackedBits, SparseRows, SquaredRows
+
+SLACK = 1e-6
+"""Of a distance: far above the rounding in any tile."""
+
+_MOVES_AT_ONCE = 256
 
 
 @kernel
-def spend_leeway(labels: Labels, leeway: Floats, loss: Floats, begin: int, end: int, active: Array) -> int:
-    """Take each cluster's `loss` from its points' leeway, and list the points that have none left."""
-    count = 0
+def measure_drift(before: Floats, after: Floats, drift: Floats) -> None:
+    for center in range(len(drift)):
+        drift[center] = math.sqrt(squared_distance(before[center], after[center]))
+
+
+@kernel
+def spend_leeway(bounds: Bounds, drift: Floats, loss: Floats, begin: int, end: int, active: Array) -> int:
+    """Loosen the bounds by the centres' drift, and list the points that have no leeway left. `loss` is room."""
+    count, largest, runner_up = 0, 0.0, 0.0
+    for step in drift:
+        largest, runner_up = max(largest, step), max(runner_up, min(largest, step))
+    for center in range(len(drift)):
+        loss[center] = drift[center] + (runner_up if drift[center] == largest else largest)
     for position in range(begin, end):
         i = np.uint32(position)
-        left = leeway[i] - loss[np.uint32(labels[i])]
-        leeway[i], active[np.uint32(count)] = left, i
+        label = np.uint32(bounds.labels[i])
+        left = bounds.leeway[i] - loss[label]
+        bounds.leeway[i], bounds.upper[i], active[np.uint32(count)] = left, bounds.upper[i] + drift[label], i
         count += not left > 0
     return count
+
+
+@kernel
+def set_bounds(bounds: Bounds, points: Array, labels: Labels, keys: Floats, absolute_error: float) -> None:
+    """From some points' exact keys to their two nearest centres."""
+    for r in range(len(points)):
+        i, upper = points[r], math.sqrt(keys[r, 0]) * (1 + SLACK) + absolute_error
+        bounds.labels[i], bounds.upper[i], bounds.leeway[i] = labels[r, 0], upper, math.sqrt(keys[r, 1]) - upper
 
 
 def _add_row(points: Any, row: int, weight: float, reference: Floats, total: Floats) -> None:
@@ -61,29 +87,114 @@ def _choose_add_row(points: Any, row: int, weight: float, reference: Floats, tot
     }[points.instance_class]
 
 
+class Totals(NamedTuple):
+    """For each block of rows and each cluster."""
+
+    sums: Floats
+    masses: Floats
+    sizes: Ints
+
+
 @kernel
 def transfer(
     points: Any,
     rows: Array,
     weights: Floats,
-    moved: Ints,
     sources: Labels,
     targets: Labels,
+    block_size: int,
+    first_block: int,
+    stop_block: int,
     first: int,
     stop: int,
     references: Floats,
+    totals: Totals,
+) -> int:
+    """Take the points of some blocks out of their source cluster (-1 for none) and into their target, if it differs.
+
+    Only clusters first … stop − 1 are touched, so threads share nothing. Returns how many points moved.
+    """
+    moved, n_moved = scratch(_MOVES_AT_ONCE, np.uint32), 0
+    for block in range(first_block, stop_block):
+        sums, masses, sizes = totals.sums[block], totals.masses[block], totals.sizes[block]
+        at, end = block * block_size, min((block + 1) * block_size, len(rows))
+        while at < end:
+            count = 0
+            while at < end and count <= _MOVES_AT_ONCE - LANES:
+                if at + LANES > end or bits(load(sources, at) == load(targets, at)) != 2**LANES - 1:
+                    for i in range(at, min(at + LANES, end)):
+                        moved[np.uint32(count)] = i
+                        count += sources[np.uint32(i)] != targets[np.uint32(i)]
+                at += LANES
+            n_moved += count
+            for sign in (1, -1):
+                clusters = targets if sign > 0 else sources
+                for i in moved[:count]:
+                    if first <= clusters[i] < stop:
+                        cluster, weight = np.uint32(clusters[i]), sign * weights[i]
+                        _add_row(points, rows[i], weight, references[cluster], sums[cluster])
+                        masses[cluster] += weight
+                        sizes[cluster] += sign
+    return n_moved
+
+
+@summing_step
+def _squared_length(row: Floats) -> float:
+    total = 0.0
+    for column in range(len(row)):
+        total += row[column] ** 2
+    return total
+
+
+@kernel
+def finish_means(
     sums: Floats,
     masses: Floats,
     sizes: Ints,
+    references: Floats,
+    fallback: Floats,
+    on_sphere: bool,
+    first: int,
+    stop: int,
+    means: Floats,
 ) -> None:
-    """Take the `moved` points out of their source cluster (-1 for none) and into their target.
+    for center in range(first, stop):
+        mean = means[center]
+        for block in range(len(sums)):
+            for column in range(len(mean)):
+                mean[column] = sums[block, center, column] + (mean[column] if block else 0.0)
+        for column in range(len(mean)):
+            mean[column] /= masses[center]
+        for column in range(references.shape[1]):
+            mean[column] += references[center, column]
+        length = math.sqrt(_squared_length(mean)) if on_sphere and sizes[center] else 1.0
+        if not sizes[center] or length < 1e-12:
+            for column in range(len(mean)):
+                mean[column] = fallback[center, column]
+        elif abs(length - 1) > 1e-15:  # a cluster of equal rows keeps exactly that row
+            for column in range(len(mean)):
+                mean[column] /= length
 
-    Only clusters first … stop − 1 are touched, so threads share nothing and every sum is added up in one order.
-    """
-    for m in range(len(moved)):
-        i = np.uint32(moved[m])
-        for cluster, sign in ((sources[i], -1), (targets[i], 1)):
-            if first <= cluster < stop:
-                _add_row(points, rows[i], sign * weights[i], references[cluster], sums[cluster])
-                masses[cluster] += sign * weights[i]
-                sizes[cluster] += sign
+
+@kernel
+def pack_wide(centers: Floats, first: int, is_squared: bool, as_shares: bool, panel: Floats) -> None:
+    """One panel of real centres for sparse rows or, `as_shares`, for listed bits. See `tiles` for the layouts."""
+    width, starts, from_origin, nonzero = centers.shape[1], scratch(LANES, np.int64), splat(0.0), splat(0.0)
+    for lane in range(LANES):
+        starts[lane] = min(first + lane, len(centers) - 1) * width
+    for start in range(0, width, LANES):
+        if start + LANES <= width:
+            transpose(centers, starts, start, panel, start * LANES, LANES)
+        for column in range(start, width if start + LANES > width else 0):
+            for lane in range(LANES):
+                panel[column, lane] = centers[starts[lane] // width, column]
+        for column in range(start, min(start + LANES, width)):
+            values = load(panel, column * LANES)
+            from_origin = fma(values, values, from_origin) if is_squared else from_origin + absolute(values)
+            nonzero = where(values == 0, nonzero, nonzero + 1.0)
+            if as_shares:
+                share = splat(1.0) - values * 2.0 if is_squared else absolute(values - 1.0) - absolute(values)
+                store(panel, column * LANES, share)
+    store(panel, width * LANES, from_origin)
+    if not as_shares:
+        store(panel, (width + 1) * LANES, nonzero)

@@ -72,6 +72,33 @@ def merge_nearest(
 
 
 @kernel
+def merge_across(
+    values: Array, rows: Array, centers: Any, numbers: Array, first: int, panel: Floats, labels: Labels, keys: Floats
+) -> None:
+    """As `merge_nearest` for the one nearest, with the roles swapped: the lanes are rows. Faster for few columns."""
+    block, found = scratch(TILE_SIZE, np.float64), scratch(LANES, np.float64)
+    for begin in range(0, len(rows), LANES):
+        width = min(LANES, len(rows) - begin)
+        for lane in range(LANES):
+            row = rows[np.uint64(begin + min(lane, width - 1))]
+            for column in range(values.shape[1]):
+                panel[column, lane] = values[row, column]
+        best, nearest = splat(np.inf), splat(0.0)
+        for start in range(0, len(numbers), TILE_ROWS):
+            tile(centers, numbers[start : start + TILE_ROWS], panel, block)
+            label = splat(np.float64(first + start))
+            for r in range(min(TILE_ROWS, len(numbers) - start)):
+                lanes = load(block, r * LANES)
+                best, nearest, label = minimum(lanes, best), where(lanes < best, label, nearest), label + 1.0
+        store(block, 0, best)
+        store(found, 0, nearest)
+        for lane in range(width):
+            i = np.uint64(begin + lane)
+            labels[i] = np.int32(found[lane]) if block[lane] < keys[i] else labels[i]
+            keys[i] = min(keys[i], block[lane])
+
+
+@kernel
 def merge_list(points: Labels, found: Floats, label: int, labels: Labels, keys: Floats) -> None:
     """Merge one centre, whose keys to some points were found elsewhere."""
     for e in range(len(points)):

@@ -1,11 +1,12 @@
 """The thread pool. Kernels release the GIL, so plain threads run them side by side."""
 
 import os
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -56,13 +57,38 @@ def checkpoint() -> None:
         check()
 
 
-@cache
-def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="foci")
+class _Worker:
+    """A thread that sleeps on a bare lock, which wakes it in a fraction of the time that a queue of futures takes."""
+
+    def __init__(self) -> None:
+        self._job: Callable[[], None] | None = None
+        self._bell = threading.Lock()
+        self._bell.acquire()
+        threading.Thread(target=self._serve, name="foci", daemon=True).start()
+
+    def start(self, job: Callable[[], None]) -> None:
+        self._job = job
+        self._bell.release()
+
+    def _serve(self) -> None:
+        _threads.set(1)
+        while self._bell.acquire():
+            assert self._job is not None
+            self._job()
+            self._job = None
+            _idle.append(self)
 
 
+_idle: list[_Worker] = []
 if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
-    os.register_at_fork(after_in_child=_executor.cache_clear)
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _idle_worker() -> _Worker:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return _Worker()
 
 
 def run_tasks(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
@@ -70,25 +96,30 @@ def run_tasks(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> lis
     if len(tasks) <= 1:
         checkpoint()
         return [function(task) for task in tasks]
-    helpers = min(thread_count(), len(tasks)) - 1
     outcomes: dict[int, Outcome] = {}
+    errors: list[BaseException] = []
     waiting = iter(list(enumerate(tasks)))
 
-    def work() -> None:
-        try:
-            with using_threads(1):
+    def work(busy: threading.Lock) -> None:
+        with busy:
+            try:
                 for position, task in waiting:
                     checkpoint()
                     outcomes[position] = function(task)
-        finally:
-            for _ in waiting:  # after an error or Ctrl-C, leave nothing for the others to start
-                pass
+            except BaseException as error:  # Ctrl-C too: leave nothing for the others to start
+                errors.append(error)
+                deque(waiting, maxlen=0)
 
-    futures = [_executor().submit(work) for _ in range(helpers)]
-    work()
-    for future in futures:
-        if not future.cancel():
-            future.result()
+    locks = [threading.Lock() for _ in range(min(thread_count(), len(tasks)))]
+    for busy in locks[1:]:
+        _idle_worker().start(partial(work, busy))
+    with using_threads(1):
+        work(locks[0])
+    for busy in locks[1:]:
+        with busy:  # a worker that has not woken yet will find no task left
+            pass
+    if errors:
+        raise errors[0]
     return [outcomes[position] for position in range(len(tasks))]
 
 

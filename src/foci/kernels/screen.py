@@ -1,22 +1,25 @@
-"""An int16 screen for the nearest centre under the Euclidean distance. It proves most labels and leaves the rest.
+"""An integer screen for the nearest centre under the Euclidean distance.
 
-Rows and centres are shifted to a common origin, and each is scaled to the length `_LENGTH` and rounded. Rounding moves
-an integer dot product by at most `dot_error`, whatever the data. That gives every squared distance a lower and an upper
-bound, and a label is proved when its upper bound is below all other lower bounds.
+Rows and centres are shifted to a common origin, scaled, and rounded to int16 or to bytes. Each remembers its *slip*, the
+length of what rounding lost, so by Cauchy–Schwarz an integer dot product bounds the true one from both sides. A label is
+proved when its upper bound is below all other lower bounds. Otherwise the few centres still in doubt are measured.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Labels
-from foci.kernels.compile import kernel, step
+from foci.arrays import Array, Floats, Ints, Labels
+from foci.kernels.compile import kernel, step, summing_step
 from foci.kernels.simd import (
     LANES,
+    bits,
     convert,
-    dot_pairs,
+    dot_words,
     fma,
     load,
+    lowest_bit,
     maximum,
     minimum,
     prefetch,
@@ -29,128 +32,273 @@ from foci.kernels.simd import (
     where,
 )
 
-CENTERS_AT_ONCE = 4
-ROWS_AT_ONCE = 2 * LANES
-MAX_COLUMNS = 1 << 16
+BLOCK = 2 * LANES
+"""Rows that are screened together, one in each lane."""
+MAX_COLUMNS = 1 << 15
+TRAILER = 3
+"""After a row's integers come three float32: its scale, its squared length and its slip."""
 
-_LENGTH = 32_000.0
+_LENGTH = 32_000.0  # of a row of int16, so that dot products fit 31 bits
 _ROUNDING = np.float32(2.0**-19)  # covers the float32 arithmetic below, relative to the two squared lengths
+_SHRINK = np.float32(1 - _ROUNDING)
 _UNDERFLOW = np.float32(1e-30)
 
 
-def words_per_row(columns: int) -> int:
-    """Pairs of int16, then two float32: the scale and the squared length."""
-    return (columns + 1) // 2 + 2
+class Rows(NamedTuple):
+    table: Array
+    element: Array
+    """Empty. Its type says what the table's words hold: int16, or uint8 with 128 added."""
+    values: Array
+    numbers: Array
+    """The row of `values` for each row of the table."""
+    unit: float
 
 
-def dot_error(columns: int) -> int:
-    slip = 0.501 * math.sqrt(columns)
-    return math.ceil(2 * _LENGTH * slip + slip * slip)
+class Targets(NamedTuple):
+    """The centres, and one more that is infinitely far."""
+
+    table: Array
+    biases: Array
+    scales: Array
+    lengths: Array
+    squares: Array
+    slip: float
+    """The largest, relative to the centre's length."""
+    coordinates: Floats
+    gaps: Array
+    """Lower bounds on the distances between centres, in rows padded to whole vectors. It may be empty."""
+
+
+class Bounds(NamedTuple):
+    labels: Labels
+    upper: Floats
+    """On the distance to the point's centre."""
+    leeway: Floats
+    """How much farther any other centre is, at least."""
+
+
+@summing_step
+def _quantize_row(row: Array, origin: Floats, per_unit: float, bias: int, out: Array) -> tuple[float, float, float]:
+    square = largest = slip = 0.0
+    for column in range(len(row)):
+        square += ((row[column] - origin[column]) * per_unit) ** 2
+    for column in range(len(row) if out.itemsize == 1 else 0):
+        size = abs((row[column] - origin[column]) * per_unit)
+        largest = size if size > largest else largest
+    scale = max(largest / 127 if out.itemsize == 1 else math.sqrt(square) / _LENGTH, 1e-30)
+    stretch = per_unit / scale
+    for column in range(len(row)):
+        exact = (row[column] - origin[column]) * stretch
+        rounded = np.rint(exact)
+        out[column] = np.int32(rounded) + bias
+        slip += (exact - rounded) ** 2
+    return scale, square, math.sqrt(slip) * scale
 
 
 @kernel
-def quantize(values: Array, rows: Array, origin: Floats, unit: float, halves: Array, floats: Array) -> None:
-    """Fill the rows of one table, seen as int16 and as float32. Lengths are measured in `unit`s."""
-    columns, sums, per_unit = values.shape[1], scratch(LANES, np.float64), 1 / unit
-    whole = columns - columns % LANES
+def quantize(
+    values: Array, rows: Array, origin: Floats, unit: float, bias: int, integers: Array, floats: Array
+) -> None:
+    """Fill the rows of one table, seen as integers and as float32. Lengths are measured in `unit`s."""
+    end = floats.shape[1] - TRAILER
     for r in range(len(rows)):
-        row, square = values[rows[r]], 0.0
-        if whole:
-            total = splat(0.0)
-            for column in range(0, whole, LANES):
-                offset = (convert(load(row, column), np.float64) - load(origin, column)) * per_unit
-                total = fma(offset, offset, total)
-            store(sums, 0, total)
-            for lane in range(LANES):
-                square += sums[lane]
-        for column in range(whole, columns):
-            square += ((row[column] - origin[column]) * per_unit) ** 2
-        length = math.sqrt(square) if square > 1e-60 else 0.0
-        stretch = _LENGTH * per_unit / length if length else 0.0
-        out = halves[r]
-        for column in range(columns):
-            out[column] = np.int32(np.rint((row[column] - origin[column]) * stretch))
-        if columns % 2:
-            out[columns] = 0
-        floats[r, floats.shape[1] - 2], floats[r, floats.shape[1] - 1] = length / _LENGTH, square
+        floats[r, end - 1] = 0
+        trailer = _quantize_row(values[rows[r]], origin, 1 / unit, bias, integers[r])
+        floats[r, end], floats[r, end + 1], floats[r, end + 2] = trailer
+
+
+@kernel
+def group_by_label(active: Array, bounds: Bounds, starts: Ints, reach: Floats, grouped: Array) -> None:
+    """Sort points by label, and find each group's largest distance to its centre. `starts` has two spare entries."""
+    for i in active:
+        label = np.uint32(bounds.labels[i])
+        starts[label + 2] += 1
+        reach[label] = max(reach[label], bounds.upper[i])
+    for label in range(2, len(starts)):
+        starts[label] += starts[label - 1]
+    for i in active:
+        cursor = np.uint32(bounds.labels[i] + 1)
+        grouped[np.uint64(starts[cursor])] = i
+        starts[cursor] += 1
 
 
 @step
-def _keep(state: tuple, dots: object, center_scale: float, center_square: float, label: int) -> tuple:
-    """Fold one centre into the least and second least of |c|² − 2x·c, which are lower bounds."""
-    scales, best, second, labels = state
-    lower = fma(convert(dots, np.float32) * center_scale, scales, splat(center_square))
+def _list_near(targets: Targets, group: int, limit: float, near: Array) -> int:
+    """List the centres within `limit` of this one, or all without gaps, padded to a multiple of four."""
+    k, count = len(targets.coordinates), 0
+    if not len(targets.gaps):
+        for count in range(k):
+            near[count] = count
+        count = k
+    for start in range(0, k if len(targets.gaps) else 0, LANES):
+        lanes = bits(load(targets.gaps[group], start) <= limit)
+        while lanes:
+            near[count], count, lanes = min(start + lowest_bit(lanes), k), count + 1, lanes & lanes - 1
+    while count % 4:
+        near[count], count = k, count + 1
+    return count
+
+
+@step
+def _keep(state: Any, dots: Any, targets: Targets, label: int, lowers: Array, at: int) -> Any:
+    """Fold one centre into the least and second least lower bound on |c|² − 2x·c."""
+    scales, slips, best, second, labels = state
+    unslipped = fma(slips, splat(targets.lengths[label]), splat(targets.squares[label]))
+    lower = fma(convert(dots, np.float32) * targets.scales[label], scales, unslipped)
+    store(lowers, at, lower)
     second = minimum(second, maximum(best, lower))
-    return scales, minimum(best, lower), second, where(lower < best, splat(np.int32(label)), labels)
+    return scales, slips, minimum(best, lower), second, where(lower < best, splat(np.int32(label)), labels)
+
+
+@step
+def _fresh_state(staged: Array, at: int, center_slip: float) -> Any:
+    scales, squares = reinterpret(load(staged, at), np.float32), reinterpret(load(staged, at + BLOCK), np.float32)
+    slips, far = reinterpret(load(staged, at + 2 * BLOCK), np.float32), splat(np.float32(np.inf))
+    return scales * -2, (slips + (sqrt(squares) + slips) * center_slip) * -2, far, far, splat(np.int32(0))
+
+
+@step
+def _scan(rows: Rows, targets: Targets, near: Array, staged: Array, lowers: Array) -> Any:
+    """Every lower bound for a block of rows. Two vectors of rows meet four centres at a time, in registers."""
+    words, element = rows.table.shape[1] - TRAILER, rows.element
+    low = _fresh_state(staged, words * BLOCK, targets.slip)
+    high = _fresh_state(staged, words * BLOCK + LANES, targets.slip)
+    for j in range(0, len(near), 4):
+        a, b, c, d = near[j], near[j + 1], near[j + 2], near[j + 3]
+        low_a = high_a = splat(targets.biases[a])
+        low_b = high_b = splat(targets.biases[b])
+        low_c = high_c = splat(targets.biases[c])
+        low_d = high_d = splat(targets.biases[d])
+        for word in range(words):
+            x, y = load(staged, word * BLOCK), load(staged, word * BLOCK + LANES)
+            center = splat(targets.table[a, word])
+            low_a, high_a = dot_words(x, center, low_a, element), dot_words(y, center, high_a, element)
+            center = splat(targets.table[b, word])
+            low_b, high_b = dot_words(x, center, low_b, element), dot_words(y, center, high_b, element)
+            center = splat(targets.table[c, word])
+            low_c, high_c = dot_words(x, center, low_c, element), dot_words(y, center, high_c, element)
+            center = splat(targets.table[d, word])
+            low_d, high_d = dot_words(x, center, low_d, element), dot_words(y, center, high_d, element)
+        at = j * BLOCK
+        for label, low_dots, high_dots in (
+            (a, low_a, high_a),
+            (b, low_b, high_b),
+            (c, low_c, high_c),
+            (d, low_d, high_d),
+        ):
+            low = _keep(low, low_dots, targets, label, lowers, at)
+            high, at = _keep(high, high_dots, targets, label, lowers, at + LANES), at + BLOCK
+    return low, high
+
+
+@summing_step
+def squared_distance(row: Array, center: Floats) -> float:
+    total = 0.0
+    for column in range(len(row)):
+        total += (row[column] - center[column]) ** 2
+    return total
+
+
+@step
+def _settle(
+    rows: Rows,
+    targets: Targets,
+    near: Array,
+    points: Array,
+    doubtful: int,
+    lowers: Array,
+    half: int,
+    ceilings: Any,
+    squares: Any,
+    found: Labels,
+    uppers: Floats,
+    seconds: Floats,
+) -> None:
+    """Measure the `doubtful` lanes against the centres whose lower bound is not above their ceiling."""
+    rest, allowance, beyond = splat(np.float32(np.inf)), (len(near) // 8 + 8) * LANES, scratch(LANES, np.float64)
+    for lane in range(LANES):
+        if doubtful >> lane & 1:
+            uppers[half + lane] = seconds[half + lane] = np.inf
+            for column in range(0, rows.values.shape[1], 64 // rows.values.itemsize):
+                prefetch(rows.values[rows.numbers[points[half + lane]]], column)
+    for j in range(len(near)):
+        lower = load(lowers, j * BLOCK + half)
+        rest, lanes = where(lower <= ceilings, rest, minimum(rest, lower)), bits(lower <= ceilings) & doubtful
+        while lanes and allowance:
+            r, lanes, allowance = half + lowest_bit(lanes), lanes & lanes - 1, allowance - 1
+            square = squared_distance(rows.values[rows.numbers[points[r]]], targets.coordinates[near[j]])
+            found[r] = near[j] if square < uppers[r] else found[r]
+            uppers[r], seconds[r] = min(uppers[r], square), min(seconds[r], max(uppers[r], square))
+    store(beyond, 0, _least_distances(rest, squares))
+    for lane in range(LANES):
+        if doubtful >> lane & 1:
+            # A tie to within rounding is left to the tiles, so that every path gives the same label.
+            nearest, second = math.sqrt(uppers[half + lane]), math.sqrt(seconds[half + lane]) * (1 - 1e-10)
+            uppers[half + lane] = nearest if allowance else np.inf
+            seconds[half + lane] = min(second, beyond[lane] * rows.unit)
+
+
+@step
+def _least_distances(lower: Any, squares: Any) -> Any:
+    return sqrt(maximum(lower + squares * _SHRINK - _UNDERFLOW, splat(np.float32(0)))) * _SHRINK
 
 
 @kernel
 def screen(
-    table: Array,
-    centers: Array,
-    scales: Array,
-    squares: Array,
-    error: int,
-    unit: float,
+    rows: Rows,
+    targets: Targets,
     active: Array,
+    starts: Ints,
+    reach: Floats,
+    near: Array,
     staged: Array,
-    labels: Labels,
-    leeway: Floats,
+    lowers: Array,
+    bounds: Bounds,
+    unproved: Array,
 ) -> int:
-    """Label the `active` rows, and set how much nearer their centre is than any other, at least.
-
-    The rows whose label is not proved are moved to the front of `active`, and counted.
-    """
-    width, pairs, unproved = table.shape[1], table.shape[1] - 2, 0
-    starts, found = scratch(ROWS_AT_ONCE, np.int64), scratch(ROWS_AT_ONCE, np.int32)
-    margins, own = scratch(ROWS_AT_ONCE, np.float32), scratch(ROWS_AT_ONCE, np.float32)
-    own_squares, far, shrink = scratch(ROWS_AT_ONCE, np.float32), splat(np.float32(np.inf)), np.float32(1 - _ROUNDING)
-    for begin in range(0, len(active), ROWS_AT_ONCE):
-        last = len(active) - 1
-        for r in range(ROWS_AT_ONCE):
-            starts[r] = active[np.uint64(min(begin + r, last))] * width
-        for word in range(0, width, LANES):
-            for half in range(0, ROWS_AT_ONCE, LANES):
-                transpose(table, starts[half:], word, staged, word * ROWS_AT_ONCE + half, ROWS_AT_ONCE)
-        for r in range(begin + ROWS_AT_ONCE, min(begin + 2 * ROWS_AT_ONCE, last) if width > 4 else 0):
-            for word in range(0, min(width, 128), 16):
-                prefetch(table, active[np.uint64(r)] * width + word)
-
-        at, zero = pairs * ROWS_AT_ONCE, splat(np.int32(0))
-        low = reinterpret(load(staged, at), np.float32) * -2, far, far, zero
-        high = reinterpret(load(staged, at + LANES), np.float32) * -2, far, far, zero
-        for j in range(0, len(centers), CENTERS_AT_ONCE):
-            low_a = low_b = low_c = low_d = high_a = high_b = high_c = high_d = splat(np.int32(error))
-            a, b, c, d = centers[j], centers[j + 1], centers[j + 2], centers[j + 3]
-            for pair in range(pairs):
-                x_low, x_high = load(staged, pair * ROWS_AT_ONCE), load(staged, pair * ROWS_AT_ONCE + LANES)
-                low_a, high_a = dot_pairs(x_low, splat(a[pair]), low_a), dot_pairs(x_high, splat(a[pair]), high_a)
-                low_b, high_b = dot_pairs(x_low, splat(b[pair]), low_b), dot_pairs(x_high, splat(b[pair]), high_b)
-                low_c, high_c = dot_pairs(x_low, splat(c[pair]), low_c), dot_pairs(x_high, splat(c[pair]), high_c)
-                low_d, high_d = dot_pairs(x_low, splat(d[pair]), low_d), dot_pairs(x_high, splat(d[pair]), high_d)
-            for offset, low_dots, high_dots in (
-                (0, low_a, high_a),
-                (1, low_b, high_b),
-                (2, low_c, high_c),
-                (3, low_d, high_d),
-            ):
-                label = np.uint32(j + offset)
-                low = _keep(low, low_dots, scales[label], squares[label] * shrink, label)
-                high = _keep(high, high_dots, scales[label], squares[label] * shrink, label)
-
-        store(found, 0, low[3])
-        store(found, LANES, high[3])
-        for r in range(ROWS_AT_ONCE):
-            own[r], own_squares[r] = scales[np.uint32(found[r])], squares[np.uint32(found[r])]
-        for half in range(0, ROWS_AT_ONCE, LANES):
-            row_scales, best, second, _ = high if half else low
-            square = reinterpret(load(staged, at + ROWS_AT_ONCE + half), np.float32)
-            slack = (square + load(own_squares, half) * 2) * _ROUNDING + _UNDERFLOW
-            upper = best + square + slack - row_scales * load(own, half) * (2 * error)
-            lower = maximum(second + square * shrink - _UNDERFLOW, splat(np.float32(0)))
-            store(margins, half, sqrt(lower) * shrink - sqrt(upper))
-        for r in range(min(ROWS_AT_ONCE, len(active) - begin)):
-            row = active[np.uint64(begin + r)]
-            labels[row], leeway[row], active[np.uint64(unproved)] = found[r], margins[r] * unit, row
-            unproved += not margins[r] > 0
-    return unproved
+    """Set the bounds of the `active` points, group by group. Those whose label is not proved are listed and counted."""
+    width, n_unproved = rows.table.shape[1], 0
+    offsets, found = scratch(BLOCK, np.int64), scratch(BLOCK, np.int32)
+    uppers, seconds, lengths = scratch(BLOCK, np.float64), scratch(BLOCK, np.float64), scratch(BLOCK, np.float32)
+    for group in range(len(reach)):
+        end = starts[group + 1]
+        if starts[group] == end:
+            continue
+        # A centre more than twice as far from the group's as any of its points cannot take one.
+        limit = 2.2 * reach[group] + 1e-15 * rows.unit
+        chosen = near[: _list_near(targets, group, limit / rows.unit * (1 + 1e-6), near)]
+        for begin in range(starts[group], end, BLOCK):
+            points = active[begin : min(begin + BLOCK, end)]
+            for r in range(BLOCK):
+                offsets[r] = active[np.uint64(min(begin + r, end - 1))] * width
+            for word in range(0, width, LANES):
+                for half in range(0, BLOCK, LANES):
+                    transpose(rows.table, offsets[half:], word, staged, word * BLOCK + half, BLOCK)
+            for r in range(begin + BLOCK, min(begin + 2 * BLOCK, len(active)) if width > 6 or len(reach) > 1 else 0):
+                for word in range(0, min(width, 128), 16):
+                    prefetch(rows.table, active[np.uint64(r)] * width + word)
+            low, high = _scan(rows, targets, chosen, staged, lowers)
+            store(found, 0, low[4])
+            store(found, LANES, high[4])
+            for r in range(BLOCK):
+                lengths[r] = targets.lengths[np.uint32(found[r])]
+            for half in range(0, BLOCK, LANES):
+                _, slips, best, second, _ = high if half else low
+                squares, own = reinterpret(load(staged, (width - 2) * BLOCK + half), np.float32), load(lengths, half)
+                upper = best + squares + (squares + own * own * 2) * _ROUNDING + _UNDERFLOW - slips * own * 2
+                nearest, runner_up = sqrt(upper), _least_distances(second, squares)
+                store(uppers, half, convert(nearest, np.float64) * rows.unit)
+                store(seconds, half, convert(runner_up, np.float64) * rows.unit)
+                doubtful = bits(runner_up <= nearest) & (1 << max(len(points) - half, 0)) - 1
+                if doubtful and rows.values.shape[1] >= 24:
+                    ceilings = upper * (1 + 4 * _ROUNDING) - squares * (1 - 2 * _ROUNDING) + _UNDERFLOW * 2
+                    _settle(
+                        rows, targets, chosen, points, doubtful, lowers, half, ceilings, squares, found, uppers, seconds
+                    )
+            for r in range(len(points)):
+                i = points[r]
+                second = min(seconds[r], limit - bounds.upper[i]) if len(targets.gaps) else seconds[r]
+                bounds.labels[i], bounds.upper[i], bounds.leeway[i] = found[r], uppers[r], second - uppers[r]
+                unproved[np.uint64(n_unproved)] = i
+                n_unproved += not second > uppers[r]
+    return n_unproved

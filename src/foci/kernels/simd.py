@@ -19,6 +19,7 @@ _HAS_AVX512 = "+avx512bw" in _FEATURES
 
 LANES = 16 if _HAS_AVX512 else 8
 """One register of 32-bit numbers, or two of 64-bit ones."""
+HAS_BYTE_DOT = "+avx512vnni" in _FEATURES if _HAS_AVX512 else "+avxvnni" in _FEATURES
 
 _I32 = ir.IntType(32)
 
@@ -67,6 +68,8 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
     result = context.get_value_type(Lanes(target))
     if source == target:
         return value
+    if isinstance(target, types.Integer):
+        return (builder.sext if source.signed else builder.zext)(value, result)
     if isinstance(source, types.Integer):
         return (builder.sitofp if source.signed else builder.uitofp)(value, result)
     return (builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc)(value, result)
@@ -112,6 +115,17 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_as(_: Any, array: Any, offset: Any, dtype: Any) -> Any:
+    """Lanes of another type, from the bytes that begin at this element."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(_address(context, builder, array, *values[:2]), kind.as_pointer()), align=1)
+
+    return Lanes(dtype.dtype)(array, types.intp, dtype), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = _convert(context, builder, values[2], lanes.dtype, array.dtype)
@@ -139,7 +153,7 @@ def splat(_: Any, number: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, lanes: Any, dtype: Any) -> Any:
-    """The lanes as floats of another width."""
+    """The lanes as floats, or as wider integers."""
     return Lanes(dtype.dtype)(lanes, dtype), lambda context, builder, _, values: _convert(
         context, builder, values[0], lanes.dtype, dtype.dtype
     )
@@ -222,10 +236,15 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def dot_pairs(_: Any, x: Any, y: Any, total: Any) -> Any:
-    """`total` plus the dot products of the two int16 that each int32 lane of x and y holds."""
+def dot_words(_: Any, x: Any, y: Any, total: Any, element: Any) -> Any:
+    """`total` plus the dot products of the small integers that each int32 lane of x and y holds.
+
+    They are int16 pairs or, if the array `element` holds bytes, four of x's uint8 and y's int8 (see `HAS_BYTE_DOT`).
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if element.dtype == types.uint8:
+            return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", values[2].type, [values[2], *values[:2]])
         halves = [builder.bitcast(value, ir.VectorType(ir.IntType(16), 2 * LANES)) for value in values[:2]]
         if _HAS_AVX512 or "+avx2" in _FEATURES:
             name = "llvm.x86.avx512.pmaddw.d.512" if _HAS_AVX512 else "llvm.x86.avx2.pmadd.wd"
@@ -234,7 +253,7 @@ def dot_pairs(_: Any, x: Any, y: Any, total: Any) -> Any:
         even, odd = (_shuffle(builder, products, products, list(range(first, 2 * LANES, 2))) for first in (0, 1))
         return builder.add(values[2], builder.add(even, odd))
 
-    return x(x, x, x), generate
+    return x(x, x, x, element), generate
 
 
 @intrinsic

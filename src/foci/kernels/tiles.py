@@ -20,6 +20,7 @@ from foci.kernels.simd import (
     convert,
     fma,
     load,
+    load_as,
     lowest_bit,
     maximum,
     popcount,
@@ -65,7 +66,11 @@ class PackedBits(NamedTuple):
 
 
 class ListedBits(NamedTuple):
-    """The positions of the set bits. A panel is what each bit adds to the key, then the empty row's key."""
+    """The positions of the set bits.
+
+    A panel is the centres' bits as bytes, then eight rows that hold their counts as float64. For real centres it is
+    what each bit adds to the key, then the empty row's key.
+    """
 
     starts: Array
     columns: Array
@@ -209,14 +214,26 @@ def _nibble_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
             store(keys, r * LANES, low + high)
 
 
-def _listed_bits_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
+def _shares_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     from_origin = load(panel, (len(panel) - 1) * LANES)
     for r in range(len(rows)):
-        begin, end, total = points.starts[rows[r]], points.starts[rows[r] + 1], from_origin
-        for e in range(begin, end):
+        total = from_origin
+        for e in range(points.starts[rows[r]], points.starts[rows[r] + 1]):
             total = total + load(panel, np.int64(points.columns[np.uint64(e)]) * LANES)
-        key = _bit_key(points.is_tanimoto, maximum(total, splat(0.0)), from_origin + (end - begin))
-        store(keys, r * LANES, key)
+        store(keys, r * LANES, maximum(total, splat(0.0)))
+
+
+def _common_bits_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
+    center_counts = load_as(panel, (len(panel) - 8) * LANES, np.float64)
+    for r in range(len(rows)):
+        begin, end, common = points.starts[rows[r]], points.starts[rows[r] + 1], splat(0.0)
+        for start in range(begin, end, 255):  # no byte can overflow
+            total = splat(np.uint8(0))
+            for e in range(start, min(start + 255, end)):
+                total = total + load(panel, np.int64(points.columns[np.uint64(e)]) * LANES)
+            common = common + convert(total, np.float64)
+        both_counts = center_counts + (end - begin)
+        store(keys, r * LANES, _bit_key(points.is_tanimoto, both_counts - common - common, both_counts))
 
 
 def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
@@ -257,7 +274,7 @@ _TILES = {
     ChebyshevRows: _dense_tile,
     SparseRows: _sparse_tile,
     PackedBits: _popcount_tile,
-    ListedBits: _listed_bits_tile,
+    ListedBits: _common_bits_tile,
     StoredRows: _stored_tile,
     CondensedRows: _condensed_tile,
 }
@@ -265,6 +282,6 @@ _TILES = {
 
 @overload(tile, jit_options=BARE, strict=False)
 def _choose_tile(points: Any, rows: Array, panel: Any, keys: Array) -> Any:
-    if points.instance_class is PackedBits and panel.dtype == types.float64:
-        return _nibble_tile
+    if points.instance_class in (PackedBits, ListedBits) and panel.dtype == types.float64:
+        return _nibble_tile if points.instance_class is PackedBits else _shares_tile
     return _TILES[points.instance_class]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from foci.arrays import Centers
-from foci.methods.base import Method, Run, Solution, check_amount
+from foci.methods.base import Method, Run, Solution
 from foci.methods.covering import fewest_centers, shrink_radius
 from foci.methods.feasibility import reaching_all
 from foci.methods.gonzalez import Gonzalez
@@ -12,6 +12,7 @@ from foci.methods.sampled_medoids import sampled_medoids
 from foci.methods.seeding import seeded
 from foci.methods.swap import DEPTH, stabilize
 from foci.problem import Problem
+from foci.settings import check_amount
 from foci.theory.guarantees import Evidence
 
 _PASS_WORK = 1.5e9  # nanoseconds that one pass over all candidates may take

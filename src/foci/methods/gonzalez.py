@@ -29,7 +29,8 @@ class Gonzalez(Method):
         assignment = problem.assign(start[start >= 0])
         traverse = _on_points if problem.points_are_candidates else _on_sites
         traverse(problem, assignment, run)
-        if problem.radius is None:
+        # Each pick serves itself, so only a given start or an early stop can leave centres idle or missing.
+        if problem.radius is None and (len(start) > 1 or len(assignment) < problem.k):
             fill(problem, assignment, run)
         return Solution(assignment, "done", Evidence(farthest_first=is_sound and not run.budget.cut_short))
 

@@ -6,14 +6,13 @@ An iteration takes O(nk) distances at most, and O(n²/k) more for medoids.
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from foci.arrays import Centers
-from foci.methods.base import Method, Run, Solution, check_amount, check_count
+from foci.methods.base import Method, Run, Solution
 from foci.methods.feasibility import reaching_all
 from foci.methods.recentering import Recenter, recentering
 from foci.methods.seeding import fill, seeded
 from foci.problem import Problem
+from foci.settings import check_amount, check_count
 from foci.spaces.assignment import Assignment
 
 _DEFAULT_TOL = 1e-4
@@ -57,11 +56,10 @@ def iterate(
         if run.budget.expired():
             break
         run.budget.report("iterating", iteration)
-        before, after = assignment.centers, recenter(assignment)
-        after[:n_fixed] = before[:n_fixed]
-        if np.array_equal(before, after):
+        centers = recenter(assignment)
+        centers[:n_fixed] = problem.fixed
+        if not assignment.move(centers):
             return "converged"
-        assignment.move(after)
-        if not fill(problem, assignment, run) and tol and assignment.is_small_step(before, tol):
+        if not fill(problem, assignment, run) and tol and assignment.moved_little(tol):
             return "converged"
     return "max_iter"

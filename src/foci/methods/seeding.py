@@ -68,10 +68,11 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
         return _fill_with_candidates(problem, assignment, run)
     changed, n_fixed = False, len(problem.fixed)
     while True:
-        idle = n_fixed + np.flatnonzero(assignment.sizes[n_fixed:] == 0)
-        wanted = len(idle) + problem.k - len(assignment)
-        if not wanted:
+        sizes = assignment.sizes[n_fixed:]
+        if len(assignment) == problem.k and sizes.all():
             return changed
+        idle = n_fixed + np.flatnonzero(sizes == 0)
+        wanted = len(idle) + problem.k - len(assignment)
         costs = assignment.costs
         worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
         worst = worst[np.lexsort((worst, -costs[worst]))]

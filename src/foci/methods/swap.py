@@ -6,20 +6,24 @@ centres (Whitaker, 1983). A pass takes O(n) distances for each candidate, fewer 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from foci.arrays import Centers, Ints
-from foci.methods.base import Method, Run, Solution, check_count
+from foci.arrays import Centers, Floats, Ints
+from foci.methods.base import Method, Run, Solution
 from foci.methods.bottleneck_swap import bottleneck_swaps
 from foci.methods.feasibility import reaching_all
+from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import iterate
 from foci.methods.multiswap import improving_swap, refuse_if_hopeless
 from foci.methods.seeding import fill, seeded
 from foci.problem import Problem
+from foci.settings import check_count
 from foci.spaces.assignment import LEAST_GAIN, Assignment
 from foci.spaces.base import TooManyNeighbors
+from foci.spaces.candidate_lists import MOST_KEPT, CandidateLists
 from foci.theory.guarantees import Evidence
 
 DEPTH = 3
@@ -27,6 +31,7 @@ DEPTH = 3
 
 _MOST_LISTED = 1 << 23
 _LISTING_WORK = 25  # nanoseconds to list a pair and search over it
+_KEEPING_WORK = 8  # and to keep it instead of measuring it again
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,14 @@ class Swap(Method):
         refuse_if_hopeless(problem, self.p, has_time_limit)
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
-        assignment = reaching_all(problem, seeded(problem, start, run, 1 if problem.is_free else DEPTH), run)
         if not problem.objective.is_sum:
-            assignment = problem.assign(bottleneck_swaps(problem, assignment.centers, self.p, run.budget))
+            first = Gonzalez().solve(problem, start, run)
+            centers = reaching_all(problem, first.assignment, run).centers
+            assignment = problem.assign(bottleneck_swaps(problem, centers, self.p, run.budget))
             fill(problem, assignment, run)
-        else:
-            assignment = stabilize(problem, assignment, self.p, run)
+            return Solution(assignment, "stable", first.evidence)
+        assignment = reaching_all(problem, seeded(problem, start, run, 1 if problem.is_free else DEPTH), run)
+        assignment = stabilize(problem, assignment, self.p, run)
         return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else self.p))
 
 
@@ -74,6 +81,11 @@ class SingleSwaps:
         self._problem, self._run = problem, run
         self._order, self._position = run.rng.permutation(problem.sites), 0
         self._batch_size, self._promising = max(512, 16 * problem.k), self._order[:0]
+        self._kept: CandidateLists | None = None
+        self._pairs_each = len(problem.space) * min(1, DEPTH / problem.k)
+        self._site_work = problem.space.listing_work(problem.k)
+        fits = self._pairs_each * len(self._order) <= MOST_KEPT
+        self._keeps_lists = fits and self._site_work > _KEEPING_WORK * self._pairs_each
 
     def improve(self, assignment: Assignment) -> Centers | None:
         """Better centres; or None, if no single swap helps or time is up."""
@@ -83,48 +95,71 @@ class SingleSwaps:
         with self._run.budget.interruptible():
             if assignment.depth < DEPTH:
                 assignment = problem.assign(assignment.centers, DEPTH)
-            if len(self._promising) and (centers := swap_among(problem, assignment, self._promising)) is not None:
+            if len(self._promising) and (centers := self._search(assignment, self._promising)) is not None:
                 return centers
-            for sites in self._one_pass():
+            for sites, gains in self._one_pass(assignment):
                 if not problem.is_free:
-                    sites = np.setdiff1d(sites, assignment.centers, assume_unique=True)
-                gains = problem.space.swap_gains(sites, assignment, len(problem.fixed)) if len(sites) else np.empty(0)
+                    gains[np.isin(sites, assignment.centers)] = -np.inf
                 sites, size = sites[np.argsort(-gains, kind="stable")], self._pool_size()
-                for start in range(0, np.count_nonzero(gains > LEAST_GAIN * cost), size):
-                    self._promising = sites[start : start + size]
-                    if (centers := swap_among(problem, assignment, self._promising)) is not None:
+                n_hopeful = np.count_nonzero(gains > LEAST_GAIN * cost)
+                if n_hopeful and self._kept:
+                    if (centers := self._search(assignment, sites[:size])) is not None:
+                        return centers
+                    sites = sites[:n_hopeful]
+                for start in range(0, n_hopeful, size):
+                    if (centers := self._search(assignment, sites[start : start + size], is_exact=True)) is not None:
                         return centers
         return None
 
-    def _one_pass(self) -> Iterator[Ints]:
-        """Every candidate once, from where the last pass stopped."""
-        left = len(self._order)
+    def _search(self, assignment: Assignment, sites: Ints, is_exact: bool = False) -> Centers | None:
+        centers = swap_among(self._problem, assignment, sites, None if is_exact else self._kept)
+        # After many swaps the lists have gone stale, and the same sites are worth another look.
+        n_swaps = 0 if centers is None else np.any((centers != assignment.centers).reshape(len(centers), -1), 1).sum()
+        self._promising = sites if n_swaps > max(1, len(assignment) // 8) and not self._kept else sites[:0]
+        return centers
+
+    def _one_pass(self, assignment: Assignment) -> Iterator[tuple[Ints, Floats]]:
+        """Every candidate at least once, from where the last pass stopped, with upper bounds on its gain."""
+        problem, total = self._problem, len(self._order)
+        left, n_fixed = total, len(problem.fixed)
         while left:
-            self._run.budget.report("swapping", len(self._order) - left, len(self._order))
+            self._run.budget.report("swapping", total - left, total)
+            if self._keeps_lists and not self._kept and self._position and 3 * self._batch_size >= total:
+                with suppress(TooManyNeighbors):
+                    self._keeps_lists = False
+                    self._kept = CandidateLists(assignment, problem.sites)
+            if self._kept:
+                yield problem.sites, self._kept.swap_gains(assignment, n_fixed)
+                return
             size = min(left, self._batch_size)
-            batch = self._order.take(np.arange(self._position, self._position + size), mode="wrap")
-            self._position, left = (self._position + size) % len(self._order), left - size
-            self._batch_size = min(4 * self._batch_size, len(self._order))
-            yield np.sort(batch)
+            sites = np.sort(self._order.take(np.arange(self._position, self._position + size), mode="wrap"))
+            self._position, left, self._batch_size = (
+                self._position + size,
+                left - size,
+                min(4 * self._batch_size, total),
+            )
+            yield sites, problem.space.swap_gains(sites, assignment, n_fixed)
 
     def _pool_size(self) -> int:
-        """As many sites as can be searched in a fraction of the time of a pass."""
-        problem = self._problem
-        pairs_each = len(problem.space) * min(1, DEPTH / problem.k)
-        pairs = min(len(self._order) * problem.space.listing_work(problem.k) / 8 / _LISTING_WORK, _MOST_LISTED)
-        return int(min(max(pairs / pairs_each, 3 * problem.k, 16), max(_MOST_LISTED / pairs_each, 4)))
+        """As many sites as can be listed and searched in a small part of the time of a pass."""
+        pool_work = (0 if self._kept else self._site_work) + _LISTING_WORK * self._pairs_each
+        size = max(len(self._order) * self._site_work / 12 / pool_work, 3 * self._problem.k, 16)
+        return int(min(size, max(_MOST_LISTED / self._pairs_each, 4)))
 
 
-def swap_among(problem: Problem, assignment: Assignment, sites: Ints) -> Centers | None:
-    """The centres after swapping with these sites; None if no single swap with them helps."""
+def swap_among(
+    problem: Problem, assignment: Assignment, sites: Ints, kept: CandidateLists | None = None
+) -> Centers | None:
+    """The centres after swapping with these sites; None if no single swap with them helps, by fresh or `kept` lists."""
     if not problem.is_free:
         sites = sites[~np.isin(sites, assignment.centers)]
     try:
         limit = 2 * _MOST_LISTED if len(sites) > 1 else None
-        chosen = assignment.swap_among(sites, len(problem.fixed), limit)
+        lists = kept.of(sites) if kept else assignment.cost_lists(sites, assignment.depth - 1, limit)
     except TooManyNeighbors:
         centers = swap_among(problem, assignment, sites[: len(sites) // 2])
         return swap_among(problem, assignment, sites[len(sites) // 2 :]) if centers is None else centers
-    k, centers = len(assignment), assignment.centers[np.where(chosen < len(assignment), chosen, 0)]
+    k, chosen = len(assignment), assignment.swap_among(lists, len(problem.fixed))
+    centers = assignment.centers[np.where(chosen < k, chosen, 0)]
     centers[chosen >= k] = problem.centers_at(sites[chosen[chosen >= k] - k])
     return centers if np.any(chosen >= k) else None

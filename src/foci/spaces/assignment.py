@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,14 +37,19 @@ class Assignment:
 
     def __init__(self, space: Space, centers: Centers, objective: Objective, weights: Floats, depth: int) -> None:
         self.space, self.objective, self.weights, self.depth = space, objective, weights, depth
+        self.centers = np.empty((0, 0, 0))  # equal to no centres
         self.move(centers)
 
     def __len__(self) -> int:
         return len(self.centers)
 
-    def move(self, centers: Centers) -> None:
+    def move(self, centers: Centers) -> bool:
+        """Replace all the centres. False if they are the same."""
+        if np.array_equal(centers, self.centers):
+            return False
         self._labels, self._keys = self.space.nearest_keys(centers, self.depth)
         self.centers = centers
+        return True
 
     def add(self, centers: Centers) -> None:
         first, self.centers = len(self), np.concatenate([self.centers, centers])
@@ -81,8 +87,8 @@ class Assignment:
         labels = self.labels
         return Anchors(self.centers, labels, self.keys_at(0)) if labels.min() >= 0 else None
 
-    def is_small_step(self, before: Centers, tol: float) -> bool:
-        """Whether the centres have come from `before` by so little, beside the data's spread, that Lloyd may stop."""
+    def moved_little(self, tol: float) -> bool:
+        """Whether the last move was so small, beside the data's spread, that Lloyd may stop."""
         return False
 
     def members(self) -> Iterator[Ints]:
@@ -97,7 +103,13 @@ class Assignment:
         return lists._replace(distances=self._weighted(lists.distances, lists.points))
 
     def _weighted(self, distances: Floats, points: Labels) -> Floats:
+        if self._is_unweighted:
+            return distances * distances if self.objective.power == 2 else distances
         return self.objective.costs(distances, self.weights.take(points))
+
+    @cached_property
+    def _is_unweighted(self) -> bool:
+        return bool(np.all(self.weights == 1))
 
     # Swaps. They need a depth of at least 2, and every point served.
 
@@ -109,9 +121,12 @@ class Assignment:
         removal_loss[:n_fixed] = np.inf
         return Service(self.labels, self.weights, nearest, second, fallback, removal_loss)
 
-    def _served(self) -> Served:
+    def served(self, caps: Floats | None = None) -> Served:
+        """The state that a swap search starts from. With `caps`, no point is taken to cost more than its own."""
         nearest, second = (np.array(self._labels[:, rank]) for rank in (0, 1))
         near_cost, second_cost = (self.objective.costs(self.distances_at(rank), self.weights) for rank in (0, 1))
+        if caps is not None:
+            near_cost, second_cost = np.minimum(near_cost, caps), np.minimum(second_cost, caps)
         is_stranded = second_cost - near_cost > near_cost.sum()
         second[is_stranded], second_cost[is_stranded] = -1, np.inf
         removal_loss = np.bincount(nearest, np.where(is_stranded, 0, second_cost - near_cost), len(self))
@@ -120,27 +135,27 @@ class Assignment:
 
     def listed_swap_gains(self, sites: Ints, n_fixed: int) -> Floats:
         """The gain of each site's best swap, from neighbour lists."""
-        served, tally, gains = self._served(), new_tally(len(self)), np.empty(len(sites))
+        served, tally, gains = self.served(), new_tally(len(self)), np.empty(len(sites))
         size = max(16, _LISTED_AT_ONCE * len(self) // (3 * len(self.space)))
         for start in range(0, len(sites), size):
             part = slice(start, start + size)
             listed_swap_gains(self.cost_lists(sites[part], 1), served, n_fixed, tally, gains[part])
         return gains
 
-    def swap_among(self, sites: Ints, n_fixed: int, limit: int | None = None) -> Ints:
-        """Swap centres for `sites` until none helps, as far as each point's `depth` nearest centres can tell.
+    def swap_among(self, lists: Neighbors, n_fixed: int) -> Ints:
+        """Swap centres for the sites of these cost lists until none helps, as far as the lists can tell.
 
-        Returns for each centre what stands in its place: centre j as j, or sites[j] as k + j. The assignment is not
-        moved. If nothing is swapped, then no single swap with these sites helps.
+        Returns for each centre what stands in its place: centre j as j, or site j as k + j. The assignment is not
+        moved. If nothing is swapped, and the lists reach each point's second centre, then no single swap helps.
         """
         k, n = len(self), len(self.space)
         points = np.repeat(np.arange(n, dtype=np.int32), self.depth)
         costs = self._weighted(self.space.curve.distances(self._keys).ravel(), points)
         starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
-        by_site = joined([own, self.cost_lists(sites, self.depth - 1, limit)])
-        by_point, served, tally = by_site.transposed(n), self._served(), new_tally(k)
-        open_sites, center_of = np.arange(k), np.full(k + len(sites), -1, np.int32)
+        by_site = joined([own, lists])
+        by_point, served, tally = by_site.transposed(n), self.served(), new_tally(k)
+        open_sites, center_of = np.arange(k), np.full(k + len(lists.starts) - 1, -1, np.int32)
         center_of[:k] = open_sites
         total, site, quiet = float(served.nearest_cost.sum()), k - 1, 0
         while quiet < len(center_of):

@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints
+from foci.arrays import Array, Floats, Ints, aligned
 from foci.kernels.bits import list_set_bits
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import ListedBits, PackedBits
 from foci.spaces.numbers import in_blocks, is_sparse
-from foci.spaces.tables import Table, csr_entries, fill_lanes, side_by_side
+from foci.spaces.tables import Table, csr_entries, fill_lanes, side_by_side, wide_panels
 
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
-_NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float64)
 _MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
 
 
@@ -77,10 +76,10 @@ class BitTable(Table):
             )
         self.size, total = len(self.counts), int(self.counts.sum())
         n_words = -(-width // 64)
-        # One word's popcount costs about half of one listed bit's load; a nibble's table costs the same as a bit.
-        self.prunes = self._pops = 2 * total > self.size * n_words
+        # One word's popcount costs about as much as two listed bits' loads; a nibble's table costs the same as a bit.
+        self.prunes = self._pops = total > self.size * (float(__import__("os").environ.get("POP", 2)) * n_words - 20)
         self._nibbles = lists is None and (total > self.size * width / 4 or (total > _MOST_LISTED and self._pops))
-        self.row_work = 2 + (0.5 * n_words if self._pops else total / self.size)
+        self.row_work = 3 + (0.5 * n_words if self._pops else 5 + 0.25 * total / self.size)
 
     @cached_property
     def words(self) -> Array:
@@ -113,7 +112,7 @@ class BitTable(Table):
         return ListedBits(*self.lists, self.metric == "tanimoto")
 
     def panel_bytes(self, is_native: bool) -> int:
-        bytes_a_bit = 1 / 8 if is_native and self._pops else 32 if self._nibbles else 8
+        bytes_a_bit = (1 / 8 if self._pops else 1) if is_native else 32 if self._nibbles else 8
         return int((self.width + 64) * LANES * bytes_a_bit)
 
     def pack_sites(self, sites: BitTable, numbers: Ints) -> Array:
@@ -121,25 +120,21 @@ class BitTable(Table):
             return side_by_side(np.column_stack([sites._words_of(numbers), sites.counts[numbers]]), np.int64)
         numbers = fill_lanes(numbers)
         owners, entries = csr_entries(sites.lists[0], numbers)
-        panels = np.ones((len(numbers) // LANES, self.width + 1, LANES))
-        panels[owners // LANES, sites.lists[1][entries], owners % LANES] = -1
-        panels[:, -1] = sites.counts[numbers].reshape(-1, LANES)
+        panels = aligned((len(numbers) // LANES, self.width + 8, LANES), np.uint8, zeroed=True)
+        panels[owners // LANES, sites.lists[1][entries], owners % LANES] = 1
+        panels[:, -8:] = sites.counts[numbers].astype(np.float64).view(np.uint8).reshape(-1, 8, LANES)
         return panels
 
     def pack_coordinates(self, coordinates: Floats) -> Array:
-        """Against a real centre the key is linear in the bits: the empty row's, plus a share for each set bit."""
-        if self.metric == "euclidean":
-            shares, from_origin = 1 - 2 * coordinates, np.einsum("ij,ij->i", coordinates, coordinates)
-        else:
-            shares, from_origin = np.abs(1 - coordinates) - np.abs(coordinates), np.abs(coordinates).sum(axis=1)
+        """Against a real centre the key is a sum over bits, so it can be tabled for each bit or each nibble."""
         if not self._nibbles:
-            return side_by_side(np.column_stack([shares, from_origin]))
-        # Each nibble's table holds its own four terms in full, so nothing cancels.
-        unset = coordinates * coordinates if self.metric == "euclidean" else np.abs(coordinates)
-        unset, shares = (side_by_side(np.pad(terms, ((0, 0), (0, -self.width % 64)))) for terms in (unset, shares))
-        unset, shares = (terms.reshape(len(terms), -1, 1, 4, LANES) for terms in (unset, shares))
-        tables = sum(unset[:, :, :, bit] + _NIBBLE_BITS[:, bit, None] * shares[:, :, :, bit] for bit in range(4))
-        return np.maximum(tables, 0).reshape(len(unset), -1, LANES)
+            return wide_panels(coordinates, self.metric == "euclidean", as_shares=True)
+        centers = side_by_side(np.pad(coordinates, ((0, 0), (0, -self.width % 64))))
+        terms = np.abs(centers[:, :, None] - np.arange(2.0)[:, None]).reshape(len(centers), -1, 2, 2, 2, LANES)
+        terms = terms * terms if self.metric == "euclidean" else terms
+        pairs = (terms[:, :, :, 1, :, None] + terms[:, :, :, 0, None]).reshape(len(centers), -1, 2, 4, LANES)
+        tables = aligned((len(centers), pairs.shape[1], 4, 4, LANES))
+        return np.add(pairs[:, :, 1, :, None], pairs[:, :, 0, None], out=tables).reshape(len(centers), -1, LANES)
 
     def unpacked(self, numbers: Ints) -> Array:
         return np.unpackbits(self._words_of(numbers).view(np.uint8), axis=1, count=self.width, bitorder="little")

@@ -1,4 +1,4 @@
-"""When and how dense Euclidean rows use the int16 screen of `kernels.screen`."""
+"""When and how dense Euclidean rows use the integer screen of `kernels.screen`."""
 
 from __future__ import annotations
 
@@ -7,61 +7,108 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Labels, read_only
+from foci.arrays import Array, Floats, aligned, read_only
+from foci.kernels.nearest import least_keys
 from foci.kernels.pool import run_slices
-from foci.kernels.screen import CENTERS_AT_ONCE, MAX_COLUMNS, ROWS_AT_ONCE, dot_error, quantize, screen, words_per_row
-from foci.kernels.simd import LANES
-from foci.spaces.tables import DenseTable
+from foci.kernels.screen import BLOCK, MAX_COLUMNS, TRAILER, Bounds, Rows, Targets, group_by_label, quantize, screen
+from foci.kernels.simd import HAS_BYTE_DOT, LANES
+from foci.kernels.tiles import SquaredRows
+from foci.spaces.tables import DenseTable, side_by_side
 
 if TYPE_CHECKING:
     from foci.spaces.tiled import TiledSpace
 
 _LEAST_ROWS = 512
+_NO_GAPS = np.empty((0, 0), np.float32)
+_GROUPING_WORK = 5  # nanoseconds a point
+_MOST_GROUPS = 4096
 
 
-def screen_for(space: TiledSpace, work_done: float) -> Screen | None:
+def screen_for(space: TiledSpace, k: int, work_done: float) -> Screen | None:
     """A screen, once exact distances would have cost each point (`work_done` nanoseconds) as much as building one."""
     table = space.table
     if isinstance(table, DenseTable) and table.width <= MAX_COLUMNS and len(space) >= _LEAST_ROWS:
-        return Screen(table, space.rows) if work_done > 20 + 2 * table.width else None
+        return Screen(table, space.rows, k) if work_done > 20 + 2 * table.width else None
     return None
 
 
 class Screen:
-    def __init__(self, table: DenseTable, rows: Array) -> None:
-        sample = table.coordinates(rows[:: max(1, len(rows) // 255)])
+    def __init__(self, table: DenseTable, rows: Array, k: int) -> None:
+        sample = table.coordinates(rows[:: max(1, len(rows) // 63)])
         self._origin = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
         self._unit = (table.largest + np.abs(self._origin).max()) * 2.0**-30 or 1.0
-        self._table = self._quantized(table.values, rows)
+        # Bytes halve the arithmetic but leave more to measure, which pays only with many columns and centres.
+        self._uses_bytes = HAS_BYTE_DOT and table.width >= 64 and k >= 64
+        element = np.empty(0, np.uint8 if self._uses_bytes else np.int16)
+        self._element, self._words = element, -(-table.width * element.itemsize // 4)
+        quantized = self._quantized(table.values, rows, 128 * self._uses_bytes)
+        self._rows = Rows(quantized, element, table.values, rows, self._unit)
+        self.pair_work = 0.045 + 0.011 * self._words
+        self._calls, self._near_share = 0, 1.0
 
-    def _quantized(self, values: Array, rows: Array) -> Array:
-        width = words_per_row(values.shape[1])
+    def _quantized(self, values: Array, rows: Array, bias: int) -> Array:
+        width = self._words + TRAILER
         # The kernel reads whole vectors, so the last row needs room after it.
         table = np.empty(len(rows) * width + LANES, np.int32)[:-LANES].reshape(len(rows), width)
 
         def fill(part: slice) -> None:
-            quantize(
-                values, rows[part], self._origin, self._unit, table[part].view(np.int16), table[part].view(np.float32)
-            )
+            integers, floats = table[part].view(self._element.dtype), table[part].view(np.float32)
+            quantize(values, rows[part], self._origin, self._unit, bias, integers, floats)
 
-        run_slices(fill, len(rows), 8 + width)
+        run_slices(fill, len(rows), 8 + values.shape[1] / 2)
         return table
 
-    def against(self, centers: Floats) -> Callable[[Array, Labels, Floats], int] | None:
-        """The screen for these centres, unless they are so far out that float32 would overflow."""
-        if np.abs(centers).max() > self._unit * 2.0**45:
-            return None
-        k, error = len(centers), dot_error(centers.shape[1])
-        rows = np.minimum(np.arange(k + -k % CENTERS_AT_ONCE, dtype=np.uint32), k - 1)
-        quantized = self._quantized(read_only(np.ascontiguousarray(centers)), rows)
-        scales, squares = np.array(quantized[:, -2:].view(np.float32).T, order="C")
-        squares[k:] = np.inf
+    def _targets(self, centers: Floats, gaps: Array) -> Targets:
+        k = len(centers)
+        table = self._quantized(centers, np.minimum(np.arange(k + 1, dtype=np.uint32), k - 1), 0)
+        scales, squares, slips = np.array(table[:, -TRAILER:].view(np.float32).T, order="C")
+        lengths = np.maximum(np.sqrt(squares), np.maximum(slips, np.float32(1e-18)))
+        biases = np.zeros(k + 1, np.int32)
+        if self._uses_bytes:
+            biases -= 128 * table[:, :-TRAILER].view(np.int8).sum(axis=1, dtype=np.int32)
+        squares *= np.float32(1 - 2.0**-19)
+        squares[k] = np.inf
+        return Targets(table, biases, scales, lengths, squares, (slips / lengths).max(), centers, gaps)
 
-        def run(active: Array, labels: Labels, leeway: Floats) -> int:
-            staged = np.empty((quantized.shape[1] + LANES + 1) * ROWS_AT_ONCE, np.int32)
-            staged = staged[-staged.ctypes.data % 64 // 4 :]
-            return int(
-                screen(self._table, quantized, scales, squares, error, self._unit, active, staged, labels, leeway)
+    def _gaps(self, centers: Floats, bounds: Bounds, n_active: float) -> Array:
+        """The distances between centres, if screening each cluster against those near it alone would pay."""
+        k, self._calls = len(centers), self._calls + 1
+        gap_work = k * k * (1.5 + 0.03 * centers.shape[1])
+
+        def pays(near_share: float) -> bool:
+            saved = n_active * ((1 - near_share) * k * self.pair_work - _GROUPING_WORK)
+            return saved > 2 * gap_work + 2 * BLOCK * k * k * near_share * self.pair_work
+
+        is_time_to_look = self._calls > 1 and self._calls.bit_count() == 1
+        if k > _MOST_GROUPS or not pays(0.1 if is_time_to_look else self._near_share):
+            return _NO_GAPS
+        panels, numbers, points = side_by_side(centers), np.arange(k, dtype=np.uint32), SquaredRows(centers)
+        keys = np.empty((k, len(panels) * LANES))
+        run_slices(lambda part: least_keys(points, numbers[part], panels, 0, keys[part]), k, gap_work / k)
+        gaps = (np.sqrt(keys) * ((1 - 1e-6) / self._unit)).astype(np.float32)
+        gaps[:, k:] = np.inf
+        if is_time_to_look:
+            sample = slice(None, None, len(bounds.labels) // 64)
+            self._near_share = float(
+                np.mean(gaps[bounds.labels[sample]] < bounds.upper[sample, None] * (3 / self._unit))
             )
+        return gaps if pays(self._near_share) else _NO_GAPS
+
+    def against(self, centers: Floats, bounds: Bounds, n_active: float) -> Callable[[Array], Array] | None:
+        """A function from points to those that it could not label; None if float32 would overflow."""
+        if max(centers.max(), -centers.min()) > self._unit * 2.0**45:
+            return None
+        centers, k = read_only(np.ascontiguousarray(centers)), len(centers)
+        targets = self._targets(centers, self._gaps(centers, bounds, n_active))
+
+        def run(active: Array) -> Array:
+            starts, reach, order = np.array([0, len(active)]), np.zeros(1), active
+            if len(targets.gaps):
+                starts, reach, order = np.zeros(k + 2, np.int64), np.zeros(k), np.empty_like(active)
+                group_by_label(active, bounds, starts, reach, order)
+            near, unproved = np.empty(k + LANES + 4, np.uint32), np.empty(len(active) + 1, np.uint32)
+            staged = aligned(((self._words + TRAILER + LANES) * BLOCK,), np.int32)
+            lowers = aligned((len(near) * BLOCK,), np.float32)
+            return unproved[: screen(self._rows, targets, order, starts, reach, near, staged, lowers, bounds, unproved)]
 
         return run

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, read_only
+from foci.arrays import Array, Centers, Floats, Ints, aligned, read_only
+from foci.kernels.means import pack_wide
+from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import TILE_ROWS, SparseRows
 
@@ -20,7 +22,21 @@ def fill_lanes(centers: Array) -> Array:
 
 def side_by_side(rows: Array, dtype: Any = np.float64) -> Array:
     """Panels of shape (columns, LANES) from one row for each centre."""
-    return np.ascontiguousarray(fill_lanes(rows).reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1), dtype)
+    panels = aligned((-(-len(rows) // LANES), rows.shape[1], LANES), dtype)
+    panels[:] = fill_lanes(rows).reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1)
+    return panels
+
+
+def wide_panels(centers: Floats, is_squared: bool, as_shares: bool) -> Floats:
+    centers = np.ascontiguousarray(centers)
+    panels = aligned((-(-len(centers) // LANES), centers.shape[1] + 2 - as_shares, LANES))
+
+    def fill(part: slice) -> None:
+        for p in range(part.start, part.stop):
+            pack_wide(centers, p * LANES, is_squared, as_shares, panels[p])
+
+    run_slices(fill, len(panels), centers.shape[1] * LANES)
+    return panels
 
 
 class Table(ABC):
@@ -98,7 +114,7 @@ class SparseTable(Table):
     def pack_sites(self, sites: SparseTable, numbers: Ints) -> Array:
         numbers, source = fill_lanes(numbers), sites._points
         owners, entries = csr_entries(source.starts, numbers)
-        values, panels = source.values[entries], np.zeros((len(numbers) // LANES, self.width + 2, LANES))
+        values, panels = source.values[entries], aligned((len(numbers) // LANES, self.width + 2, LANES), zeroed=True)
         panels[owners // LANES, source.columns[entries], owners % LANES] = values
         shares = values * values if source.is_squared else np.abs(values)
         panels[:, -2] = np.bincount(owners, shares, len(numbers)).reshape(-1, LANES)
@@ -106,11 +122,7 @@ class SparseTable(Table):
         return panels
 
     def pack_coordinates(self, coordinates: Floats) -> Array:
-        if self._points.is_squared:
-            from_origin = np.einsum("ij,ij->i", coordinates, coordinates)
-        else:
-            from_origin = np.abs(coordinates).sum(axis=1)
-        return side_by_side(np.column_stack([coordinates, from_origin, np.count_nonzero(coordinates, axis=1)]))
+        return wide_panels(coordinates, self._points.is_squared, as_shares=False)
 
     def coordinates(self, numbers: Ints) -> Floats:
         owners, entries = csr_entries(self._points.starts, numbers)

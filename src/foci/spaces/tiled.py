@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, Labels
+from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned, read_only
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.nearest import least_keys, merge_nearest, own_keys, pick_farthest
+from foci.kernels.nearest import least_keys, merge_across, merge_nearest, own_keys, pick_farthest
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Space, TooManyNeighbors
-from foci.spaces.tables import Table
+from foci.spaces.tables import DenseTable, Table
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
 _MOST_GAPS = 1 << 22
@@ -85,7 +85,10 @@ class TiledSpace(Space):
         return gaps * _SLACK
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
-        points, k = self.points_for(centers), len(centers)
+        points, k, table = self.points_for(centers), len(centers), self.table
+        if isinstance(table, DenseTable) and table.width <= 4 and keys.shape[1] == 1 and 0 < k - first <= 1024:
+            self._merge_across(table, centers, first, labels[:, 0], keys[:, 0])
+            return
         prunes = self.site_table.prunes and centers.ndim == 1 and 4 * LANES <= k <= len(self) // 16
         for start, count, panels in self.packed(centers, first, LANES * max(1, _MOST_GAPS // max(k, 1))):
             gaps = _NO_GAPS
@@ -98,6 +101,16 @@ class TiledSpace(Space):
                 len(self),
                 panels,
             )
+
+    def _merge_across(self, table: DenseTable, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
+        fresh = centers[first:] if centers.ndim == 2 else self.coordinates(centers[first:])
+        targets, numbers = table.layout(read_only(np.ascontiguousarray(fresh))), np.arange(len(fresh), dtype=np.uint32)
+
+        def merge(part: slice) -> None:
+            panel = aligned((table.width, LANES))
+            merge_across(table.values, self.rows[part], targets, numbers, first, panel, labels[part], keys[part])
+
+        run_slices(merge, len(self), 2 + len(fresh) * self.pair_work / 2, LANES)
 
     def own_keys(self, centers: Centers, labels: Labels) -> Floats:
         """Each point's key to the centre of its label."""
@@ -201,7 +214,10 @@ class TiledSpace(Space):
             by_place = np.argsort(self._cluster_of_sites(sites, near), kind="stable")
 
         def score(panels: Array, count: int, gaps: Floats, *room: Array) -> Floats:
-            losses, gains = np.empty(sweep.together * len(assignment) * LANES), np.zeros(len(panels) * LANES)
+            losses, gains = (
+                aligned((sweep.together * len(assignment) * LANES,)),
+                aligned((len(panels) * LANES,), zeroed=True),
+            )
             swap_gains(points, self.curve, is_squared, sweep, service, panels, gaps, *room, losses, gains)
             return gains[:count]
 

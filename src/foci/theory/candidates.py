@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array, Floats, read_only
+from foci.settings import check_count
 from foci.theory.angle import angle_bounds
-from foci.theory.inputs import distinct_points, euclidean_space, positive_integer
+from foci.theory.inputs import distinct_points, euclidean_space
 
 _MOST_MEANS = 2 * 10**6
 _MOST_TERMS = 10**8
@@ -61,7 +62,7 @@ def centroid_candidates(X: Any, m: int) -> CentroidCandidates:
     3 + 2/p + 1/m on binary data. There are up to C(n + m − 1, m) of them for n distinct rows, so this is for small
     inputs: more than two million means, or 10⁸ numbers to read or add, are refused.
     """
-    m = positive_integer(m, "m")
+    m = check_count("m", m)
     space = euclidean_space(X)
     if len(space) * space.table.width > _MOST_TERMS:
         raise ValueError(f'X has more than {_MOST_TERMS:,} values, too many to copy. Use candidates="points".')

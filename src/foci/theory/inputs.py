@@ -1,6 +1,5 @@
 """Checks on the arguments of the functions in `foci.theory`."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,6 @@ from foci.arrays import Array, Floats
 from foci.spaces.numbers import is_sparse
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Vectors
-
-
-def positive_integer(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}.")
-    if value < 1:
-        raise ValueError(f"{name} must be at least 1, not {value}.")
-    return int(value)
 
 
 def euclidean_space(data: Any) -> RowSpace:

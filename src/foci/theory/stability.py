@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foci.budget import Budget
-from foci.theory.inputs import positive_integer
+from foci.settings import check_count
 
 
 def is_stable(data: Any, centers: Any, candidates: Any, p: int, objective: str = "kmeans") -> bool:
@@ -20,7 +20,7 @@ def is_stable(data: Any, centers: Any, candidates: Any, p: int, objective: str =
     from foci.methods.multiswap import improving_swap, is_hopeless
     from foci.posing import is_indices, pose, rows_of, selection
 
-    p = positive_integer(p, "p")
+    p = check_count("p", p)
     if candidates is None or (isinstance(candidates, str) and candidates != "points"):
         raise ValueError(f'Swaps need finite `candidates`: "points", indices, a mask or rows, not {candidates!r}.')
     posed = pose(data, 1, objective, candidates=candidates)

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from foci.arrays import Floats
-from foci.theory.inputs import positive_integer
+from foci.settings import check_count
 
 _MOST_VALUES = 10**8
 
@@ -21,7 +21,7 @@ def swap_factor(p: int, angle: float, eps: float = 0) -> float:
     cluster the candidates must hold a centre that costs at most 1 + `eps` times its mean. The points themselves give
     eps = 1, and `centroid_candidates(X, m)` gives 1/m.
     """
-    p = positive_integer(p, "p")
+    p = check_count("p", p)
     if not isinstance(angle, Real):
         raise TypeError(f"angle must be one number, such as the upper value of hull_angle, not {angle!r}.")
     if not -1 <= angle <= 1:
@@ -40,7 +40,7 @@ def tight_example(d: int, n: int, m: int) -> tuple[Floats, Floats, Floats]:
     of the second m times. O groups the points by the first and S by the second, so S costs n/m times as much. Among the
     candidates S ∪ O, and for d well above p, S is p-stable while n/m ≤ 1 + 2(d − p)/(d − 1), which tends to 3.
     """
-    d, n, m = positive_integer(d, "d"), positive_integer(n, "n"), positive_integer(m, "m")
+    d, n, m = check_count("d", d), check_count("n", n), check_count("m", m)
     if d**3 * (n + m) > _MOST_VALUES:
         raise ValueError(
             f"This example has {d * d:,} rows of {d * (n + m):,} columns, past the limit of {_MOST_VALUES:,} values. "

@@ -1,0 +1,73 @@
+"""The weighted sum of each cluster, kept up to date from the points that move."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foci.arrays import Floats, Labels
+from foci.kernels.means import Totals, finish_means, transfer
+from foci.kernels.pool import even_slices, run_slices, run_tasks, thread_count
+from foci.spaces.tables import DenseTable
+
+if TYPE_CHECKING:
+    from foci.spaces.tiled import TiledSpace
+
+
+class ClusterSums:
+    """Blocks of rows have sums of their own. The blocks depend on the data alone, and so does every rounding."""
+
+    def __init__(self, space: TiledSpace, weights: Floats, references: Floats, labels: Labels) -> None:
+        self._space, self._weights, (k, width) = space, weights, references.shape
+        self._references = np.ascontiguousarray(references) if isinstance(space.table, DenseTable) else np.empty((k, 0))
+        self._points, self._row_work = space.points_for(references), 4 + space.table.row_work
+        n_blocks = min(len(space) // 16384, len(space) * self._row_work / (200 * k * width), 32)
+        self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0))
+        shape = len(self._blocks), k
+        self._totals = Totals(np.zeros((*shape, width)), np.zeros(shape), np.zeros(shape, np.int64))
+        self._counted, self._peak, self.n_moved = np.full(len(space), -1, np.int32), np.zeros(k), len(space)
+        self.follow(labels)
+        self.is_fresh = True
+
+    def follow(self, labels: Labels) -> bool:
+        """Take the new labels in. False if a cluster has shrunk so far that what is left of its sum is rounding."""
+        space, blocks, k = self._space, self._blocks, len(self._peak)
+        shares = thread_count() if self.n_moved * self._row_work + len(space) / 4 > 200_000 else 1
+        block_shares = even_slices(len(blocks), shares)
+        cluster_shares = even_slices(k, max(1, shares // len(block_shares)))
+
+        def add_up(task: tuple[slice, slice]) -> int:
+            numbers, clusters = task
+            return transfer(
+                self._points, space.rows, self._weights, self._counted, labels, blocks[0].stop,
+                numbers.start, numbers.stop, clusters.start, clusters.stop, self._references, self._totals,
+            )  # fmt: skip
+
+        moves = run_tasks(add_up, [(numbers, clusters) for numbers in block_shares for clusters in cluster_shares])
+        self.n_moved = sum(moves) // len(cluster_shares)
+        if self.n_moved:
+            np.copyto(self._counted, labels)
+            self.masses, self.sizes, self.is_fresh = self._totals.masses.sum(0), self._totals.sizes.sum(0), False
+            np.maximum(self._peak, self.masses, out=self._peak)
+        return bool((self.masses * 1024 >= self._peak).all())
+
+    def means(self, fallback: Floats, on_sphere: bool) -> Floats:
+        """A cluster that has no points, or on the sphere no direction, gets its row of `fallback`."""
+        means, fallback = np.empty(fallback.shape), np.ascontiguousarray(fallback)
+
+        def finish(part: slice) -> None:
+            finish_means(
+                self._totals.sums,
+                self.masses,
+                self.sizes,
+                self._references,
+                fallback,
+                on_sphere,
+                part.start,
+                part.stop,
+                means,
+            )
+
+        run_slices(finish, len(means), means.shape[1] * len(self._blocks))
+        return means
