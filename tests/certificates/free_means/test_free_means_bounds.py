@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from foci.budget import Budget
 from foci.certificates.free_means import check, checker, rows, search
+from foci.certificates.free_means.peng_wei import Relaxation
 from foci.kernels.box_walk import LEAF, MAX_DEPTH
 from foci.kernels.pool import using_threads
 
@@ -246,6 +247,16 @@ def test_bounds_through_a_grid_are_true_on_tiny_inputs(dimension, monkeypatch):
             assert bound <= best, seed
             gridded += "step" in witness and witness["step"][0] > 0
     assert gridded > 30
+
+
+def test_a_few_steps_prove_most_of_the_cost_even_with_many_centres():
+    data, centers = blobs(400, 16, 50)
+    weights, squares = np.ones(400), cdist(data, data, "sqeuclidean")
+    relaxation = Relaxation(squares, weights, weights * np.inf, 50)
+    for _ in range(5):
+        relaxation.step()
+    bound = checker.peng_wei_bound(squares, weights, 50, relaxation.prices(), relaxation.floors(), relaxation.scale)
+    assert 0.9 < bound / cost(data, weights, centers) <= 1
 
 
 def test_parts_cover_all_the_rows_alike_at_any_thread_count(monkeypatch):

@@ -20,7 +20,7 @@ from foci.certificates.free_means.task import Task
 from foci.kernels.pool import run_tasks, thread_count
 
 _SMALLEST_PART, _FIRST_PART, _LARGEST_PART = 128, 256, 2000
-_ROWS_PER_CENTER = 12
+_FIRST_ROWS_PER_CENTER, _AMPLE_ROWS_PER_CENTER = 6, 12
 _WITNESS_BYTES = 2**27  # a row's floors take as many bytes as its part has rows
 # Three steps come within a tenth or so of what a part can prove, and a dozen within a hundredth.
 _FEWEST_STEPS, _QUICK_STEPS, _AMPLE_STEPS, _MOST_STEPS = 3, 6, 12, 400
@@ -72,9 +72,11 @@ def plain_proof(task: Task, clock: Clock) -> Iterator[Proof]:
 
 
 def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
-    n, plain = len(task.points), clock.best
-    largest = min(max(_WITNESS_BYTES // n, _SMALLEST_PART, _ROWS_PER_CENTER * task.n_free), _LARGEST_PART)
-    size = min(max(_FIRST_PART, _ROWS_PER_CENTER * task.n_free), largest, n)
+    n = len(task.points)
+    # Rows that the parts do not reach get the plain bound again, if that has been worth having on all rows.
+    plain_seconds = 1.5 * clock.best.check_seconds if len(clock.best.witness.get("rows", ())) == n else 0.0
+    largest = min(max(_WITNESS_BYTES // n, _SMALLEST_PART, _AMPLE_ROWS_PER_CENTER * task.n_free), _LARGEST_PART)
+    size = min(max(_FIRST_PART, _FIRST_ROWS_PER_CENTER * task.n_free), largest, n)
     while size > task.n_free and _guess_seconds(task, size) > clock.spare():
         size = size * 3 // 4
     if size <= task.n_free:
@@ -89,9 +91,10 @@ def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
     while True:
         is_last = count == fewest or 3 * _waves(count) * seconds.total(_AMPLE_STEPS) > clock.spare()
         row_sets = [np.sort(order[start::count]) for start in range(count)]
-        parts, rest = _solve_all(task, row_sets, _MOST_STEPS if is_last else _QUICK_STEPS, seconds, plain, clock)
+        steps = _MOST_STEPS if is_last else _QUICK_STEPS
+        parts, rest = _solve_all(task, row_sets, steps, seconds, plain_seconds, clock)
         if parts:
-            yield _proof_with_rest(task, parts, rest if plain.bound else _NO_ROWS, clock)
+            yield _proof_with_rest(task, parts, rest if plain_seconds else _NO_ROWS, clock)
         if is_last or len(rest):
             return
         seconds = _Seconds(*np.median([part.seconds for part in parts], axis=0))
@@ -133,21 +136,21 @@ def _look_alike_order(task: Task, part_size: int, clock: Clock) -> Ints:
 
 
 def _solve_all(
-    task: Task, row_sets: Sequence[Ints], steps: int, seconds: _Seconds, plain: Proof, clock: Clock
+    task: Task, row_sets: Sequence[Ints], steps: int, seconds: _Seconds, plain_seconds: float, clock: Clock
 ) -> tuple[list[_Part], Ints]:
     """The parts that were solved in time, and the rows of the others."""
     threads, least = min(thread_count(), len(row_sets)), seconds.total(_FEWEST_STEPS)
-    check_seconds = 0.0
+    check_seconds, rest_seconds = 0.0, plain_seconds
 
     def solve(position: int) -> _Part | None:
-        nonlocal check_seconds
-        rest_seconds = plain.check_seconds * (1 - (position + 1) / len(row_sets))
+        nonlocal check_seconds, rest_seconds
         if clock.spare(check_seconds + rest_seconds) - rest_seconds < least:
             return None
         waves_left = _waves(len(row_sets)) - position // threads
         share = clock.spare(check_seconds + waves_left * seconds.check) / waves_left
         part = _solve(task, row_sets[position], steps, clock, share)
         check_seconds += part.seconds.check / threads
+        rest_seconds -= plain_seconds / len(row_sets)
         return part
 
     outcomes = run_tasks(solve, range(len(row_sets)))

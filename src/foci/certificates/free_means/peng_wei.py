@@ -13,7 +13,7 @@ import numpy as np
 from foci.arrays import Array, Floats, Ints
 from foci.kernels.peng_wei import Iterate, measure_coverage, relax, update_gains
 
-_PENALTY = 3.0  # in mean costs of a cluster
+_PENALTY = 2.0  # in mean costs of a cluster
 _SPARE_VECTORS = 8
 _NO_FLOOR = np.finfo(np.float16).min
 
@@ -43,11 +43,10 @@ class Relaxation:
             prices=self._in_units(np.minimum(nearest + cluster_cost / cluster_weights[labels], caps)),
             gains=np.empty_like(primal),
             shifted=np.empty_like(primal),
-            target=np.empty_like(primal),
+            target=np.zeros_like(primal),
             coverage=np.empty_like(roots),
             slopes=np.empty_like(roots),
         )
-        np.multiply.outer(roots, roots * np.float32(n_free / len(roots) / _PENALTY), out=state.target)
         update_gains(state)
         np.add(state.gains, primal, out=state.shifted)
         extra = random.standard_normal((len(roots), n_free + _SPARE_VECTORS), np.float32)
