@@ -162,8 +162,8 @@ def _candidates(candidates: Any, space: Space, rows: Ints | None) -> tuple[Any, 
     if isinstance(candidates, str):
         if candidates not in ("free", "points"):
             raise ValueError(f'`candidates` is "auto", "free", "points", indices, a mask or rows, not {candidates!r}.')
-        everywhere = rows is None or space.own_sites is None
-        return candidates, space, None if candidates == "free" else np.arange(space.n_sites) if everywhere else rows
+        sites = np.arange(space.n_sites) if space.own_sites is None else space.own_sites if rows is None else rows
+        return candidates, space, None if candidates == "free" else sites
     candidates = selection(candidates, space, "candidates")
     if candidates is None:
         raise ValueError("`candidates` is empty, so there is nowhere to put a centre.")

@@ -50,7 +50,7 @@ class Problem:
     def points_are_candidates(self) -> bool:
         """Whether a centre may lie on every point."""
         own = self.space.own_sites
-        return self.is_free or (own is not None and bool(self.is_site_open_to_use[own].all()))
+        return self.is_free or own is self.candidates or (own is not None and bool(self.is_site_open_to_use[own].all()))
 
     def centers_at(self, sites: Ints) -> Centers:
         """Centres on these sites, in the form that this problem's centres take."""
