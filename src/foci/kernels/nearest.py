@@ -7,11 +7,14 @@ import numpy as np
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
 from foci.kernels.simd import LANES, bits, least, load, lowest_bit, maximum, minimum, scratch, splat, store, where
-from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, tile
+from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, fold, tile
 
 SPAN = 2048
 """Rows that meet one panel before the next, so that both stay in cache."""
 
+FEW_COLUMNS = 4
+
+_PANEL_SIZE = FEW_COLUMNS * LANES
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
@@ -72,30 +75,32 @@ def merge_nearest(
 
 
 @kernel
-def merge_across(
-    values: Array, rows: Array, centers: Any, numbers: Array, first: int, panel: Floats, labels: Labels, keys: Floats
-) -> None:
-    """As `merge_nearest` for the one nearest, with the roles swapped: the lanes are rows. Faster for few columns."""
-    block, found = scratch(TILE_SIZE, np.float64), scratch(LANES, np.float64)
+def merge_across(points: Any, rows: Array, centers: Floats, first: int, labels: Labels, keys: Floats) -> None:
+    """As `merge_nearest` for the one nearest, for dense rows of up to `FEW_COLUMNS`: they stay in registers as lanes."""
+    values, panel = points.values, scratch(_PANEL_SIZE, np.float64)
+    width, zero = values.shape[1], splat(0.0)
     for begin in range(0, len(rows), LANES):
-        width = min(LANES, len(rows) - begin)
-        for lane in range(LANES):
-            row = rows[np.uint64(begin + min(lane, width - 1))]
-            for column in range(values.shape[1]):
-                panel[column, lane] = values[row, column]
-        best, nearest = splat(np.inf), splat(0.0)
-        for start in range(0, len(numbers), TILE_ROWS):
-            tile(centers, numbers[start : start + TILE_ROWS], panel, block)
-            label = splat(np.float64(first + start))
-            for r in range(min(TILE_ROWS, len(numbers) - start)):
-                lanes = load(block, r * LANES)
-                best, nearest, label = minimum(lanes, best), where(lanes < best, label, nearest), label + 1.0
-        store(block, 0, best)
-        store(found, 0, nearest)
-        for lane in range(width):
-            i = np.uint64(begin + lane)
-            labels[i] = np.int32(found[lane]) if block[lane] < keys[i] else labels[i]
-            keys[i] = min(keys[i], block[lane])
+        count = min(LANES, len(rows) - begin)
+        for column in range(width):
+            for lane in range(LANES):
+                panel[column * LANES + lane] = values[rows[np.uint64(begin + min(lane, count - 1))], column]
+        x, y, z, t = load(panel, 0), load(panel, LANES), load(panel, 2 * LANES), load(panel, 3 * LANES)
+        best, nearest = splat(np.inf), splat(np.int32(0))
+        for j in range(len(centers)):
+            key = fold(points, zero, x - centers[j, 0])
+            key = fold(points, key, y - centers[j, 1]) if width > 1 else key
+            key = fold(points, key, z - centers[j, 2]) if width > 2 else key
+            key = fold(points, key, t - centers[j, 3]) if width > 3 else key
+            best, nearest = minimum(key, best), where(key < best, splat(np.int32(first + j)), nearest)
+        if count == LANES:
+            store(labels, begin, where(best < load(keys, begin), nearest, load(labels, begin)))
+            store(keys, begin, minimum(best, load(keys, begin)))
+            continue
+        store(panel, 0, best)
+        store(panel, LANES, nearest)
+        for lane in range(count):
+            if panel[lane] < keys[begin + lane]:
+                keys[begin + lane], labels[begin + lane] = panel[lane], np.int32(panel[LANES + lane])
 
 
 @kernel

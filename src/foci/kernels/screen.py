@@ -215,7 +215,7 @@ def _settle(
     seconds: Floats,
 ) -> None:
     """Measure the `doubtful` lanes against the centres whose lower bound is not above their ceiling."""
-    rest, allowance, beyond = splat(np.float32(np.inf)), (len(near) // 8 + 8) * LANES, scratch(LANES, np.float64)
+    rest, allowance, beyond = splat(np.float32(np.inf)), (len(near) // 8 + 24) * LANES, scratch(LANES, np.float64)
     for lane in range(LANES):
         if doubtful >> lane & 1:
             uppers[half + lane] = seconds[half + lane] = np.inf

@@ -96,11 +96,12 @@ def tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     raise NotImplementedError("only compiled code calls this")
 
 
-def _fold(points: Any, total: Any, difference: Any) -> Any:
+def fold(points: Any, total: Any, difference: Any) -> Any:
+    """Take one more column of dense rows into a key."""
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(_fold, jit_options={**BARE, "forceinline": True})
+@overload(fold, jit_options={**BARE, "forceinline": True})
 def _choose_fold(points: Any, total: Any, difference: Any) -> Any:
     def squared(points: Any, total: Any, difference: Any) -> Any:
         return fma(difference, difference, total)
@@ -128,10 +129,10 @@ def _dense_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
         total_a = total_b = total_c = total_d = splat(0.0)
         for column in range(values.shape[1]):
             centers = load(panel, column * LANES)
-            total_a = _fold(points, total_a, centers - values[a, column])
-            total_b = _fold(points, total_b, centers - values[b, column])
-            total_c = _fold(points, total_c, centers - values[c, column])
-            total_d = _fold(points, total_d, centers - values[d, column])
+            total_a = fold(points, total_a, centers - values[a, column])
+            total_b = fold(points, total_b, centers - values[b, column])
+            total_c = fold(points, total_c, centers - values[c, column])
+            total_d = fold(points, total_d, centers - values[d, column])
         store(keys, r * LANES, total_a)
         store(keys, (r + 1) * LANES, total_b)
         store(keys, (r + 2) * LANES, total_c)

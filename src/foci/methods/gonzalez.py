@@ -44,10 +44,11 @@ def _on_points(problem: Problem, assignment: Assignment, run: Run) -> None:
     stop_key = float(space.curve.keys_reaching(np.array(radius)))
     while len(assignment) < problem.k:
         keys = assignment.keys_at(0)
-        if space.curve.distances(keys.max(keepdims=True))[0] <= radius or run.budget.expired():
+        picks = space.farthest_first(keys, problem.k - len(assignment), stop_key)
+        if space.curve.distances(keys[picks[:1]])[0] <= radius or run.budget.expired():
             return
         run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
-        assignment.add(sites_for(problem, space.farthest_first(keys, problem.k - len(assignment), stop_key)))
+        assignment.add(sites_for(problem, picks))
 
 
 def _on_sites(problem: Problem, assignment: Assignment, run: Run) -> None:

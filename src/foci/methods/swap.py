@@ -31,7 +31,7 @@ DEPTH = 3
 
 _MOST_LISTED = 1 << 23
 _LISTING_WORK = 25  # nanoseconds to list a pair and search over it
-_KEEPING_WORK = 8  # and to keep it instead of measuring it again
+_KEEPING_WORK = 14  # and to keep it instead of measuring it again
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,15 @@ def stabilize(problem: Problem, assignment: Assignment, p: int, run: Run) -> Ass
 
 
 class SingleSwaps:
-    """Scores the candidates in growing batches, and searches among the most promising."""
+    """Scores the candidates in growing batches, and searches among the most promising.
+
+    The best of a batch stay on a shortlist, which is scored again until it has nothing left to give.
+    """
 
     def __init__(self, problem: Problem, run: Run) -> None:
         self._problem, self._run = problem, run
         self._order, self._position = run.rng.permutation(problem.sites), 0
-        self._batch_size, self._promising = max(512, 16 * problem.k), self._order[:0]
+        self._batch_size, self._shortlist = max(512, 16 * problem.k), self._order[:0]
         self._kept: CandidateLists | None = None
         self._pairs_each = len(problem.space) * min(1, DEPTH / problem.k)
         self._site_work = problem.space.listing_work(problem.k)
@@ -95,42 +98,44 @@ class SingleSwaps:
         with self._run.budget.interruptible():
             if assignment.depth < DEPTH:
                 assignment = problem.assign(assignment.centers, DEPTH)
-            if len(self._promising) and (centers := self._search(assignment, self._promising)) is not None:
-                return centers
             for sites, gains in self._one_pass(assignment):
                 if not problem.is_free:
-                    gains[np.isin(sites, assignment.centers)] = -np.inf
-                sites, size = sites[np.argsort(-gains, kind="stable")], self._pool_size()
-                n_hopeful = np.count_nonzero(gains > LEAST_GAIN * cost)
-                if n_hopeful and self._kept:
-                    if (centers := self._search(assignment, sites[:size])) is not None:
+                    gains[np.isin(sites, assignment.centers, kind="table")] = -np.inf
+                if n_hopeful := np.count_nonzero(gains > LEAST_GAIN * cost):
+                    ranked = sites[np.argsort(-gains)]
+                    if sites is not self._shortlist:
+                        self._shortlist = np.sort(ranked[: max(len(sites) // 12, 2 * self._pool_size())])
+                    if (centers := self._search(assignment, ranked, n_hopeful)) is not None:
                         return centers
-                    sites = sites[:n_hopeful]
-                for start in range(0, n_hopeful, size):
-                    if (centers := self._search(assignment, sites[start : start + size], is_exact=True)) is not None:
-                        return centers
+                self._shortlist = sites[:0]
         return None
 
-    def _search(self, assignment: Assignment, sites: Ints, is_exact: bool = False) -> Centers | None:
-        centers = swap_among(self._problem, assignment, sites, None if is_exact else self._kept)
-        # After many swaps the lists have gone stale, and the same sites are worth another look.
-        n_swaps = 0 if centers is None else np.any((centers != assignment.centers).reshape(len(centers), -1), 1).sum()
-        self._promising = sites if n_swaps > max(1, len(assignment) // 8) and not self._kept else sites[:0]
-        return centers
+    def _search(self, assignment: Assignment, ranked: Ints, n_hopeful: int) -> Centers | None:
+        problem, size = self._problem, self._pool_size()
+        if self._kept:
+            if (centers := swap_among(problem, assignment, np.sort(ranked[:size]), self._kept)) is not None:
+                return centers
+            ranked = ranked[:n_hopeful]
+        for start in range(0, n_hopeful, size):
+            if (centers := swap_among(problem, assignment, ranked[start : start + size])) is not None:
+                return centers
+        return None
 
     def _one_pass(self, assignment: Assignment) -> Iterator[tuple[Ints, Floats]]:
         """Every candidate at least once, from where the last pass stopped, with upper bounds on its gain."""
         problem, total = self._problem, len(self._order)
         left, n_fixed = total, len(problem.fixed)
+        if self._keeps_lists and self._position:
+            self._keeps_lists = False
+            with suppress(TooManyNeighbors):
+                self._kept = CandidateLists(assignment, problem.sites)
+        if self._kept:
+            yield problem.sites, self._kept.swap_gains(assignment, n_fixed)
+            return
+        if 0 < len(self._shortlist) < total // 2:
+            yield self._shortlist, problem.space.swap_gains(self._shortlist, assignment, n_fixed)
         while left:
             self._run.budget.report("swapping", total - left, total)
-            if self._keeps_lists and not self._kept and self._position and 3 * self._batch_size >= total:
-                with suppress(TooManyNeighbors):
-                    self._keeps_lists = False
-                    self._kept = CandidateLists(assignment, problem.sites)
-            if self._kept:
-                yield problem.sites, self._kept.swap_gains(assignment, n_fixed)
-                return
             size = min(left, self._batch_size)
             sites = np.sort(self._order.take(np.arange(self._position, self._position + size), mode="wrap"))
             self._position, left, self._batch_size = (
@@ -143,7 +148,7 @@ class SingleSwaps:
     def _pool_size(self) -> int:
         """As many sites as can be listed and searched in a small part of the time of a pass."""
         pool_work = (0 if self._kept else self._site_work) + _LISTING_WORK * self._pairs_each
-        size = max(len(self._order) * self._site_work / 12 / pool_work, 3 * self._problem.k, 16)
+        size = max(len(self._order) * self._site_work / (8 if self._kept else 24) / pool_work, 3 * self._problem.k, 16)
         return int(min(size, max(_MOST_LISTED / self._pairs_each, 4)))
 
 

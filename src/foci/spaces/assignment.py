@@ -98,9 +98,13 @@ class Assignment:
         return (points[starts[center + 1] : starts[center + 2]].astype(np.int64) for center in range(len(self)))
 
     def cost_lists(self, sites: Ints, rank: int, limit: int | None = None) -> Neighbors:
-        """For each site, the weighted costs of the points that it is as near to as their centre of this rank."""
-        lists = self.space.neighbors(sites, self.distances_at(rank), limit=limit, near=self.anchors)
-        return lists._replace(distances=self._weighted(lists.distances, lists.points))
+        """For each site, the weighted costs of the points that it is nearer to than their centre of this rank."""
+        return joined(self.cost_batches(sites, rank, limit))
+
+    def cost_batches(self, sites: Ints, rank: int, limit: int | None = None) -> list[Neighbors]:
+        radii = np.nextafter(self.distances_at(rank), -1)
+        batches = self.space.neighbor_batches(sites, radii, limit=limit, near=self.anchors)
+        return [lists._replace(distances=self._weighted(lists.distances, lists.points)) for lists in batches]
 
     def _weighted(self, distances: Floats, points: Labels) -> Floats:
         if self._is_unweighted:

@@ -100,6 +100,12 @@ class Space(ABC):
     ) -> Neighbors:
         """For each site, every point i at a finite distance of at most radii[i]. `near` only makes it faster."""
 
+    def neighbor_batches(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> list[Neighbors]:
+        """The same lists, for one run of the sites after another, which may save copying them."""
+        return [self.neighbors(sites, radii, limit=limit, near=near)]
+
     @abstractmethod
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         """Bring centers[first:] into each point's sorted list of nearest centres, which knows the earlier ones."""

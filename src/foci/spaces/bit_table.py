@@ -76,10 +76,10 @@ class BitTable(Table):
             )
         self.size, total = len(self.counts), int(self.counts.sum())
         n_words = -(-width // 64)
-        # One word's popcount costs about as much as two listed bits' loads; a nibble's table costs the same as a bit.
-        self.prunes = self._pops = total > self.size * (float(__import__("os").environ.get("POP", 2)) * n_words - 20)
+        self.prunes = self._pops = total > self.size * (1.4 * n_words - 15)  # where the two tiles take the same time
+        # A nibble's table costs the same load as a listed bit.
         self._nibbles = lists is None and (total > self.size * width / 4 or (total > _MOST_LISTED and self._pops))
-        self.row_work = 3 + (0.5 * n_words if self._pops else 5 + 0.25 * total / self.size)
+        self.row_work = 3 + (0.5 * n_words if self._pops else 5 + 0.35 * total / self.size)
 
     @cached_property
     def words(self) -> Array:

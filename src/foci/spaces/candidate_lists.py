@@ -3,7 +3,7 @@
 import numpy as np
 
 from foci.arrays import Floats, Ints
-from foci.kernels.lists import Neighbors
+from foci.kernels.lists import Neighbors, joined
 from foci.kernels.local_search import listed_swap_gains, new_tally
 from foci.kernels.pool import run_slices
 from foci.spaces.assignment import Assignment
@@ -13,28 +13,31 @@ MOST_KEPT = 16_000_000
 
 
 class CandidateLists:
-    """Each point is listed for the sites that were then as near as its last known centre. Raises `TooManyNeighbors`."""
+    """Each point is listed for the sites that were then nearer than its last known centre. Raises `TooManyNeighbors`."""
 
     def __init__(self, assignment: Assignment, sites: Ints) -> None:
         self._sites, rank = sites, assignment.depth - 1
-        self._lists = assignment.cost_lists(sites, rank, MOST_KEPT)
+        self._batches = assignment.cost_batches(sites, rank, MOST_KEPT)
+        self._starts = np.cumsum([0] + [len(lists.starts) - 1 for lists in self._batches])
         self._unlisted_costs = assignment.objective.costs(assignment.distances_at(rank), assignment.weights)
 
     def swap_gains(self, assignment: Assignment, n_fixed: int) -> Floats:
         """At least the gain of each site's best swap: an unlisted pair is taken to cost the least that it could."""
-        served, gains, lists = assignment.served(self._unlisted_costs), np.empty(len(self._sites)), self._lists
+        served, gains = assignment.served(self._unlisted_costs), np.empty(len(self._sites))
 
         def score(part: slice) -> None:
-            listed_swap_gains(
-                lists._replace(starts=lists.starts[part.start :]),
-                served,
-                n_fixed,
-                new_tally(len(assignment)),
-                gains[part],
-            )
+            for lists, first, stop in zip(self._batches, self._starts, self._starts[1:], strict=False):
+                if (begin := max(first, part.start)) < (end := min(stop, part.stop)):
+                    some = lists._replace(starts=lists.starts[begin - first :])
+                    listed_swap_gains(some, served, n_fixed, new_tally(len(assignment)), gains[begin:end])
 
-        run_slices(score, len(gains), 2 * len(lists.points) / len(gains))
+        run_slices(score, len(gains), 3 * sum(len(lists.points) for lists in self._batches) / len(gains))
         return gains + np.maximum(assignment.costs - self._unlisted_costs, 0).sum()
 
     def of(self, sites: Ints) -> Neighbors:
-        return self._lists.subset(np.searchsorted(self._sites, sites))
+        """The lists of some of the sites, which must be ascending."""
+        places = np.searchsorted(self._sites, sites)
+        runs = np.split(places, np.searchsorted(places, self._starts[1:-1]))
+        return joined(
+            [lists.subset(run - first) for lists, run, first in zip(self._batches, runs, self._starts, strict=False)]
+        )

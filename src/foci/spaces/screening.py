@@ -38,7 +38,7 @@ class Screen:
         self._origin = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
         self._unit = (table.largest + np.abs(self._origin).max()) * 2.0**-30 or 1.0
         # Bytes halve the arithmetic but leave more to measure, which pays only with many columns and centres.
-        self._uses_bytes = HAS_BYTE_DOT and table.width >= 64 and k >= 64
+        self._uses_bytes = HAS_BYTE_DOT and table.width >= 128 and k >= 256
         element = np.empty(0, np.uint8 if self._uses_bytes else np.int16)
         self._element, self._words = element, -(-table.width * element.itemsize // 4)
         quantized = self._quantized(table.values, rows, 128 * self._uses_bytes)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned, read_only
+from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.nearest import least_keys, merge_across, merge_nearest, own_keys, pick_farthest
+from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys, pick_farthest
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
@@ -86,7 +86,12 @@ class TiledSpace(Space):
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         points, k, table = self.points_for(centers), len(centers), self.table
-        if isinstance(table, DenseTable) and table.width <= 4 and keys.shape[1] == 1 and 0 < k - first <= 1024:
+        if (
+            isinstance(table, DenseTable)
+            and table.width <= FEW_COLUMNS
+            and keys.shape[1] == 1
+            and 0 < k - first <= 1024
+        ):
             self._merge_across(table, centers, first, labels[:, 0], keys[:, 0])
             return
         prunes = self.site_table.prunes and centers.ndim == 1 and 4 * LANES <= k <= len(self) // 16
@@ -104,13 +109,13 @@ class TiledSpace(Space):
 
     def _merge_across(self, table: DenseTable, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         fresh = centers[first:] if centers.ndim == 2 else self.coordinates(centers[first:])
-        targets, numbers = table.layout(read_only(np.ascontiguousarray(fresh))), np.arange(len(fresh), dtype=np.uint32)
-
-        def merge(part: slice) -> None:
-            panel = aligned((table.width, LANES))
-            merge_across(table.values, self.rows[part], targets, numbers, first, panel, labels[part], keys[part])
-
-        run_slices(merge, len(self), 2 + len(fresh) * self.pair_work / 2, LANES)
+        points, fresh = table.points(), np.array(fresh, order="C")
+        run_slices(
+            lambda part: merge_across(points, self.rows[part], fresh, first, labels[part], keys[part]),
+            len(self),
+            2 + len(fresh) * self.pair_work / 2,
+            LANES,
+        )
 
     def own_keys(self, centers: Centers, labels: Labels) -> Floats:
         """Each point's key to the centre of its label."""
@@ -128,12 +133,15 @@ class TiledSpace(Space):
         size = min(int(np.clip(len(self) // 64, 1024, 16384)), self._centers_at_once(self.own_sites) // 8)
         if not self.is_symmetric or count == 1 or size < LANES:
             return super().farthest_first(keys, count, stop_key)
-        floor, ties, hot = 0.0, 0, np.arange(len(keys))
-        if len(keys) > size:
+        if len(keys) <= size:
+            floor, ties, hot = 0.0, 0, np.arange(len(keys))
+        else:
             sample = keys[:: max(1, size // 64)]
             rank = len(sample) - 1 - len(sample) * size // len(keys)
             floor = np.partition(sample, rank)[rank]
-            hot = np.flatnonzero(keys >= floor)
+            hot = np.concatenate(
+                run_slices(lambda part: np.flatnonzero(keys[part] >= floor) + part.start, len(keys), 0.6)
+            )
             if len(hot) > 2 * size:  # many tie, or the sample misled: keep the first of the farthest
                 floor = np.partition(keys[hot], -size)[-size]
                 tied = hot[keys[hot] == floor][:size]
@@ -161,6 +169,11 @@ class TiledSpace(Space):
         group_reach = np.maximum.reduceat(np.append(reach, 0), starts[:-1])
         return Sweep(self.rows[order], limits[order], reach, starts, group_reach, *shape), order, near
 
+    def listing_work(self, k: int) -> float:
+        # Pruning leaves the clusters around a site, and their number grows with the dimension.
+        is_dense = isinstance(self.site_table, DenseTable)
+        return len(self) * self.pair_work * (min(1, 3 * 2.0 ** min(self.table.width, 30) / k) if is_dense else 1)
+
     def _each_batch(self, sites: Ints, near: Anchors | None, task: Callable[..., Any], sweep: Sweep) -> list[Any]:
         """Call task(panels, count, gaps, chosen, slots) for batches of the sites, on all threads."""
         longest, work = self._centers_at_once(sites) // 4, len(self) * self.pair_work
@@ -179,9 +192,9 @@ class TiledSpace(Space):
 
         return run_slices(run, len(sites), work / 2 if near else work, LANES, max(longest, LANES))
 
-    def neighbors(
+    def neighbor_batches(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
-    ) -> Neighbors:
+    ) -> list[Neighbors]:
         radii, sites = np.minimum(radii, _HUGE), np.asarray(sites, np.int64)
         sweep, order, near = self._sweep(self.curve.keys_reaching(radii), near, len(sites))
         points, radii, names = self.points_for(sites), radii[order], np.arange(len(self), dtype=np.int32)[order]
@@ -202,16 +215,26 @@ class TiledSpace(Space):
                 total, pairs = attempt(total)
             return grouped(pairs[0][:total], pairs[1][:total], pairs[2][:total], count)
 
-        return joined(self._each_batch(sites, near, list_pairs, sweep))
+        return self._each_batch(sites, near, list_pairs, sweep)
+
+    def neighbors(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> Neighbors:
+        return joined(self.neighbor_batches(sites, radii, limit=limit, near=near))
 
     def swap_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
-        sweep, order, near = self._sweep(np.ascontiguousarray(assignment.keys_at(1)), assignment.anchors, len(sites))
+        anchors = assignment.anchors
+        sweep, order, near = self._sweep(np.nextafter(assignment.keys_at(1), -1), anchors, len(sites))
         service = assignment.service(n_fixed)
         service = Service(*(column[order] for column in service[:-1]), service.removal_loss)
         points, is_squared = self.points_for(sites), assignment.objective.power == 2
-        by_place = slice(None)
-        if near:  # sites near each other share panels, so that each panel reaches few points
-            by_place = np.argsort(self._cluster_of_sites(sites, near), kind="stable")
+        by_place: Any = slice(None)
+        if anchors and sweep.together == 1:  # sites near each other share panels, so that each panel reaches few points
+            clusters, numbers = (
+                self._cluster_of_sites(sites, anchors, near is not None),
+                np.arange(len(sites), dtype=np.int32),
+            )
+            by_place = grouped(clusters + 1, numbers, np.empty(len(sites)), len(assignment) + 1).points
 
         def score(panels: Array, count: int, gaps: Floats, *room: Array) -> Floats:
             losses, gains = (
@@ -225,12 +248,12 @@ class TiledSpace(Space):
         gains[by_place] = np.concatenate(self._each_batch(sites[by_place], near, score, sweep))
         return gains
 
-    def _cluster_of_sites(self, sites: Ints, near: Anchors) -> Array:
+    def _cluster_of_sites(self, sites: Ints, near: Anchors, may_measure: bool) -> Array:
         clusters = np.full(self.n_sites, -1, np.int32)
         if self.own_sites is not None:
             clusters[self.own_sites] = near.labels
         found = clusters[sites]
-        if len(unknown := np.flatnonzero(found < 0)):
+        if may_measure and len(unknown := np.flatnonzero(found < 0)):
             table, keys = self.site_table, np.full((len(unknown), 1), np.inf)
             labels, panels = np.zeros(keys.shape, np.int32), table.pack(table, near.centers)
             points, rows = table.points(near.centers.ndim == 1), sites[unknown].astype(np.uint32)
