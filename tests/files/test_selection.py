@@ -43,6 +43,11 @@ def test_header_of_a_data_frame_without_names(read):
     assert_array_equal(read("0,1\n2,2\n4,7\n").values, [[0, 1], [2, 2], [4, 7]])
 
 
+def test_wavelengths_as_a_header(read):
+    assert read(table("400,410,420,430,440", A, B, A, B, A)).rows.has_header
+    assert not read("1,2,3,4,5\n6,7,8,9,10\n").rows.has_header
+
+
 @pytest.mark.parametrize("options", [{"columns": "net_pay,B"}, {"columns": "2-3"}, {"exclude": "1"}, {"id": "CODE"}])
 def test_columns_by_name_in_any_case_or_by_position(read, options):
     assert_array_equal(read(table("code,Net Pay,b", CODES, A, B), **options).values, np.c_[A, B])

@@ -1,5 +1,6 @@
 """The `foci` command."""
 
+import gc
 import io
 import sys
 
@@ -10,4 +11,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end the run
-    app(prog_name="foci")
+    try:
+        app(prog_name="foci")
+    finally:
+        gc.freeze()  # or Python spends a tenth of a second collecting Numba's objects on its way out

@@ -127,14 +127,25 @@ def _mostly_numbers(cells: Sequence[str]) -> bool:
 
 
 def _are_column_labels(numbers: list[tuple[str, tuple[str, ...]]]) -> bool:
-    """Whether numbers in a first row are years, or the 0, 1, 2 of a data frame, above data that is neither."""
+    """Whether numbers in a first row are years, wavelengths or a data frame's 0, 1, 2, above data that is not."""
     if len(numbers) < 2 or not all(cell.isdecimal() for cell, _ in numbers):
         return False
     labels = [int(cell) for cell, _ in numbers]
     if all(1800 <= earlier < later <= 2200 for earlier, later in pairwise(labels)):
         return not all(re.fullmatch(r"(1[89]|2[01])\d\d", cells[0].strip()) for _, cells in numbers)
     has_fractions = all(any(re.search(r"[.,]\d", cell) for cell in cells[:2]) for _, cells in numbers)
-    return labels == list(range(len(labels))) and (has_fractions or len(labels) > 4)
+    if len(labels) > 4 and _rise_evenly([cell for cell, _ in numbers]):
+        return not _rise_evenly([cells[0].strip() for _, cells in numbers])
+    return labels == list(range(len(labels))) and has_fractions
+
+
+def _rise_evenly(cells: list[str]) -> bool:
+    steps = (
+        {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+        if "".join(cells).isdecimal() and all(cells)
+        else set()
+    )
+    return len(steps) == 1 and min(steps) > 0
 
 
 @dataclass(frozen=True)

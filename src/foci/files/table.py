@@ -191,7 +191,8 @@ class Table:
             return "Write a plain number there, or remove the row."
         skip = f"--skip-rows {self.row_number(row)}"
         if whole_row and row == 0:
-            return f"Mend it, or if the row holds units or names, leave it out with {skip}."
+            names = " If it names the columns, pass --header." if self.has_header is False else ""
+            return f"Mend it, or if the row holds units, leave it out with {skip}.{names}"
         return f"Write a plain number there, or leave the row out with {skip}{remedy}."
 
     def _lists(self, column: int) -> Floats:
