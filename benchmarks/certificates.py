@@ -35,7 +35,7 @@ TARGETS = {
     "free k-means, 10,000 rows": 0.1,
 }
 LARGEST_MATRIX = 15_000
-SOLVING_SECONDS = 2  # the clustering only gives the search its start
+SOLVING_SECONDS = 1  # the clustering only gives the search its start
 HIGHS_SECONDS = 20
 SOONER_THAN_HIGHS = 20
 

@@ -16,6 +16,7 @@ from foci.kernels.prices import count_shortfall
 _MOMENTUM = 0.9
 _COOLING = 0.01  # the last step, as a share of the first
 _STEEPEST_FALL = -4.0
+_STEPS_FOR_EACH_POINT = 20  # more would be wasted on a tiny input
 
 
 class Step(NamedTuple):
@@ -23,10 +24,14 @@ class Step(NamedTuple):
     value: float
     """L at these prices, over the listed sites only."""
     opened: Ints
+    gains: Floats
+    """Of the opened sites."""
     progress: float
     """From near 0 at the first step to 1 at the last."""
+    shortfall: Floats
+    """For each point, one less the number of opened sites that serve it."""
     is_summit: bool
-    """Whether the opened sites serve every point exactly once, so that no prices do better."""
+    """Whether they serve every point exactly once, so that no prices do better."""
 
 
 def largest(gains: Floats, count: int) -> Ints:
@@ -40,14 +45,16 @@ def climb(
 ) -> Iterator[Step]:
     """Take at most `steps` steps from positive prices, cooling faster if `seconds` would not be enough."""
     clock = Budget()
-    shortfall, direction = np.empty(len(prices)), np.zeros(len(prices))
+    direction, steps = np.zeros(len(prices)), min(steps, max(_STEPS_FOR_EACH_POINT * len(prices), 300))
     for taken in range(1, steps + 1):
         progress = max(taken / steps, clock.elapsed / max(seconds, 1e-9))
         gains = lists.gains(prices)
-        opened = largest(gains, k)
+        opened, shortfall = largest(gains, k), np.empty(len(prices))
         count_shortfall(*lists, prices, opened, shortfall)
         is_summit = not shortfall.any()
-        yield Step(prices, float(prices.sum() - gains[opened].sum()), opened, progress, is_summit)
+        yield Step(
+            prices, float(prices.sum() - gains[opened].sum()), opened, gains[opened], progress, shortfall, is_summit
+        )
         if progress >= 1 or is_summit:
             return
         direction *= _MOMENTUM

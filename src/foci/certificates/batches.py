@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from foci.arrays import Floats, Ints
 from foci.budget import Budget
+from foci.kernels.lists import grouped
 from foci.spaces.base import Neighbors, Space, TooManyNeighbors
+from foci.spaces.graph import Graph
 
 _PAIRS_AT_ONCE = 1 << 20
 _SECONDS_AT_ONCE = 0.1
@@ -13,11 +17,13 @@ _SECONDS_AT_ONCE = 0.1
 def neighbor_batches(space: Space, sites: Ints, radii: Floats) -> Iterator[Neighbors]:
     """`space.neighbors(sites, radii)` in consecutive pieces, each small and quick."""
     limit = max(_PAIRS_AT_ONCE, 4 * len(space))
-    done, count = 0, 1
+    done, count = 0, limit // len(space)
+    if not _is_quicker_from_points(space, count, radii):
+        count = max(1, min(count, int(3e6 / space.listing_work(1))))
     while done < len(sites):
         clock = Budget()
         try:
-            batch = space.neighbors(sites[done : done + count], radii, limit=limit)
+            batch = _neighbors(space, sites[done : done + count], radii, limit)
         except TooManyNeighbors:
             count = max(count // 4, 1)
             continue
@@ -25,3 +31,15 @@ def neighbor_batches(space: Space, sites: Ints, radii: Floats) -> Iterator[Neigh
         room = min(limit / (2 * len(batch.points) + 1), _SECONDS_AT_ONCE / (clock.elapsed + 1e-9), 8)
         count = max(int(count * room), 1)
         yield batch
+
+
+def _is_quicker_from_points(space: Space, n_sites: int, radii: Floats) -> bool:
+    """Undirected paths are as long one way as the other, so a few points can search for many sites."""
+    return isinstance(space, Graph) and not space.directed and len(space) < n_sites and bool(np.all(radii == radii[0]))
+
+
+def _neighbors(space: Space, sites: Ints, radii: Floats, limit: int) -> Neighbors:
+    if not (isinstance(space, Graph) and _is_quicker_from_points(space, len(sites), radii)):
+        return space.neighbors(sites, radii, limit=limit)
+    near = space._at(sites).neighbors(space.rows, np.full(len(sites), radii[0]), limit=limit)
+    return grouped(near.points, near.owners().astype(np.int32), near.distances, len(sites))

@@ -6,6 +6,7 @@ holds the spots that were used, spots scattered around them, and those where the
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,11 @@ from foci.certificates.box_checker import branch
 from foci.certificates.checker import cost_at_fixed, lagrangian
 from foci.certificates.lists import Lists, OutOfTime, joined, near_pairs
 from foci.certificates.prices import starting_prices
+from foci.kernels.pool import thread_count
 from foci.problem import Problem
 
 _ROUNDS = 24
+_SAMPLE = 8000
 _DISTANCES_AT_ONCE = 1 << 20
 
 
@@ -28,42 +31,79 @@ class BoxPrices(NamedTuple):
     prices: Floats
     guess: float
     tolerance: float
+    check_seconds: float
+    used: Floats
+    """The spots that the last climb opened."""
 
 
 def search_box_prices(problem: Problem, centers: Floats, budget: Budget) -> Iterator[BoxPrices]:
     """Ever better prices, until they stop improving. The problem's centres are free."""
+    with suppress(OutOfTime):
+        start = None
+        if len(problem.space) > 3 * max(_SAMPLE, 50 * problem.k):
+            start = _learned_from_a_sample(problem, centers, budget)
+            yield start
+        yield from _rounds(problem, centers, start, budget)
+
+
+def _learned_from_a_sample(problem: Problem, centers: Floats, budget: Budget) -> BoxPrices:
+    """Each point takes the price of the nearest in a sample. The bound is an estimate; the checker reads all rows."""
+    from scipy.spatial import KDTree
+
+    n, points, shares = len(problem.space), problem.space.coordinates(problem.sites), problem.weights
+    # Rows are drawn by weight, so each draw stands for an equal share of it.
+    draws = np.random.default_rng(0).multinomial(size := max(_SAMPLE, 50 * problem.k), shares / shares.sum())
+    rows = np.flatnonzero(draws)
+    sample = problem.on_rows(rows, draws[rows] * (shares.sum() / size))
+    found: list[BoxPrices] = []
+    with suppress(OutOfTime):
+        found.extend(_rounds(sample, centers, None, Budget(min(budget.remaining / 4, 2))))
+    if not found:
+        raise OutOfTime
+    nearest = KDTree(points[rows]).query(points, workers=thread_count())[1]
+    # The first round was checked as coarsely as these prices will be.
+    best, tolerance, check_seconds = found[-1], found[0].tolerance, found[0].check_seconds * n / len(rows)
+    if check_seconds > budget.remaining:
+        raise OutOfTime
+    prices = np.minimum((best.prices / sample.weights)[nearest] * shares, cost_at_fixed(problem))
+    return BoxPrices(0.9 * best.bound, prices, best.guess, tolerance, check_seconds, best.used)
+
+
+def _rounds(problem: Problem, centers: Floats, start: BoxPrices | None, budget: Budget) -> Iterator[BoxPrices]:
     k, ceilings, rng = problem.k - len(problem.fixed), cost_at_fixed(problem), np.random.default_rng(0)
     points = problem.space.coordinates(problem.sites)
     prices, caps, cost = starting_prices(problem, centers, ceilings)
     used, found = centers[len(problem.fixed) :], np.empty((0, points.shape[1]))
     best, move, stalls, check_seconds = 0.0, 0.6, 0, 0.0
-    for _ in range(_ROUNDS):
-        try:
-            spots = _pool(problem, points, used, found, prices, rng)
-            lists = joined(_lists_at(problem, spots, caps, budget, 2 * check_seconds), len(points))
-            seconds = (budget.remaining - 2.5 * check_seconds) / 3
-            top, usage = highest(climb(lists, prices, caps, k, move / 8, 300, seconds), lists, cost)
-            prices, guess = top.prices, float(lists.gains(top.prices).max(initial=0))
-            tolerance = max(0.05 * (1 - best / cost), 2e-5)
-            clock, higher = Budget(), deque[Floats](maxlen=8 * k)
-            for most, spot in branch(problem, prices, guess, tolerance):  # noqa: B007
-                if spot is not None:
-                    higher.append(spot)
-                if budget.remaining < 1.25 * max(check_seconds, clock.elapsed):
-                    raise OutOfTime
-            check_seconds = clock.elapsed
-        except OutOfTime:
-            return
-        bound = lagrangian(prices, np.full(k, most))
+    if start:
+        best, prices, _, _, check_seconds, used = start
+        move, used = 0.15, used[: 3 * k]
+        caps = np.minimum(prices * (1 + move), ceilings)
+    for _ in range(_ROUNDS if k else 0):
+        spots = _pool(problem, points, used, found, prices, rng)
+        lists = joined(_lists_at(problem, spots, caps, budget, 2.5 * check_seconds), len(points))
+        seconds = (budget.remaining - 2.5 * check_seconds) / 3
+        top, usage = highest(climb(lists, prices, caps, k, move / 8, 300, seconds), lists, cost)
+        prices, guess = top.prices, float(lists.gains(top.prices).max(initial=0))
+        used, tolerance = spots[most_used(usage, max(lists.n_sites // 6, k))], max(0.05 * (1 - best / cost), 2e-5)
+
+        clock, higher, most = Budget(), deque[Floats](maxlen=8 * k), 0.0
+        for settled, spot in branch(problem, prices, guess, tolerance):
+            most = settled
+            if spot is not None:
+                higher.append(spot)
+            if budget.remaining < 1.25 * max(check_seconds, clock.elapsed):
+                raise OutOfTime
+        bound, check_seconds = lagrangian(prices, np.full(k, most)), clock.elapsed
+
         stalls = 0 if bound > best + 2e-5 * cost else stalls + 1
         if bound > best:
             best = bound
-            yield BoxPrices(bound, prices, guess, tolerance)
+            yield BoxPrices(bound, prices, guess, tolerance, check_seconds, used)
         if stalls == 4 or best > (1 - 5e-5) * cost:
             return
         move *= 0.7
         caps = np.minimum(prices * (1 + move), ceilings)
-        used = spots[most_used(usage, max(lists.n_sites // 6, k))]
         found = rng.permutation(np.reshape(higher, (-1, points.shape[1])))[: 2 * k]
 
 

@@ -54,7 +54,7 @@ class Certificate:
         )
 
     def save(self, path: storage.FilePath) -> None:
-        """Write one versioned file, which `foci.load` reads. It holds the centres, and none of the data."""
+        """Write one versioned file, which `foci.load` reads."""
         fields = self.problem.fields() | {
             "lower_bound": self.lower_bound,
             "cost": self.cost,

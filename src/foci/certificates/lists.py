@@ -8,9 +8,10 @@ import numpy as np
 from foci.arrays import Floats, Ints, Labels
 from foci.budget import Budget
 from foci.certificates.batches import neighbor_batches
-from foci.kernels.pool import run_slices
+from foci.kernels.pool import even_slices, run_slices
 from foci.kernels.prices import sum_gains
 from foci.spaces.base import Neighbors, Space
+from foci.spaces.tables import csr_entries
 
 PAIRS_KEPT = 1_500_000
 PAIRS_KEPT_FOR_EACH_POINT = 16
@@ -31,6 +32,10 @@ class Lists(NamedTuple):
     @property
     def n_sites(self) -> int:
         return len(self.starts) - 1
+
+    def of_sites(self, positions: Ints) -> "Lists":
+        pairs = csr_entries(self.starts, positions)[1]
+        return Lists(np.append(0, np.diff(self.starts)[positions].cumsum()), self.points[pairs], self.costs[pairs])
 
     def gains(self, prices: Floats) -> Floats:
         """ρ_j = Σ_i max(0, λ_i − cost_ij) for each site."""
@@ -74,21 +79,23 @@ class Pairs:
 
     def _fetch(self, sites: Ints, radii: Floats) -> Iterator[Neighbors]:
         clock, done = Budget(), 0
-        # The first few sites bear the cost of starting up, and say little about the rest.
-        warm_up = min(0.3, self.budget.remaining / 10)
         for batch in neighbor_batches(self.space, sites, radii):
             done += len(batch.starts) - 1
-            self.pass_seconds = clock.elapsed * len(self.sites) / done
-            if clock.elapsed > warm_up and self.spare_seconds <= 0:
-                raise OutOfTime
+            self._note_pace(clock, done)
             yield batch
 
     def _fetch_table(self) -> Floats:
-        table, done = np.full((len(self.sites), len(self.space)), np.inf), 0
-        for starts, points, distances in self._fetch(self.sites, np.full(len(self.space), np.inf)):
-            table[done + np.repeat(np.arange(len(starts) - 1), np.diff(starts)), points] = distances
-            done += len(starts) - 1
+        clock, table = Budget(), np.empty((len(self.sites), len(self.space)))
+        for some in even_slices(len(self.sites), 1 + int(table.size * self.space.pair_work / 2e7)):
+            table[some] = self.space.distances(self.sites[some]).T
+            self._note_pace(clock, some.stop)
         return table
+
+    def _note_pace(self, clock: Budget, sites_done: int) -> None:
+        self.pass_seconds = clock.elapsed * len(self.sites) / sites_done
+        # The first few sites bear the cost of starting up, and say little about the rest.
+        if self.spare_seconds <= 0 and clock.elapsed > min(0.3, self.budget.remaining / 10):
+            raise OutOfTime
 
 
 def near_pairs(block: Floats, radii: Floats) -> Neighbors:

@@ -8,6 +8,7 @@ import numpy as np
 
 from foci.arrays import Centers, Ints
 from foci.budget import Budget
+from foci.certificates.box_prices import search_box_prices
 from foci.certificates.checker import point_discount, spread_bound
 from foci.certificates.packing import search_packing
 from foci.certificates.prices import search_prices
@@ -40,31 +41,39 @@ def _proof(bound: float, kind: str, **arrays: Any) -> Proof:
 
 
 def _sum_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
-    proofs = [] if problem.is_free else _price_proofs(problem, centers, budget)
-    is_priced = False
-    for proof in proofs:
-        is_priced = True
-        yield proof
-    if is_priced or budget.remaining <= 0:
-        return
+    """Each search is tighter than the next, and gives up early if it cannot finish."""
+    for search in (_price_proofs, _free_mean_proofs, _free_median_proofs, _part_proofs):
+        has_proved = False
+        for proof in search(problem, centers, budget):
+            has_proved = has_proved or proof.bound > 0
+            yield proof
+        if has_proved or budget.remaining <= 0:
+            return
+
+
+def _free_mean_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
     if means := as_free_means(problem):
         from foci.certificates.free_means import search
 
         for bound, arrays in search(*means, problem.k, coordinates_of(problem, centers), len(problem.fixed), budget):
             yield _proof(bound, "free_means", **arrays)
-    elif medians := as_free_medians(problem):
-        from foci.certificates.box_prices import search_box_prices
 
-        for bound, prices, guess, tolerance in search_box_prices(medians, coordinates_of(problem, centers), budget):
-            yield _proof(bound, "free_medians", prices=prices, guess=guess, tolerance=tolerance)
-    elif _may_use_triangles(problem):
+
+def _free_median_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
+    if medians := as_free_medians(problem):
+        for found in search_box_prices(medians, coordinates_of(problem, centers), budget):
+            yield _proof(found.bound, "free_medians", prices=found.prices, guess=found.guess, tolerance=found.tolerance)
+
+
+def _part_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
+    if _may_use_triangles(problem):
         yield proof_by_parts(problem, centers, budget)
 
 
 def _price_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
     """Prices over all candidates. Where only near pairs are cheap and time is short, they are kept low."""
     reach, found = np.inf, None
-    while True:
+    while not problem.is_free:
         for found in search_prices(problem, problem.sites, centers, budget, reach=reach):
             yield _proof(found.bound, "prices", prices=found.prices, whole=found.is_whole)
         if found or not problem.space.measures_by_search or budget.remaining <= 0:
@@ -95,24 +104,26 @@ def proof_by_parts(problem: Problem, centers: Centers, budget: Budget) -> Proof:
 
 
 def _radius_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
-    proved = 0.0
-    if _may_use_triangles(problem) and len(rows := spread_rows(problem, Budget(budget.remaining / 2))):
-        proved = spread_bound(problem, rows)
-        yield _proof(proved, "spread", rows=rows)
+    spread = (
+        spread_rows(problem, Budget(budget.remaining / 2)) if _may_use_triangles(problem) else np.empty(0, np.int64)
+    )
+    proved = spread_bound(problem, spread)
+    yield _proof(proved, "spread", rows=spread)
     if not problem.is_free:
-        for rows, weights, radius, bound in search_packing(problem, centers, proved, budget):
+        for rows, weights, radius, bound in search_packing(problem, centers, spread, proved, budget):
             yield _proof(bound, "packing", rows=rows, weights=weights, radius=radius, reach=bound)
 
 
 def spread_rows(problem: Problem, budget: Budget) -> Ints:
-    """Farthest-first picks after the fixed centres, one more than there are centres to place."""
+    """Farthest-first picks, after any fixed sites: one more than there are centres to place."""
     own = problem.space.own_sites
     assert own is not None
-    one_more = replace(problem, k=problem.k + 1, candidates=np.setdiff1d(own, problem.fixed))
-    if len(one_more.sites) < one_more.k - len(problem.fixed):
-        return np.empty(0, np.int64)
-    picks = Gonzalez().solve(one_more, problem.fixed, Run(np.random.default_rng(0), budget)).assignment.centers
-    return np.flatnonzero(np.isin(own, picks[len(problem.fixed) :]))
+    start, count = own[:0] if problem.is_free else problem.fixed, problem.k - len(problem.fixed) + 1
+    one_more = replace(problem, k=len(start) + count, candidates=np.setdiff1d(own, start), fixed=start)
+    if len(one_more.sites) < count:
+        return own[:0]
+    picks = Gonzalez().solve(one_more, start, Run(np.random.default_rng(0), budget)).assignment.centers
+    return np.flatnonzero(np.isin(own, picks[len(start) :]))
 
 
 def _may_use_triangles(problem: Problem) -> bool:

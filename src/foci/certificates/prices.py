@@ -26,6 +26,7 @@ from foci.spaces.base import Neighbors
 
 _WIDEST_MOVE = 0.3
 _NEGLIGIBLE_GAIN = 2e-5
+_FEW_PAIRS = 200_000
 _MET = 1 - 1e-10
 
 
@@ -105,15 +106,15 @@ class _Market:
         while stalls < 3 and self.pairs.spare_seconds > 0:
             lists = self.pairs.gather(order, self._radii(caps), self._costing)
             is_complete = lists.n_sites == len(sites)
-            if not is_complete and lists.n_sites < 2 * self.k:  # a poor solution made the prices far too high
+            # A poor solution makes the prices far too high. Lowering them cannot shorten lists of duplicates.
+            if not is_complete and lists.n_sites < 2 * self.k and np.median(lists.costs) > 0:
                 prices, caps = 0.7 * prices, 0.7 * caps
                 continue
             is_whole = _are_whole(np.append(lists.costs, cost))
             goal = _MET * cost - (0.99 if is_whole and cost < 1e9 and self.discount == 1 else 0)
             seconds = self.pairs.spare_seconds if is_complete else self._seconds_before_a_pass()
-            top, usage = highest(
-                climb(lists, prices, caps, self.k, first_step, steps * 3**stalls, seconds), lists, goal
-            )
+            patience = 3 ** min(stalls, 2 if len(lists.points) < _FEW_PAIRS else 1)
+            top, usage = highest(climb(lists, prices, caps, self.k, first_step, steps * patience, seconds), lists, goal)
             prices, hoped = top.prices, top.value
 
             gains = lists.gains(prices)[np.argsort(order)] if is_complete else self._all_gains(prices)
@@ -129,8 +130,8 @@ class _Market:
             if hoped - bound > max(gained, negligible):  # sites left out spoiled the round: move less far
                 move /= 2
                 stalls += move < _NEGLIGIBLE_GAIN
-            elif gained <= negligible:
-                stalls += 1 if is_complete else 2
+            elif not gained > negligible:
+                stalls += 1
             is_pressed = best.prices >= 0.99 * caps
             prices, first_step = best.prices, move / 8 / 2**stalls
             caps = np.minimum(prices * (1 + move * np.where(is_pressed, 3, 1)), self.ceilings)

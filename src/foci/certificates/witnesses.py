@@ -7,6 +7,7 @@ import numpy as np
 
 from foci.arrays import Array, Ints
 from foci.certificates import checker
+from foci.certificates.box_checker import box_bound
 from foci.certificates.relaxations import as_free_means, as_free_medians, coordinates_of, has_points_as_sites
 from foci.problem import Problem
 
@@ -52,8 +53,6 @@ def proved_bound(problem: Problem, witness: Witness) -> float:
             case "spread" if not is_sum and has_points_as_sites(problem):
                 return checker.spread_bound(problem, rows())
             case "free_medians" if medians := as_free_medians(problem):
-                from foci.certificates.box_checker import box_bound
-
                 return box_bound(medians, numbers("prices", n), float(numbers("guess")), float(numbers("tolerance")))
             case "free_means" if means := as_free_means(problem):
                 from foci.certificates.free_means import check
