@@ -40,15 +40,10 @@ def _is_a_point(problem: Problem, site: Centers) -> bool:
 
 
 def _on_points(problem: Problem, assignment: Assignment, run: Run) -> None:
-    space, radius = problem.space, problem.radius or 0.0
-    stop_key = float(space.curve.keys_reaching(np.array(radius)))
-    while len(assignment) < problem.k:
-        keys = assignment.keys_at(0)
-        picks = space.farthest_first(keys, problem.k - len(assignment), stop_key)
-        if space.curve.distances(keys[picks[:1]])[0] <= radius or run.budget.expired():
-            return
+    while len(assignment) < problem.k and not run.budget.expired():
         run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
-        assignment.add(sites_for(problem, picks))
+        if not assignment.add_farthest(problem.k - len(assignment), problem.radius or 0.0):
+            return
 
 
 def _on_sites(problem: Problem, assignment: Assignment, run: Run) -> None:

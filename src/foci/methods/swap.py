@@ -18,6 +18,7 @@ from foci.methods.feasibility import reaching_all
 from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import iterate
 from foci.methods.multiswap import improving_swap, refuse_if_hopeless
+from foci.methods.sampling import draw
 from foci.methods.seeding import fill, seeded
 from foci.problem import Problem
 from foci.settings import check_count
@@ -89,6 +90,10 @@ class SingleSwaps:
         self._site_work = problem.space.listing_work(problem.k)
         fits = self._pairs_each * len(self._order) <= MOST_KEPT
         self._keeps_lists = fits and self._site_work > _KEEPING_WORK * self._pairs_each
+        is_dear = self._site_work >= len(problem.space) * max(problem.space.pair_work, 0.3)
+        self._scouting_rounds = 0
+        if is_dear and len(problem.space) >= 100 * problem.k and len(self._order) > 4 * self._batch_size:
+            self._scouting_rounds, self._position, self._batch_size = 3, len(self._order), len(self._order)
 
     def improve(self, assignment: Assignment) -> Centers | None:
         """Better centres; or None, if no single swap helps or time is up."""
@@ -98,6 +103,12 @@ class SingleSwaps:
         with self._run.budget.interruptible():
             if assignment.depth < DEPTH:
                 assignment = problem.assign(assignment.centers, DEPTH)
+            while self._scouting_rounds:
+                self._scouting_rounds -= 1
+                if self._scouting_rounds != 1:  # the first shortlist is searched twice
+                    self._shortlist = self._scouted(assignment)
+                if (centers := swap_among(problem, assignment, self._shortlist)) is not None:
+                    return centers
             for sites, gains in self._one_pass(assignment):
                 if not problem.is_free:
                     gains[np.isin(sites, assignment.centers, kind="table")] = -np.inf
@@ -125,6 +136,8 @@ class SingleSwaps:
         """Every candidate at least once, from where the last pass stopped, with upper bounds on its gain."""
         problem, total = self._problem, len(self._order)
         left, n_fixed = total, len(problem.fixed)
+        if 0 < len(self._shortlist) < total // 2 and not self._kept and not self._keeps_lists:
+            yield self._shortlist, problem.space.swap_gains(self._shortlist, assignment, n_fixed)
         if self._keeps_lists and self._position:
             self._keeps_lists = False
             with suppress(TooManyNeighbors):
@@ -132,8 +145,6 @@ class SingleSwaps:
         if self._kept:
             yield problem.sites, self._kept.swap_gains(assignment, n_fixed)
             return
-        if 0 < len(self._shortlist) < total // 2:
-            yield self._shortlist, problem.space.swap_gains(self._shortlist, assignment, n_fixed)
         while left:
             self._run.budget.report("swapping", total - left, total)
             size = min(left, self._batch_size)
@@ -145,10 +156,21 @@ class SingleSwaps:
             )
             yield sites, problem.space.swap_gains(sites, assignment, n_fixed)
 
+    def _scouted(self, assignment: Assignment) -> Ints:
+        """The sites that look best to a twelfth of the points."""
+        problem = self._problem
+        rows = np.unique(draw(problem.weights, len(problem.space) // 12, self._run.rng))
+        weights = np.maximum(problem.weights[rows], problem.weights.sum() / len(rows))
+        few = problem.on_rows(rows, weights)
+        gains = few.space.swap_gains(problem.sites, few.assign(assignment.centers, 2), len(problem.fixed))
+        if (own := few.space.own_sites) is not None:  # a point of the sample overrates its own site
+            gains[np.isin(problem.sites, own)] -= np.median(weights * assignment.costs[rows] / problem.weights[rows])
+        return np.sort(problem.sites[np.argsort(-gains)[: 2 * self._pool_size()]])
+
     def _pool_size(self) -> int:
         """As many sites as can be listed and searched in a small part of the time of a pass."""
         pool_work = (0 if self._kept else self._site_work) + _LISTING_WORK * self._pairs_each
-        size = max(len(self._order) * self._site_work / (8 if self._kept else 24) / pool_work, 3 * self._problem.k, 16)
+        size = max(len(self._order) * self._site_work / 24 / pool_work, 3 * self._problem.k, 16)
         return int(min(size, max(_MOST_LISTED / self._pairs_each, 4)))
 
 

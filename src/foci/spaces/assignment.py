@@ -55,6 +55,15 @@ class Assignment:
         first, self.centers = len(self), np.concatenate([self.centers, centers])
         self.space.merge(self.centers, first, self._labels, self._keys)
 
+    def add_farthest(self, count: int, radius: float) -> bool:
+        """Open from one up to `count` centres, each at the point then farthest. False if none is beyond `radius`."""
+        curve = self.space.curve
+        if curve.distances(self.keys_at(0).max(keepdims=True))[0] <= radius:
+            return False
+        stop_key = float(curve.keys_reaching(np.array(radius)))
+        self.centers = self.space.add_farthest(self.centers, self._labels, self._keys, count, stop_key)
+        return True
+
     @property
     def labels(self) -> Labels:
         """-1 for a point that reaches no centre."""

@@ -132,8 +132,18 @@ class Space(ABC):
         """For each site, at least what the best swap that opens it would gain."""
         return assignment.listed_swap_gains(sites, n_fixed)
 
+    def add_farthest(self, centers: Ints, labels: Labels, keys: Floats, count: int, stop_key: float) -> Ints:
+        """Merge in the next picks of farthest-first, and return all the centres.
+
+        There is at least one pick, and at most `count`. Those after the first have keys above `stop_key`.
+        """
+        assert self.own_sites is not None
+        sites = np.concatenate([centers, self.own_sites[self.farthest_first(keys[:, 0], count, stop_key)]])
+        self.merge(sites, len(centers), labels, keys)
+        return sites
+
     def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
-        """The next picks of farthest-first, from one up to `count`, given each point's key to the earlier ones."""
+        """The points that `add_farthest` picks. A space that can look ahead gives more than one."""
         return np.argmax(keys, keepdims=True)
 
     # Related spaces

@@ -10,12 +10,13 @@ import numpy as np
 
 from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys, pick_farthest
+from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Space, TooManyNeighbors
+from foci.spaces.farthest import among_the_farthest, in_buckets
 from foci.spaces.tables import DenseTable, Table
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
@@ -127,36 +128,20 @@ class TiledSpace(Space):
         self._share(measure, len(self), panels[:1])
         return keys
 
+    def add_farthest(self, centers: Ints, labels: Labels, keys: Floats, count: int, stop_key: float) -> Ints:
+        table = self.table
+        if isinstance(table, DenseTable) and table.width <= FEW_COLUMNS and len(self) >= 4096 and count >= 48:
+            assert self.own_sites is not None
+            if len(picks := in_buckets(table, self.rows, labels[:, 0], keys[:, 0], len(centers), count, stop_key)):
+                return np.concatenate([centers, self.own_sites[picks]])
+        return super().add_farthest(centers, labels, keys, count, stop_key)
+
     def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
-        """Runs ahead among the farthest points alone, so that the rest meet many picks in one pass."""
-        assert self.own_sites is not None
-        size = min(int(np.clip(len(self) // 64, 1024, 16384)), self._centers_at_once(self.own_sites) // 8)
-        if not self.is_symmetric or count == 1 or size < LANES:
-            return super().farthest_first(keys, count, stop_key)
-        if len(keys) <= size:
-            floor, ties, hot = 0.0, 0, np.arange(len(keys))
-        else:
-            sample = keys[:: max(1, size // 64)]
-            rank = len(sample) - 1 - len(sample) * size // len(keys)
-            floor = np.partition(sample, rank)[rank]
-            hot = np.concatenate(
-                run_slices(lambda part: np.flatnonzero(keys[part] >= floor) + part.start, len(keys), 0.6)
-            )
-            if len(hot) > 2 * size:  # many tie, or the sample misled: keep the first of the farthest
-                floor = np.partition(keys[hot], -size)[-size]
-                tied = hot[keys[hot] == floor][:size]
-                hot = np.union1d(hot[keys[hot] > floor], tied)
-                ties = int(np.searchsorted(hot, tied[-1], "right"))
-            else:
-                ties = len(hot)
-        if floor <= stop_key:
-            floor, ties = stop_key, 0
-        sites, picks = self.own_sites[hot], np.empty(min(count, int(1e8 / (len(hot) * self.pair_work)) + 1), np.int64)
-        panels = self.table.pack(self.site_table, sites)
-        hot_keys = np.zeros(len(panels) * LANES)
-        hot_keys[: len(hot)] = keys[hot]
-        found = pick_farthest(self.points_for(sites), self.rows[hot], panels, hot_keys, float(floor), ties, picks)
-        return hot[picks[:found]] if found else super().farthest_first(keys, count, stop_key)
+        size = min(max(len(self) // 64, 512), 16384, self._centers_at_once(self.rows) // 8)
+        looks_ahead = self.is_symmetric and count > 1 and size >= LANES
+        if looks_ahead and len(picks := among_the_farthest(self, keys, size, count, stop_key)):
+            return picks
+        return super().farthest_first(keys, count, stop_key)
 
     def _sweep(self, limits: Floats, near: Anchors | None, n_sites: int) -> tuple[Sweep, Any, Anchors | None]:
         """The order in which to visit the points; and `near`, if it is worth skipping points by."""
