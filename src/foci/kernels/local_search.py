@@ -71,7 +71,7 @@ def _cheapest_removal(served: Served, n_fixed: int) -> int:
 
 
 @step
-def _best_swap(
+def best_swap(
     by_site: Neighbors, site: int, served: Served, n_fixed: int, cheapest: int, tally: Tally
 ) -> tuple[float, int]:
     """The gain of opening `site` and closing the centre that is then least missed; and that centre."""
@@ -102,11 +102,12 @@ def _best_swap(
 def listed_swap_gains(by_site: Neighbors, served: Served, n_fixed: int, tally: Tally, gains: Floats) -> None:
     cheapest = _cheapest_removal(served, n_fixed)
     for site in range(len(gains)):
-        gains[site] = _best_swap(by_site, site, served, n_fixed, cheapest, tally)[0]
+        gains[site] = best_swap(by_site, site, served, n_fixed, cheapest, tally)[0]
 
 
 @step
-def _count(served: Served, i: int, sign: int) -> None:
+def count_point(served: Served, i: int, sign: int) -> None:
+    """Put a point into its centre's `removal_loss` or `stranded`, or with sign -1 take it out."""
     if served.second_cost[i] < np.inf:
         served.removal_loss[served.nearest[i]] += sign * (served.second_cost[i] - served.nearest_cost[i])
     else:
@@ -114,7 +115,7 @@ def _count(served: Served, i: int, sign: int) -> None:
 
 
 @step
-def _offer(served: Served, i: int, center: int, cost: float) -> None:
+def offer(served: Served, i: int, center: int, cost: float) -> None:
     if cost < served.nearest_cost[i]:
         served.second_nearest[i], served.second_cost[i] = served.nearest[i], served.nearest_cost[i]
         served.nearest[i], served.nearest_cost[i] = center, cost
@@ -123,7 +124,7 @@ def _offer(served: Served, i: int, center: int, cost: float) -> None:
 
 
 @step
-def _replace(
+def replace_center(
     by_site: Neighbors,
     by_point: Neighbors,
     center: int,
@@ -141,21 +142,21 @@ def _replace(
             i = by_site.points[e]
             before, had_it = served.nearest_cost[i], served.nearest[i] == center or served.second_nearest[i] == center
             if listed == old_site and had_it:
-                _count(served, i, -1)
+                count_point(served, i, -1)
                 served.nearest[i] = served.second_nearest[i] = -1
                 served.nearest_cost[i] = served.second_cost[i] = np.inf
                 for f in range(by_point.starts[i], by_point.starts[i + 1]):
                     other = center_of[np.uint32(by_point.points[np.uint64(f)])]
                     if other >= 0:
-                        _offer(served, i, other, by_point.distances[f])
+                        offer(served, i, other, by_point.distances[f])
             elif listed == site and not had_it and by_site.distances[e] < served.second_cost[i]:
-                _count(served, i, -1)
-                _offer(served, i, center, by_site.distances[e])
+                count_point(served, i, -1)
+                offer(served, i, center, by_site.distances[e])
             else:
                 continue
             if served.second_cost[i] - served.nearest_cost[i] > total:
                 served.second_nearest[i], served.second_cost[i] = -1, np.inf
-            _count(served, i, 1)
+            count_point(served, i, 1)
             change += served.nearest_cost[i] - before
     return change
 
@@ -186,11 +187,11 @@ def swap_eagerly(
             continue
         size = by_site.starts[site + 1] - by_site.starts[site] + 1
         work -= size
-        gain, center = _best_swap(by_site, site, served, n_fixed, cheapest, tally)
+        gain, center = best_swap(by_site, site, served, n_fixed, cheapest, tally)
         if gain > least_gain:
             old_site, target = open_sites[center], site
             for _ in range(2):  # a gain that was only rounding in `removal_loss` is undone, so the search cannot cycle
-                change = _replace(by_site, by_point, center, target, open_sites, center_of, served, total)
+                change = replace_center(by_site, by_point, center, target, open_sites, center_of, served, total)
                 if target == site and change < -least_gain:
                     quiet = 0
                     break

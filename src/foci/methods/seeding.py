@@ -41,7 +41,7 @@ def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
 
 def _add_greedily(problem: Problem, start: Centers, run: Run, trials: int | None = None) -> Centers:
     assignment, trials = problem.assign(start), trials or 2 + int(math.log(problem.k))
-    while len(assignment) < problem.k and not run.budget.expired():
+    while len(assignment) < problem.k and not (len(assignment) and run.budget.expired()):
         run.budget.report("seeding", len(assignment), problem.k)
         costs, count = assignment.costs, min(problem.k - len(assignment), 1 + len(assignment) // 5)
         if not costs.any():
@@ -76,6 +76,8 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
         costs = assignment.costs
         worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
         worst = worst[np.lexsort((worst, -costs[worst]))]
+        if run.budget.cut_short:  # many may be missing, and the costliest points lie close together
+            worst = first_of_each(draw(costs, wanted, run.rng))
         fresh = problem.centers_at(sites_for(problem, worst[costs[worst] > 0]))
         if not len(idle) and not len(fresh):
             return changed
