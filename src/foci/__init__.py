@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from foci import theory as theory
     from foci.api import cluster as cluster
     from foci.certificates.certificate import Certificate as Certificate
-    from foci.certifying import load as load
     from foci.certifying import verify as verify
     from foci.evaluating import evaluate as evaluate
     from foci.methods.auto import Auto as Auto
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from foci.methods.lloyd import Lloyd as Lloyd
     from foci.methods.swap import Swap as Swap
     from foci.result import Result as Result
+    from foci.saving import load as load
     from foci.spaces.bits import Bits as Bits
     from foci.spaces.graph import Graph as Graph
     from foci.spaces.items import Items as Items
@@ -36,7 +36,7 @@ _HOMES = {
     "Vectors": "spaces.vectors",
     "cluster": "api",
     "evaluate": "evaluating",
-    "load": "certifying",
+    "load": "saving",
     "verify": "certifying",
 }
 _SUBMODULES = ("theory",)

@@ -22,6 +22,8 @@ class Budget:
         self.time_limit = math.inf if time_limit is None else time_limit
         self.cut_short = False
         """Whether any search has been told to stop."""
+        self.iterations = 0
+        """How many times centres have been recentred."""
         self._reporter = reporter
         self._start = time.monotonic() - seconds_compiling()
 
@@ -50,5 +52,6 @@ class Budget:
             yield
 
     def report(self, stage: str, done: float, total: float | None = None) -> None:
+        self.iterations += stage == "iterating"
         if self._reporter:
             self._reporter(stage, done, total)

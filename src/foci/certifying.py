@@ -1,4 +1,4 @@
-"""`certify`, `verify` and `load`: from a result to a certificate, and from a certificate back to its bound."""
+"""`certify` and `verify`: from a result to a certificate, and from a certificate back to its bound."""
 
 import os
 from dataclasses import replace
@@ -10,7 +10,7 @@ from foci import storage
 from foci.api import checked_threads
 from foci.arrays import Centers, read_only
 from foci.budget import Budget
-from foci.certificates.certificate import KIND, Certificate
+from foci.certificates.certificate import Certificate
 from foci.certificates.fingerprint import fingerprint_of_rows, fingerprint_of_space
 from foci.certificates.plan import best_witness
 from foci.certificates.relaxations import Coordinates
@@ -19,6 +19,7 @@ from foci.certificates.witnesses import NO_WITNESS, Witness, proved_bound
 from foci.kernels.pool import using_threads
 from foci.posing import Posed, as_space, is_indices, pose
 from foci.problem import Problem
+from foci.saving import load_certificate
 from foci.settings import check_amount
 from foci.spaces.base import Space
 from foci.spaces.items import Items
@@ -67,7 +68,7 @@ def verify(
     above what the witness proves, or a cost below what the centres reach, is a ValueError.
     """
     if isinstance(certificate, str | os.PathLike):
-        certificate = load(certificate)
+        certificate = load_certificate(certificate)
     if not isinstance(certificate, Certificate):
         raise TypeError(f"Expected a Certificate, as result.certify() gives, not a {type(certificate).__name__}.")
     with using_threads(checked_threads(threads)):
@@ -90,15 +91,6 @@ def verify(
     return bound
 
 
-def load(path: storage.FilePath) -> Certificate:
-    """Read a file that `save` wrote. Loading does not check a certificate: `verify` does."""
-    stored = storage.read(path)
-    if stored.kind != KIND:
-        raise ValueError(f"{os.fspath(path)!r} holds a {stored.kind!r}, which this foci cannot read. Upgrade foci.")
-    with storage.reporting_damage(path):
-        return Certificate.restored(stored)
-
-
 def statement_of(posed: Posed, centers: Centers) -> Statement:
     """The problem without its data. One posed by a radius becomes k-center with the number of centres used."""
     problem, data = posed.problem, posed.data
@@ -113,8 +105,8 @@ def statement_of(posed: Posed, centers: Centers) -> Statement:
     )
 
 
-def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
-    """The stated problem on this data. The statement may come from a file, so its numbers are checked."""
+def space_again(statement: Statement, data: Any) -> Space:
+    """This data, with the stated problem's sites."""
     if isinstance(data, Space) and data.metric != statement.metric:
         raise ValueError(
             f"The problem was under the {statement.metric} distance, but this data is under {data.metric}."
@@ -127,6 +119,12 @@ def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
     if statement.site_rows is not None:
         sites = space.like(statement.site_rows)
         space = space.with_sites(sites) if statement.has_separate_sites else space.with_more_sites(sites)
+    return space
+
+
+def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
+    """The stated problem on this data. The statement may come from a file, so its numbers are checked."""
+    space = space_again(statement, data)
     candidates, is_free = statement.candidates, statement.candidates is None
     # A radius poses the problem without k.
     posed = pose(

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foci.arrays import Array, Centers, Floats, Ints, Labels, read_only
+from foci.display import html_summary, number
+from foci.form import Form
 from foci.objectives import Objective
 from foci.posing import Posed, as_space
-from foci.spaces.base import Predictor
+from foci.profiles import profile
+from foci.settings import check_count
+from foci.spaces.base import Predictor, Space
 from foci.spaces.names import listing
+from foci.spaces.rows import RowSpace
 from foci.spaces.separation import separation
 from foci.theory.guarantees import Guarantee
 
 if TYPE_CHECKING:
     from foci.certificates.certificate import Certificate
     from foci.certificates.statement import Statement
+    from foci.storage import FilePath
 
 STOPS = {
     "done": "the method ran to its end",
@@ -28,6 +35,7 @@ STOPS = {
     "time_limit": "it reached the time limit",
     "given": "the clustering was given",
 }
+_MOST_SHOWN = 14  # columns in a notebook
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +60,7 @@ class Result:
     _objective: Objective
     _weights: Floats | None
     _solution: Centers
+    _form: Form
     _posed: Posed | None = field(default=None)
 
     @property
@@ -75,31 +84,78 @@ class Result:
     def _per_cluster(self, values: Floats | None) -> Array:
         return np.bincount(self.labels + 1, values, self.k + 1)[1:]
 
-    def table(self) -> dict[str, Array]:
-        """Columns with one row for each cluster. `pandas.DataFrame(result.table())` makes a frame of it."""
-        weights = np.ones(len(self.labels)) if self._weights is None else self._weights
+    @property
+    def _all_weights(self) -> Floats:
+        return np.ones(len(self.labels)) if self._weights is None else self._weights
+
+    def table(self) -> dict[Any, Array]:
+        """Columns with one row for each cluster, for `pandas.DataFrame` or `polars.DataFrame`.
+
+        They are cluster, center (its name, or its coordinates as a list), rows, weight, cost and radius. If the data's
+        columns have names, the centres' own values follow under those.
+        """
+        weights = self._all_weights
         distances, radius = np.where(weights > 0, self.distances, 0), np.zeros(self.k)
         np.maximum.at(radius, self.labels, distances)
         is_sum = self._objective.is_sum
-        return {
+        table = {
             "cluster": np.arange(self.k),
-            "center": np.fromiter(self.centers, object, self.k) if self.center_ids is None else self.center_ids,
+            "center": np.fromiter(self.centers.tolist(), object) if self.center_ids is None else self.center_ids,
             "rows": self.sizes,
             "weight": self._per_cluster(weights),
             "cost": self._per_cluster(self._objective.costs(distances, weights)) if is_sum else radius,
             "radius": radius,
         }
+        features = self._form.named_columns(self.centers)
+        return table | {f"{name} (center)" if name in table else name: column for name, column in features.items()}
+
+    def profile(self, top: int = 5, *, data: Any = None) -> dict[str, Array]:
+        """For each cluster, the `top` columns that set it apart, most telling first, in the form of `table()`.
+
+        A row has cluster, column, for categories the level, the cluster's mean or share, that of all rows (overall),
+        and their difference in standard deviations (effect). Bits, categories and sparse columns are ranked by the
+        plain difference. A matrix, a graph or items have no columns: give `data`, a table with a row for each point.
+        """
+        space, form = self._described(data)
+        return profile(space, form, self.labels, self._all_weights, self.k, check_count("top", top))
+
+    def _described(self, data: Any) -> tuple[RowSpace, Form]:
+        """The points as rows with columns, and what those columns are."""
+        if self._form.has_coordinates:
+            space, form = self._space(data), self._form
+        elif data is not None:
+            form = Form.of(space := as_space(data))
+        if (data is None and not self._form.has_coordinates) or not isinstance(space, RowSpace):
+            raise ValueError("These points have no columns. Pass data=, a table with a row for each point.")
+        if len(space) != len(self.labels):
+            raise ValueError(f"`data` has {len(space):,} rows, but {len(self.labels):,} were clustered.")
+        return space, form
+
+    def _space(self, data: Any) -> Space:
+        """The clustered points with the problem's sites: those that the result still has, or else `data`."""
+        from foci.certifying import space_again
+
+        if data is None and self._posed is not None:
+            return self._posed.data
+        return space_again(self._statement, self._read_again(data))
+
+    def _read_again(self, data: Any) -> Any:
+        if data is None:
+            raise ValueError("This result no longer has its data. Pass it as data=.")
+        return self._form.read(data) if self._form.has_coordinates else data
 
     @cached_property
     def _predictor(self) -> Predictor | None:
-        return None if self._posed is None else self._posed.data.predictor(self._solution)
+        predictor = self._form.predictor(self._solution, self.centers)
+        return self._posed.data.predictor(self._solution) if predictor is None and self._posed else predictor
 
     def _measuring(self, data: Any) -> Predictor:
-        if data is not None and (self._predictor is None or self._predictor.holds_data):
-            return as_space(data).predictor(self._solution)
-        if self._predictor is None:
-            raise ValueError("This result no longer has its graph. Pass it as data=.")
-        return self._predictor
+        if data is None and self._predictor is None:
+            kind = self._form.kind
+            raise ValueError(f"This result no longer has its {kind}. Pass the foci.{kind.title()} as data=.")
+        if self._predictor is not None and (data is None or self._form.kind not in ("graph", "items")):
+            return self._predictor
+        return self._space(data).predictor(self._solution)
 
     def predict(self, new: Any, *, data: Any = None) -> Labels:
         """The nearest centre of each new point. `new` has the data's form; for a graph it lists nodes."""
@@ -126,7 +182,7 @@ class Result:
         """A proved lower bound on the cost of any clustering of this problem, and so on how much could be gained.
 
         It takes at most about `time_limit` seconds (10 by default), and less once the bound stops rising.
-        A result that was pickled needs its `data` again.
+        A result that was saved or pickled needs its `data` again. The result keeps the best as its `certificate`.
         """
         from foci.certifying import certify, pose_result_again
 
@@ -134,8 +190,23 @@ class Result:
         if posed is None or data is not None:
             # Given labels need not be the nearest centres.
             least = 0.0 if self.stop == "given" else self.cost
+            data = self._read_again(data)
             posed = pose_result_again(self._statement, data, self._weights, self._solution, least, self.cost)
-        return certify(posed, self._statement, self._solution, self.cost, time_limit, threads)
+        certificate = certify(posed, self._statement, self._solution, self.cost, time_limit, threads)
+        if self.certificate is None or certificate.lower_bound > self.certificate.lower_bound:
+            vars(self)["_certificate"] = certificate
+        return certificate
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """The best that `certify` has found so far."""
+        return vars(self).get("_certificate")
+
+    def save(self, path: FilePath) -> None:
+        """Write one file, which `foci.load` reads: the result and its certificate, without the data."""
+        from foci.saving import save
+
+        save(self, path)
 
     def __getstate__(self) -> dict[str, Any]:
         predictor = None if self._predictor is None or self._predictor.holds_data else self._predictor
@@ -156,10 +227,21 @@ class Result:
         unit = f" {self.unit}{'²' * (objective.power == 2)}{' × weight' * is_weighted}" if self.unit else ""
         lines = [
             f"{objective.title} of {len(self.labels):,} points with {centers}, {self.metric} distance",
-            f"cost: {self.cost:{',.0f' if 1e6 <= self.cost < 1e15 else ',.7g'}}{unit}, the {'weighted ' * is_weighted}{objective.wording}",
+            f"cost: {number(self.cost, 7)}{unit}, the {'weighted ' * is_weighted}{objective.wording}",
             f"stopped: {STOPS[self.stop]}",
         ]
-        return "\n  ".join(lines + ([f"guarantee: {self.guarantee}"] if self.guarantee else []))
+        lines += [f"guarantee: {self.guarantee}"] if self.guarantee else []
+        return "\n  ".join(lines + ([f"proved: {self.certificate.verdict}"] if self.certificate else []))
+
+    def _repr_html_(self) -> str:
+        table = self.table()
+        if self.center_ids is None:
+            if self._form.columns is None and self.centers is not None:
+                table |= {f"x{column}": values for column, values in enumerate(self.centers.T[:_MOST_SHOWN])}
+            table.pop("center", None)
+        if self._weights is None:
+            del table["weight"]
+        return html_summary(repr(self), dict(islice(table.items(), _MOST_SHOWN)))
 
 
 def assemble(
@@ -187,5 +269,6 @@ def assemble(
         _objective=problem.objective,
         _weights=posed.weights if posed.is_weighted else None,
         _solution=centers,
+        _form=Form.of(data),
         _posed=posed,
     )

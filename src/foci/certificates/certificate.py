@@ -55,6 +55,9 @@ class Certificate:
 
     def save(self, path: storage.FilePath) -> None:
         """Write one versioned file, which `foci.load` reads."""
+        storage.write(path, self.stored())
+
+    def stored(self) -> storage.Stored:
         fields = self.problem.fields() | {
             "lower_bound": self.lower_bound,
             "cost": self.cost,
@@ -63,7 +66,7 @@ class Certificate:
             "weights_fingerprint": self.weights_fingerprint,
         }
         witness = {_WITNESS + name: array for name, array in self.witness.arrays.items()}
-        storage.write(path, storage.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness))
+        return storage.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness)
 
     @classmethod
     def restored(cls, stored: storage.Stored) -> "Certificate":

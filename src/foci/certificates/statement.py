@@ -41,22 +41,10 @@ class Statement:
         arrays, rows = {"fixed": self.fixed}, self.site_rows
         if self.candidates is not None:
             arrays["candidates"] = self.candidates
-        if is_sparse(rows):
-            arrays |= {f"site_rows/{part}": np.asarray(getattr(rows, part)) for part in (*_SPARSE_PARTS, "shape")}
-        elif rows is not None:
-            arrays["site_rows"] = _plain(rows)
-        return arrays
+        return arrays if rows is None else arrays | rows_to_arrays("site_rows", rows)
 
     @classmethod
     def restored(cls, fields: Any, arrays: Any) -> "Statement":
-        rows = arrays.get("site_rows")
-        if "site_rows/shape" in arrays:
-            from scipy.sparse import csr_array
-
-            rows = csr_array(tuple(arrays[f"site_rows/{part}"] for part in _SPARSE_PARTS), arrays["site_rows/shape"])
-            rows.check_format()
-        elif rows is not None and rows.dtype.kind == "U":
-            rows = rows.tolist()
         words = [field_of(fields, name, str) for name in ("objective", "metric")]
         if not all(word.isalpha() and word.isascii() for word in words):
             raise ValueError("the objective or the metric is not a word")
@@ -67,7 +55,7 @@ class Statement:
             field_of(fields, "n_rows", int),
             arrays.get("candidates"),
             arrays["fixed"],
-            rows,
+            rows_from_arrays("site_rows", arrays),
             field_of(fields, "has_separate_sites", bool),
         )
 
@@ -76,6 +64,25 @@ def field_of(fields: Any, name: str, kind: type) -> Any:
     if not isinstance(fields[name], kind):
         raise ValueError(f"{name} is not a {kind.__name__}")
     return fields[name]
+
+
+def rows_to_arrays(name: str, rows: Any) -> dict[str, Array]:
+    if is_sparse(rows):
+        return {f"{name}/{part}": np.asarray(getattr(rows, part)) for part in (*_SPARSE_PARTS, "shape")}
+    return {name: _plain(rows)}
+
+
+def rows_from_arrays(name: str, arrays: Any) -> Any:
+    rows = arrays.get(name)
+    if f"{name}/shape" in arrays:
+        from scipy.sparse import csr_array
+
+        parts = tuple(arrays[f"{name}/{part}"] for part in _SPARSE_PARTS)
+        rows = csr_array(parts, arrays[f"{name}/shape"], copy=True)
+        rows.check_format()
+    elif rows is not None and rows.dtype.kind == "U":
+        rows = rows.tolist()
+    return rows
 
 
 def _plain(rows: Any) -> Array:

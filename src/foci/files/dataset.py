@@ -3,27 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from foci.arrays import Array, Floats
 from foci.files.names import Names
 from foci.files.selection import Selection
 from foci.files.table import Table
 from foci.files.wording import counted
+from foci.scaling import Scaling
 
 if TYPE_CHECKING:
     from foci.spaces.base import Space
-
-
-class Scaling(NamedTuple):
-    mean: Floats
-    spread: Floats
-
-    def apply(self, values: Floats) -> Floats:
-        return (values - self.mean) / self.spread
-
-    def undo(self, values: Floats) -> Floats:
-        return values * self.spread + self.mean
 
 
 @dataclass

@@ -8,12 +8,13 @@ import foci
 from foci.arrays import Array, Floats
 from foci.files import selection
 from foci.files.array_files import as_table, is_used_whole, numbered_rows
-from foci.files.dataset import Dataset, Scaling, describe_rows
+from foci.files.dataset import Dataset, describe_rows
 from foci.files.names import Names
 from foci.files.options import COLUMN_OPTIONS, ReadOptions
 from foci.files.references import read_weights
 from foci.files.source import ARRAYS, Source
 from foci.files.table import Table
+from foci.scaling import Scaling
 
 DOMINANT_SHARE = 0.95
 

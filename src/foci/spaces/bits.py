@@ -66,7 +66,7 @@ class Bits(RowSpace):
 
     def _reader(self) -> Callable[[Any], RowSpace]:
         return partial(
-            _read,
+            read_like,
             metric=self.metric,
             width=self.table.width,
             packed=self._is_packed,
@@ -104,7 +104,7 @@ def _packed_table(packed: Array, metric: str, n_bits: int | None) -> BitTable:
     return BitTable(int(width), metric, words=words_of_bytes(packed, int(width)))
 
 
-def _read(
+def read_like(
     rows: Any, metric: str, width: int, packed: bool, columns: list[Any] | None, categories: Categories | None
 ) -> RowSpace:
     """Rows in the data's form, or as plain bits, or under the Euclidean distance as any real coordinates."""

@@ -122,7 +122,7 @@ class Matrix(TiledSpace):
             raise ValueError(f"is_metric=True, but D[{i}, {m}] is more than D[{i}, {j}] + D[{j}, {m}].")
 
     def predictor(self, centers: Centers) -> Predictor:
-        return Predictor(partial(_read, n_sites=self.n_sites, columns=self.columns), None, centers)
+        return Predictor(partial(read_like, n_sites=self.n_sites, columns=self.columns), None, centers)
 
 
 class _Block(Matrix):
@@ -142,7 +142,7 @@ class Computed(Matrix):
         self.n_sites, self.own_sites = space.n_sites, space.own_sites
 
 
-def _read(rows: Any, n_sites: int, columns: list[Any] | None) -> Matrix:
+def read_like(rows: Any, n_sites: int, columns: list[Any] | None) -> Matrix:
     if isinstance(rows, Matrix):
         space = rows
     elif (

@@ -88,7 +88,7 @@ class Vectors(RowSpace):
         return True
 
     def _reader(self) -> Callable[[Any], RowSpace]:
-        return partial(_read, metric=self.metric, columns=self.columns, width=self.values.shape[1])
+        return partial(read_like, metric=self.metric, columns=self.columns, width=self.values.shape[1])
 
     def _rows_at(self, numbers: Ints) -> Any:
         return self.values[numbers]
@@ -98,7 +98,7 @@ class Vectors(RowSpace):
         return Vectors(stacked(self.values, other.values), self.metric)
 
 
-def _read(rows: Any, metric: str, columns: list[Any] | None, width: int) -> Vectors:
+def read_like(rows: Any, metric: str, columns: list[Any] | None, width: int) -> Vectors:
     if isinstance(rows, Vectors) and rows.metric != metric:
         raise ValueError(f"These rows are under the {rows.metric} distance, but the data is under {metric}.")
     space = rows if isinstance(rows, Vectors) else Vectors(in_columns(rows, columns), metric)

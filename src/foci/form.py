@@ -1,0 +1,81 @@
+"""What the data's rows look like, without any of them: enough to read more rows, and to speak of a centre by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Centers
+from foci.scaling import Scaling
+from foci.spaces import bits, matrix, vectors
+from foci.spaces.base import Predictor, Space
+from foci.spaces.categories import Categories
+from foci.spaces.names import as_names
+from foci.spaces.numbers import is_sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    kind: str
+    """vectors, bits, matrix, graph or items."""
+    metric: str
+    width: int
+    """The number of columns, or for a space without coordinates of sites."""
+    columns: list[Any] | None = None
+    is_packed: bool = False
+    categories: Categories | None = None
+    scaling: Scaling | None = None
+    """From the units of the caller's rows, and of `Result.centers`, to those in which distance is measured."""
+    are_baskets: bool = False
+    """Whether the columns are the items seen so far, so that new rows may bring more."""
+
+    @classmethod
+    def of(cls, space: Space) -> Form:
+        if isinstance(space, vectors.Vectors):
+            return cls("vectors", space.metric, space.values.shape[1], space.columns)
+        if isinstance(space, bits.Bits):
+            return cls("bits", space.metric, space.table.width, space.columns, space._is_packed, space.categories)
+        kind = {"precomputed": "matrix", "path": "graph", "function": "items"}[space.metric]
+        return cls(kind, space.metric, space.n_sites, space.columns)
+
+    @property
+    def has_coordinates(self) -> bool:
+        return self.kind in ("vectors", "bits")
+
+    def read(self, rows: Any) -> Space:
+        if self.kind == "matrix":
+            return matrix.read_like(rows, self.width, self.columns)
+        if self.kind == "bits":
+            return bits.read_like(rows, self.metric, self.width, self.is_packed, self.columns, self.categories)
+        space = vectors.read_like(rows, self.metric, self.columns, self.width)
+        if self.scaling is None:
+            return space
+        return vectors.Vectors(self.scaling.apply(dense(space.values)), self.metric)
+
+    def predictor(self, solution: Centers, rows: Any) -> Predictor | None:
+        """For centres that have these `rows`. None where it takes a graph or a function."""
+        if self.kind == "matrix" or solution.ndim == 2:
+            return Predictor(self.read, None, solution)
+        return Predictor(self.read, self.read(rows), np.arange(len(solution))) if self.has_coordinates else None
+
+    def level_spans(self) -> Iterator[tuple[Any, list[Any], slice]]:
+        """Each categorical column's name, its levels, and their bits."""
+        start = 0
+        for name, levels in self.categories.levels.items() if self.categories else ():
+            yield name, levels, slice(start, start + len(levels))
+            start += len(levels)
+
+    def named_columns(self, rows: Any) -> dict[Any, Array]:
+        """Rows of coordinates under the input's column names, if it had any. A mean of categories shows its mode."""
+        if not self.has_coordinates or self.columns is None or rows is None or is_sparse(rows):
+            return {}
+        if self.categories:
+            return {name: as_names(levels)[rows[:, span].argmax(axis=1)] for name, levels, span in self.level_spans()}
+        return dict(zip(self.columns, rows.T, strict=True))
+
+
+def dense(rows: Any) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows

@@ -1,0 +1,84 @@
+"""What sets each cluster apart: the columns in which its mean is farthest from that of all rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Floats, Ints, Labels
+from foci.form import Form, dense
+from foci.spaces.names import as_names
+from foci.spaces.numbers import is_sparse
+from foci.spaces.rows import RowSpace
+
+_VALUES_AT_ONCE = 1 << 20
+
+
+def members_of(labels: Labels, weights: Floats, k: int) -> list[Ints]:
+    """Each cluster's rows of positive weight."""
+    rows = np.flatnonzero(weights)
+    sizes = np.bincount(labels[rows], minlength=k)
+    return np.split(rows[np.argsort(labels[rows], kind="stable")], np.cumsum(sizes)[:-1])
+
+
+def profile(space: RowSpace, form: Form, labels: Labels, weights: Floats, k: int, top: int) -> dict[str, Array]:
+    overall, spread = _moments(space, np.flatnonzero(weights), weights)
+    # In standard deviations the rarest bits and words would always come first.
+    is_counted = space.is_binary or is_sparse(space.point_rows(np.arange(1)))
+    spans = [span for _, _, span in form.level_spans()]
+    parts = []
+    for cluster, members in enumerate(members_of(labels, weights, k)):
+        if not len(members):
+            continue
+        mean = _moments(space, members, weights)[0]
+        difference = mean - overall
+        if space.metric == "haversine":
+            difference[1] = _east_of(overall[1], mean[1])
+        effect = np.divide(difference, spread, out=np.zeros(len(mean)), where=spread > 0)
+        scores = np.abs(difference if is_counted else effect)
+        columns = np.array([s.start + difference[s].argmax() for s in spans]) if spans else np.flatnonzero(spread)
+        if len(columns) > top:
+            columns = np.sort(columns[np.argpartition(-scores[columns], top)[:top]])
+        columns = columns[np.argsort(-scores[columns], kind="stable")]
+        shown = form.scaling.undo(mean) if form.scaling else mean
+        parts.append((np.full(len(columns), cluster), columns, shown[columns], effect[columns]))
+    clusters, columns, means, effects = map(np.concatenate, zip(*parts, strict=True))
+    overall = form.scaling.undo(overall) if form.scaling else overall
+    return {"cluster": clusters, **_names(form, columns), "mean": means, "overall": overall[columns], "effect": effects}
+
+
+def _names(form: Form, columns: Ints) -> dict[str, Array]:
+    if not form.categories:
+        return {"column": columns if form.columns is None else as_names(form.columns)[columns]}
+    names, levels = zip(*((name, level) for name, levels, _ in form.level_spans() for level in levels), strict=True)
+    return {"column": as_names(names)[columns], "level": as_names(levels)[columns]}
+
+
+def _moments(space: RowSpace, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Each column's weighted mean and standard deviation."""
+    first, total = space.point_rows(rows[:1]), weights[rows].sum()
+    # Measured from a row of the data, a column far from zero keeps its digits.
+    origin = np.zeros(first.shape[1]) if is_sparse(first) or space.is_binary else dense(first)[0].astype(np.float64)
+    sums, squares = np.zeros(len(origin)), np.zeros(len(origin))
+    for part, block in _blocks(space, rows, 1 << 8 if is_sparse(first) else len(origin)):
+        offsets = block.astype(np.float64) if is_sparse(block) or space.is_binary else block - origin
+        if space.metric == "haversine":
+            offsets[:, 1] = _east_of(0, offsets[:, 1])
+        shares = weights[part] / total
+        sums += shares @ offsets
+        squares += shares @ (offsets if space.is_binary else offsets * offsets)
+    mean, variance = origin + sums, squares - sums * sums
+    if space.metric == "haversine":
+        mean[1] = _east_of(0, mean[1])
+    return mean, np.sqrt(np.where(variance > 1e-12 * squares, variance, 0))
+
+
+def _blocks(space: RowSpace, rows: Ints, width: int) -> Iterator[tuple[Ints, Any]]:
+    height = max(1, _VALUES_AT_ONCE // width)
+    for start in range(0, len(rows), height):
+        yield rows[start : start + height], space.point_rows(rows[start : start + height])
+
+
+def _east_of(origin: Any, longitude: Any) -> Any:
+    """Degrees the short way round."""
+    return (longitude - origin + 180) % 360 - 180

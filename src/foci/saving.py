@@ -1,0 +1,199 @@
+"""A result as one file: all but its data, and no pickle. docs/saving.md describes the contents."""
+
+import datetime
+import os
+import warnings
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from foci import storage
+from foci.arrays import Array, read_only
+from foci.certificates.certificate import KIND as CERTIFICATE
+from foci.certificates.certificate import Certificate
+from foci.certificates.statement import Statement, field_of, rows_from_arrays, rows_to_arrays
+from foci.form import Form
+from foci.objectives import objective_named
+from foci.result import STOPS, Result
+from foci.scaling import Scaling
+from foci.spaces.categories import Categories
+from foci.theory.guarantees import Guarantee
+
+RESULT = "result"
+
+
+def save(result: Result, path: storage.FilePath) -> None:
+    form, statement, ids = result._form, result._statement, result.center_ids
+    optional = {"weights": result._weights, "center_indices": result.center_indices}
+    arrays: dict[str, Array] = {"labels": result.labels, "distances": result.distances, "solution": result._solution}
+    arrays |= {name: array for name, array in optional.items() if array is not None}
+    arrays |= _within("problem", statement.arrays())
+    if result.centers is not None:
+        arrays |= rows_to_arrays("centers", result.centers)
+    if form.scaling:
+        arrays["scaling"] = np.stack(form.scaling)
+    if ids is not None and not ids.dtype.hasobject:
+        arrays["center_ids"] = ids
+    fields = {
+        "problem": statement.fields(),
+        "form": _form_fields(form),
+        "cost": result.cost,
+        "unit": result.unit,
+        "stop": result.stop,
+        "guarantee": result.guarantee and asdict(result.guarantee),
+        "separation": _to_json(result.separation),
+        "center_ids": _ids_to_json(ids) if ids is not None and ids.dtype.hasobject else None,
+        "certificate": None,
+    }
+    if result.certificate:
+        _, fields["certificate"], proof = result.certificate.stored()
+        arrays |= _within(CERTIFICATE, proof)
+    storage.write(path, storage.Stored(RESULT, fields, arrays))
+
+
+def load(path: storage.FilePath) -> Any:
+    """The `Result` or `Certificate` that `save` wrote. Loading does not check a certificate: `verify` does."""
+    stored = storage.read(path)
+    if stored.kind not in (RESULT, CERTIFICATE):
+        raise ValueError(f"{os.fspath(path)!r} holds a {stored.kind!r}, which this foci cannot read. Upgrade foci.")
+    with storage.reporting_damage(path):
+        return _restored(stored.fields, stored.arrays) if stored.kind == RESULT else Certificate.restored(stored)
+
+
+def load_certificate(path: storage.FilePath) -> Certificate:
+    """One saved alone, or with its result."""
+    saved = load(path)
+    certificate = saved.certificate if isinstance(saved, Result) else saved
+    if certificate is None:
+        raise ValueError(f"{os.fspath(path)!r} holds a result with no certificate. Certify it before saving it.")
+    return certificate
+
+
+def _restored(fields: Any, stored_arrays: Any) -> Result:
+    arrays = {name: read_only(array) for name, array in stored_arrays.items()}
+    statement = Statement.restored(fields["problem"], _inside("problem", stored_arrays))
+    ids, guarantee = fields["center_ids"], fields["guarantee"]
+    result = Result(
+        labels=arrays["labels"],
+        distances=arrays["distances"],
+        cost=field_of(fields, "cost", float),
+        centers=rows_from_arrays("centers", arrays),
+        center_indices=arrays.get("center_indices"),
+        center_ids=arrays.get("center_ids") if ids is None else read_only(np.fromiter(map(_from_json, ids), object)),
+        n_fixed=len(statement.fixed),
+        metric=statement.metric,
+        unit=fields["unit"],
+        stop=fields["stop"],
+        guarantee=guarantee and Guarantee(**guarantee),
+        _objective=objective_named(statement.objective, statement.metric),
+        _weights=arrays.get("weights"),
+        _solution=stored_arrays["solution"],
+        _form=_restored_form(fields["form"], statement.metric, arrays.get("scaling")),
+    )
+    vars(result).update(_statement=statement, separation=_from_json(fields["separation"]))
+    if proof := fields["certificate"]:
+        stored = storage.Stored(CERTIFICATE, proof, _inside(CERTIFICATE, stored_arrays))
+        vars(result)["_certificate"] = Certificate.restored(stored)
+    _check(result, statement.n_rows)
+    return result
+
+
+def _check(result: Result, n_rows: int) -> None:
+    """Kernels trust the centres' numbers and width, so a file's are checked first."""
+    solution, form, labels = result._solution, result._form, result.labels
+    if solution.ndim == 2:
+        fits = solution.dtype == np.float64 and solution.shape[1] == form.width and np.isfinite(solution).all()
+        fits = fits and form.has_coordinates
+    else:
+        n_sites = np.inf if form.has_coordinates else form.width
+        fits = solution.dtype == np.int64 and solution.ndim == 1 and np.all((solution >= 0) & (solution < n_sites))
+    if not fits or not result.k or (form.has_coordinates and result.centers.shape != (result.k, form.width)):
+        raise ValueError("the centres do not fit the columns")
+    shapes = {array.shape for array in (labels, result.distances, result._weights) if array is not None}
+    if shapes != {(n_rows,)} or labels.dtype != np.int32 or not -1 <= labels.min() <= labels.max() < result.k:
+        raise ValueError("the labels do not fit the rows and centres")
+    if result.stop not in STOPS:
+        raise ValueError("the reason for stopping is unknown")
+
+
+def _within(folder: str, arrays: Any) -> dict[str, Array]:
+    return {f"{folder}/{name}": array for name, array in arrays.items()}
+
+
+def _inside(folder: str, arrays: Any) -> dict[str, Array]:
+    return {name.removeprefix(f"{folder}/"): array for name, array in arrays.items() if name.startswith(f"{folder}/")}
+
+
+def _form_fields(form: Form) -> dict[str, Any]:
+    categories = form.categories
+    try:
+        columns = _to_json(form.columns)
+        levels = categories and [_to_json([name, levels]) for name, levels in categories.levels.items()]
+    except TypeError as error:
+        raise TypeError(
+            f"A column or a category is named {error}. Turn such names into text, and cluster again."
+        ) from None
+    return {
+        **{name: getattr(form, name) for name in ("kind", "width", "is_packed", "are_baskets")},
+        "columns": columns,
+        "levels": levels,
+        "keeps_missing": categories and categories.keeps_missing,
+    }
+
+
+def _restored_form(fields: Any, metric: str, scaling: Array | None) -> Form:
+    levels = fields["levels"]
+    return Form(
+        field_of(fields, "kind", str),
+        metric,
+        field_of(fields, "width", int),
+        _from_json(fields["columns"]),
+        fields["is_packed"],
+        Categories(dict(_from_json(levels)), fields["keeps_missing"]) if levels else None,
+        None if scaling is None else Scaling(*scaling),
+        fields["are_baskets"],
+    )
+
+
+def _ids_to_json(ids: Array) -> list[Any]:
+    try:
+        return _to_json(list(ids))
+    except TypeError as error:
+        warnings.warn(f"A centre is named {error}. The centres' names are saved as text.", UserWarning, stacklevel=4)
+        return [None if name is None else str(name) for name in ids]
+
+
+_FROM_TEXT: dict[str, Any] = {
+    "float": float,
+    "bytes": bytes.fromhex,
+    "datetime": datetime.datetime.fromisoformat,
+    "date": datetime.date.fromisoformat,
+}
+
+
+def _to_json(name: Any) -> Any:
+    """What JSON lacks becomes an object of one key, which names its type."""
+    if isinstance(name, np.bool_ | np.integer | np.floating):
+        name = name.item()
+    if isinstance(name, float) and not np.isfinite(name):
+        return {"float": str(name)}
+    if name is None or isinstance(name, str | int | float):
+        return name
+    if isinstance(name, list | tuple):
+        parts = [_to_json(part) for part in name]
+        return parts if isinstance(name, list) else {"tuple": parts}
+    if isinstance(name, bytes):
+        return {"bytes": name.hex()}
+    if isinstance(name, datetime.date) and name == name:  # pandas' NaT passes for a date
+        return {"datetime" if isinstance(name, datetime.datetime) else "date": name.isoformat()}
+    raise TypeError(f"by a {type(name).__name__}, which only a pickle could hold")
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_json(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    return tuple(_from_json(content)) if kind == "tuple" else _FROM_TEXT[kind](content)
