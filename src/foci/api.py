@@ -1,6 +1,7 @@
 """`cluster`: validate once, run the method, assemble the result."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,42 +59,64 @@ def cluster(
         device: Only "cpu".
         progress: Whether to show a progress bar. By default, on long runs at a terminal.
     """
-    if type(method) not in SCOPES:
-        raise TypeError(
-            f"`method` is one of {', '.join(f'foci.{kind.__name__}()' for kind in SCOPES)}, not {method!r}."
-        )
+    check_method(method)
     if device not in (None, "cpu"):
         raise ValueError(f"device={device!r} is not supported: foci runs on the CPU.")
     if time_limit is not None:
         time_limit = check_amount("time_limit", time_limit, may_be_infinite=True)
     with using_threads(checked_threads(threads)), progress_bar(progress) as reporter:
-        run = Run(_generator(seed), Budget(time_limit, reporter))
+        run = Run(generator(seed), Budget(time_limit, reporter))
         posed = pose(
             data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
             prefers_points=not SCOPES[type(method)].free_centers,
         )  # fmt: skip
-        problem = posed.problem
-        if reason := refusal(
-            problem.objective.name, problem.space.metric, problem.is_free, type(method), radius is not None
-        ):
-            raise ValueError(reason)
-        method.check(problem, run.budget.time_limit < np.inf)
-        _check_reach(posed)
-        try:
-            solution = method.solve(problem, starting_centers(posed, init), run)
-            return _result(posed, solution, run, candidates)
-        except Unreachable as error:
-            raise ValueError(
-                f"With k = {problem.k}, no centres were found that reach every point. "
-                f"Left unreachable: {posed.row_names(error.rows)}. Raise k, or give those points weight 0."
-            ) from None
+        return solve_posed(posed, method, init, run, candidates)
+
+
+def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: Any = None) -> Result:
+    """Refuse or solve. `init` and `candidates` are as the caller gave them."""
+    problem = posed.problem
+    if reason := refusal(
+        problem.objective.name, problem.space.metric, problem.is_free, type(method), problem.radius is not None
+    ):
+        raise ValueError(reason)
+    if problem.is_free and not SCOPES[type(method)].free_centers:
+        return _solve_on_points(posed, method, init, run)
+    method.check(problem, run.budget.time_limit < np.inf)
+    _check_reach(posed)
+    try:
+        return _result(posed, method.solve(problem, starting_centers(posed, init), run), run, candidates)
+    except Unreachable as error:
+        raise ValueError(
+            f"With k = {problem.k}, no centres were found that reach every point. "
+            f"Left unreachable: {posed.row_names(error.rows)}. Raise k, or give those points weight 0."
+        ) from None
+
+
+def _solve_on_points(posed: Posed, method: Method, init: Any, run: Run) -> Result:
+    """The centres are points and keep their indices, but a certificate speaks of the free optimum, as was asked."""
+    problem = posed.problem
+    on_points = pose(
+        posed.data, problem.k if problem.radius is None else None, problem.objective.name, candidates="points",
+        weights=posed.weights if posed.is_weighted else None, fixed=posed.fixed, radius=problem.radius,
+    )  # fmt: skip
+    result = solve_posed(on_points, method, init, run)
+    centers = np.concatenate([problem.fixed, on_points.data.coordinates(result._solution[len(problem.fixed) :])])
+    return replace(result, _solution=centers, _posed=posed)
+
+
+def check_method(method: Any) -> None:
+    if type(method) not in SCOPES:
+        raise TypeError(
+            f"`method` is one of {', '.join(f'foci.{kind.__name__}()' for kind in SCOPES)}, not {method!r}."
+        )
 
 
 def checked_threads(threads: Any) -> int | None:
     return None if threads is None else min(check_count("threads", threads), MAX_THREADS)
 
 
-def _generator(seed: Any) -> np.random.Generator:
+def generator(seed: Any) -> np.random.Generator:
     if seed is not None and not hasattr(seed, "random"):
         check_count("seed", seed, least=0)
     return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
@@ -106,7 +129,7 @@ def _check_reach(posed: Posed) -> None:
         return
     needed = problem.space.nearest(np.concatenate([problem.fixed, problem.sites]))[1][:, 0]
     if len(beyond := np.flatnonzero(needed > problem.radius)):
-        worst = needed.argmax(keepdims=True)
+        worst = np.array([needed.argmax()])
         needs = f"needs a radius of {needed[worst[0]]:.10g}" if needed[worst[0]] < np.inf else "can reach none"
         raise ValueError(
             f"No candidate is within {problem.radius:.10g} of {len(beyond):,} of the points. "
@@ -120,7 +143,7 @@ def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Resu
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
     if problem.radius is None and len(assignment) < problem.k:
         message = f"k is {problem.k}, but {len(assignment)} centres already stand on every distinct point."
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warnings.warn(message, UserWarning, stacklevel=4)
     if posed.rows is not None:
         assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
     stop = "time_limit" if run.budget.cut_short else solution.stop

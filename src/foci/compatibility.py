@@ -8,12 +8,17 @@ from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import Lloyd
 from foci.methods.swap import Swap
 
-FREE_CENTERS = {"kmeans": ("euclidean", "cosine")}
+FREE_CENTERS = {
+    "kmeans": ("euclidean", "cosine"),
+    "kmedian": ("euclidean", "manhattan", "hamming"),
+    "kcenter": ("euclidean", "chebyshev"),
+}
 """For each objective, the distances under which a cluster has a best centre that foci can compute."""
 
 
 class Scope(NamedTuple):
     free_centers: bool
+    """Whether it moves centres off the points. If not, a free problem gets an answer on the points."""
     radius: bool
 
 
@@ -31,7 +36,10 @@ def has_free_centers(objective: str, metric: str) -> bool:
 
 def no_free_centers(objective: str, metric: str) -> str:
     offered = "; ".join(f"{name} under {' or '.join(metrics)}" for name, metrics in FREE_CENTERS.items())
-    return f'{objective} under the {metric} distance has no free centres (there are for {offered}). Use candidates="points".'
+    return (
+        f"{objective} under the {metric} distance has no free centres (there are for {offered}). "
+        'Use candidates="points".'
+    )
 
 
 def refusal(objective: str, metric: str, is_free: bool, method: type[Method], has_radius: bool) -> str | None:
@@ -43,8 +51,6 @@ def refusal(objective: str, metric: str, is_free: bool, method: type[Method], ha
         return f"{method.__name__} needs k. With `radius`, use {_having('radius')}."
     if is_free and not has_free_centers(objective, metric):
         return no_free_centers(objective, metric)
-    if is_free and not scope.free_centers:
-        return f"{method.__name__} puts centres on points. For free centres use {_having('free_centers')}."
     return None
 
 

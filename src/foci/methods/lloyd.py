@@ -23,7 +23,7 @@ class Lloyd(Method):
     """The Voronoi iteration. `max_iter` counts recentrings, and an assignment follows the last.
 
     Free centres stop once their squared shifts add up to at most `tol` times the data's mean variance, as in
-    scikit-learn. Centres on points stop when none moves.
+    scikit-learn. Centres on points, and under other distances than Euclidean and cosine, stop when none moves.
     """
 
     max_iter: int = 300
@@ -36,6 +36,8 @@ class Lloyd(Method):
     def check(self, problem: Problem, has_time_limit: bool) -> None:
         if not problem.is_free and self.tol not in (0, _DEFAULT_TOL):
             raise ValueError("`tol` is for free centres: those on points stop when none moves. Use `max_iter`.")
+        if problem.space.metric not in ("euclidean", "cosine") and self.tol not in (0, _DEFAULT_TOL):
+            raise ValueError(f"Under {problem.space.metric}, centres stop when none moves: use `max_iter`, not `tol`.")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
         assignment = reaching_all(problem, seeded(problem, start, run), run)

@@ -1,4 +1,4 @@
-"""The best centre of each cluster: its mean if centres are free, else the site that serves it at least cost."""
+"""The best centre of each cluster: a mean, median or ball's centre if free, else the site that serves it cheapest."""
 
 from collections.abc import Callable
 
@@ -6,19 +6,21 @@ import numpy as np
 
 from foci.arrays import Centers, Floats, Ints, Labels
 from foci.methods.base import Run
+from foci.methods.clusters import Clusters, members_of
+from foci.methods.medoids import contending_costs, shortlist, sites_for_cluster
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.means import MeanAssignment, means_of
 
 Recenter = Callable[[Assignment], Centers]
 
-_BLOCK = 1 << 19  # distances held at once
+_ROUGH, _FINE = 1e-3, 1e-9  # the net pull at which a geometric median is left, while points move and once they rest
 
 
 def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recenter:
     """A function from an assignment to new centres. With `sample`, medoids are sought in linear time, not exactly."""
     if problem.is_free:
-        return _means
+        return _means if problem.objective.name == "kmeans" else _FreeCenters(problem, run)
     settled: dict[int, Ints] = {}
 
     def medoids(assignment: Assignment) -> Centers:
@@ -33,8 +35,8 @@ def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recent
                 sites = sites_for_cluster(problem, members)
                 sites = sites[~is_open[sites]]
                 if sample:
-                    sites = _shortlist(problem, members, sites, sample, run.rng)
-                totals = cluster_costs(problem, members, sites)
+                    sites = shortlist(problem, members, sites, distances[members], sample, run.rng)
+                totals = contending_costs(problem, members, sites)
                 current = problem.objective.total(problem.objective.costs(distances[members], problem.weights[members]))
                 if len(sites) and totals.min() < current * (1 - 1e-12):
                     centers[cluster] = sites[totals.argmin()]
@@ -51,11 +53,13 @@ def best_centers(problem: Problem, labels: Labels, k: int) -> Centers:
     sizes = np.bincount(labels, minlength=k)
     if not sizes.all():
         raise ValueError(f"All the rows of cluster {sizes.argmin()} have weight 0, so it has no centre.")
-    clusters = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    clusters = members_of(labels, k)
     if problem.is_free:
         first_points = problem.centers_at(problem.sites[[members[0] for members in clusters]])
-        return means_of(problem.space, problem.weights, labels, first_points)
-    return problem.sites[[cluster_costs(problem, members, problem.sites).argmin() for members in clusters]]
+        if problem.objective.name == "kmeans":
+            return means_of(problem.space, problem.weights, labels, first_points)
+        return _rule_for(problem)(Clusters(problem, labels, sizes > 0), first_points, _FINE)
+    return problem.sites[[contending_costs(problem, members, problem.sites).argmin() for members in clusters]]
 
 
 def _means(assignment: Assignment) -> Centers:
@@ -63,43 +67,38 @@ def _means(assignment: Assignment) -> Centers:
     return assignment.means()
 
 
-def sites_for_cluster(problem: Problem, members: Ints) -> Ints:
-    """Where a cluster's centre is sought: on its own points if those are the candidates, else on every candidate."""
-    own = problem.space.own_sites
-    return (
-        own[members]
-        if own is not None and problem.points_are_candidates and len(problem.sites) <= len(own)
-        else problem.sites
-    )
+def _rule_for(problem: Problem) -> Callable[[Clusters, Floats, float], Floats]:
+    from foci.methods import balls, medians
+
+    is_euclidean = problem.space.metric == "euclidean"
+    if problem.objective.is_sum:
+        return medians.geometric_medians if is_euclidean else medians.coordinate_medians
+    return balls.ball_centers if is_euclidean else balls.box_middles
 
 
-def cluster_costs(problem: Problem, members: Ints, sites: Ints, weights: Floats | None = None) -> Floats:
-    """What these points would cost if all were served from each of the sites."""
-    objective, totals = problem.objective, np.empty(len(sites))
-    weights, width = problem.weights[members] if weights is None else weights, max(16, _BLOCK // len(members))
-    for start in range(0, len(sites), width):
-        block = problem.space.distances(sites[start : start + width], members)
-        if objective.is_sum:
-            totals[start : start + width] = np.einsum(
-                "i,ij->j", weights, block * block if objective.power == 2 else block
-            )
+class _FreeCenters:
+    """Recentres only the clusters that have gained or lost a point, or whose centre someone else has moved."""
+
+    def __init__(self, problem: Problem, run: Run) -> None:
+        self.problem, self.budget, self.rule = problem, run.budget, _rule_for(problem)
+        self.is_iterative = problem.objective.is_sum and problem.space.metric == "euclidean"
+        self.centers: Centers = np.empty(0)
+        self.labels, self.is_rough = np.empty(0, np.int32), np.empty(0, bool)
+
+    def __call__(self, assignment: Assignment) -> Centers:
+        labels, centers, precision = assignment.labels.copy(), assignment.centers.copy(), _ROUGH
+        if centers.shape == self.centers.shape:
+            is_due, moved = (centers != self.centers).any(axis=1), np.flatnonzero(labels != self.labels)
+            is_due[labels[moved]] = is_due[self.labels[moved]] = True
+            if not is_due.any():
+                is_due, precision = self.is_rough, _FINE
+            self.is_rough = (self.is_rough | is_due) & (self.is_iterative and precision == _ROUGH)
         else:
-            totals[start : start + width] = block.max(axis=0)
-    return totals
-
-
-def _shortlist(problem: Problem, members: Ints, sites: Ints, sample: int, rng: np.random.Generator) -> Ints:
-    """Judge all sites on the same few points, keep the best quarter, and repeat with four times the points.
-
-    This is correlated sequential halving (Baharav and Tse, 2019).
-    """
-    weights = problem.weights[members]
-    # Sorting by exponential clocks draws by weight without replacement.
-    judges = np.argsort(rng.exponential(size=len(members)) / weights)
-    totals, seen = np.zeros(len(sites)), 0
-    while sample < len(members) and len(sites) > 4:
-        fresh = judges[seen:sample]
-        totals += cluster_costs(problem, members[fresh], sites, np.maximum(weights[fresh], weights.sum() / sample))
-        best = np.argsort(totals, kind="stable")[: max(4, len(sites) // 4)]
-        sites, totals, seen, sample = sites[best], totals[best] / 4, sample, 4 * sample  # a judge now stands for fewer
-    return sites
+            is_due, self.is_rough = np.ones(len(centers), bool), np.full(len(centers), self.is_iterative)
+        is_due &= assignment.sizes > 0
+        is_due[: len(self.problem.fixed)] = False
+        with self.budget.interruptible():
+            if is_due.any():
+                centers[is_due] = self.rule(Clusters(self.problem, labels, is_due), centers[is_due], precision)
+        self.labels, self.centers = labels, centers.copy()
+        return centers

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foci.arrays import Centers, Floats, Ints
+from foci.methods.ball_search import stable_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.bottleneck_swap import bottleneck_swaps
 from foci.methods.feasibility import reaching_all
@@ -48,6 +49,8 @@ class Swap(Method):
         refuse_if_hopeless(problem, self.p, has_time_limit)
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        if problem.is_free and not problem.objective.is_sum:
+            return stable_balls(problem, start, self.p, run)
         if not problem.objective.is_sum:
             first = Gonzalez().solve(problem, start, run)
             centers = reaching_all(problem, first.assignment, run).centers

@@ -64,7 +64,7 @@ class RowSpace(TiledSpace):
         return space
 
     def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
-        if centers.ndim == 2 and depth == 1:
+        if centers.ndim == 2 and depth == 1 and self._keys_are_squares:
             return MeanAssignment(self, centers, objective, weights)
         return super().assign(centers, objective, weights, depth)
 
