@@ -1,0 +1,196 @@
+"""Points divided into clusters, in the float32 form on which Hartigan's moves and the relocation trials work."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Floats, Ints, Labels, aligned
+from foci.kernels import hartigan
+from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, SECOND, TRAVEL, DenseEntries, SparseEntries
+from foci.kernels.pool import run_slices
+from foci.kernels.relocation import DICE, Room, Tariff, relocate
+from foci.kernels.simd import LANES
+from foci.spaces.bit_table import BitTable
+from foci.spaces.tables import DenseTable
+
+_IMMOVABLE = 2.0**60  # the mass of a fixed centre: no point can shift it
+_PATIENCE = 0.3
+_CALL = 5000  # nanoseconds to get from Python into a kernel
+
+
+def entries_per_row(space: Any) -> float:
+    table = space.table
+    if isinstance(table, DenseTable):
+        return table.width
+    return float(table.counts.sum() if isinstance(table, BitTable) else table.points().starts[-1]) / table.size
+
+
+def tariff_for(space: Any, k: int) -> Tariff:
+    entries, vectors = entries_per_row(space), -(-k // 16)
+    if isinstance(space.table, DenseTable):
+        return Tariff(12 + vectors * (1 + 0.22 * entries), 25 + 2.0 * entries)
+    entries *= 1 + min(2.0, space.table.width * vectors / 16_000)  # a wide table misses the cache
+    return Tariff(15 + vectors * (1 + 0.2 * entries), 25 + 2.0 * entries)
+
+
+def _lists(table: Any) -> tuple[Ints, Array, Floats]:
+    if isinstance(table, BitTable):
+        return *table.lists, np.empty(0)
+    points = table.points()
+    return points.starts, points.columns, points.values
+
+
+class Rows:
+    """A copy of a space's points, shifted and scaled so that float32 loses least, with weights that average 1."""
+
+    def __init__(self, space: Any, weights: Floats) -> None:
+        self.space, self.is_spherical, self.width = space, space.metric == "cosine", space.table.width
+        self.is_dense = isinstance(space.table, DenseTable)
+        self.origin: Any = 0.0
+        self.unit, self.unit_weight = 1.0, float(weights.mean())
+        self.weights = (weights / self.unit_weight).clip(1e-20).astype(np.float32)
+        self.squares = np.zeros(len(space), np.float32)
+        self.entries = self._dense(space.table, space.rows) if self.is_dense else self._sparse(space.table, space.rows)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def _dense(self, table: DenseTable, rows: Array) -> DenseEntries:
+        if not self.is_spherical:
+            sample = table.coordinates(rows[:: max(1, len(rows) // 31)])
+            self.origin, self.unit = np.sort(sample, axis=0)[len(sample) // 2], table.largest or 1.0
+        values = np.empty((len(rows), self.width), np.float32)
+
+        def fill(part: slice) -> None:
+            np.divide(table.values.take(rows[part], axis=0) - self.origin, self.unit, out=values[part])
+
+        run_slices(fill, len(rows), self.width, longest=max(1, (1 << 15) // self.width))
+        return DenseEntries(values)
+
+    def _sparse(self, table: Any, rows: Array) -> SparseEntries:
+        starts, columns, values = _lists(table)
+        if len(values) and not self.is_spherical:
+            self.unit = float(max(values.max(), -values.min()))
+        ends = np.concatenate([[0], np.cumsum(starts[rows + 1] - starts[rows])])
+        entries = SparseEntries(ends, np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.float32))
+        hartigan.gather(starts, columns, values, rows, self.unit, entries, self.squares)
+        return entries
+
+
+class Partition:
+    """Up to k clusters, of which the first stay at the `fixed` centres. At first no point is in any."""
+
+    def __init__(self, rows: Rows, k: int, fixed: Floats) -> None:
+        self.rows, self.k, self.n_fixed, self.n_open = rows, k, len(fixed), 0
+        self.tariff = tariff_for(rows.space, k)
+        self.work = self.saved = 0.0
+        """Rough nanoseconds spent, and the fall in cost since all points were placed."""
+        n, stride = len(rows), k + -k % LANES
+        links, prices = np.full((2, n + -n % LANES), -1, np.int32), np.zeros((3, n + -n % LANES), np.float32)
+        self._points = hartigan.Points(rows.weights, rows.squares, links, prices)
+        lanes = aligned((4, stride), np.float32)
+        lanes[:] = [[1], [1], [np.inf], [0]]
+        self._clusters = hartigan.Clusters(
+            aligned((rows.width, stride), np.float32, zeroed=True),
+            np.zeros((k if rows.is_dense else 0, rows.width)),
+            np.zeros(k),
+            np.zeros(k),
+            np.zeros(k, np.int64),
+            lanes,
+            aligned((stride,), np.float32),
+            rows.is_spherical,
+            _PATIENCE,
+        )
+        self.everyone, self._due = np.arange(n, dtype=np.uint32), np.empty(n + 1, np.uint32)
+        if len(fixed):
+            self._pin(((fixed - rows.origin) / rows.unit).clip(-1e6, 1e6))
+
+    def _pin(self, centers: Floats) -> None:
+        clusters, pinned = self._clusters, slice(len(centers))
+        self.n_open, squares = len(centers), np.einsum("ij,ij->i", centers, centers)
+        clusters.masses[pinned] = clusters.lanes[MASS, pinned] = clusters.lanes[LENGTH, pinned] = _IMMOVABLE
+        clusters.sizes[pinned], clusters.squares[pinned] = 1, squares * _IMMOVABLE**2
+        if self.rows.is_dense:
+            clusters.table[:, pinned], clusters.sums[pinned] = centers.T, centers * _IMMOVABLE
+        else:
+            clusters.table[:, pinned] = centers.T * _IMMOVABLE
+        clusters.lanes[OFFSET, pinned] = 0 if self.rows.is_dense else squares
+
+    @property
+    def labels(self) -> Labels:
+        return self._points.links[NEAREST, : len(self.rows)]
+
+    @property
+    def costs(self) -> Floats:
+        """Each point's, when it was last looked at."""
+        return np.multiply(self._points.prices[OWN, : len(self.rows)], self.rows.weights, dtype=np.float64)
+
+    def open(self, count: int) -> None:
+        """Have `count` clusters in all. The new ones are empty, and go to the next points looked at."""
+        self._clusters.lanes[:TRAVEL, self.n_open : count], self.n_open = 0, count
+
+    def adopt(self, labels: Labels) -> None:
+        self.open(max(self.n_open, int(labels.max()) + 1))
+        self.work += self.tariff.move * hartigan.adopt(self.rows.entries, self._points, self._clusters, labels)
+
+    def sweep(self, rows: Array, slack: float = 0.0) -> int:
+        """Move each of these points to its best other cluster, if that costs under `slack` more. Counts the moves."""
+        saved, moves = hartigan.sweep(
+            self.rows.entries, self._points, self._clusters, self.n_open, rows, len(rows), slack
+        )
+        self.saved += saved
+        self.work += _CALL + len(rows) * self.tariff.look * (0.3 + 0.7 * self.n_open / self.k)
+        self.work += moves * self.tariff.move
+        return int(moves)
+
+    def due(self) -> Array:
+        """The points that may want to move, as the centres have since they were last looked at."""
+        self.work += _CALL + len(self.rows)
+        return self._due[: hartigan.list_due(self._points, self._clusters, self.everyone, len(self.rows), self._due)]
+
+    def least_useful(self, count: int) -> list[int]:
+        """The centres that their points would miss least, leaving out those to which the others' points would go."""
+        n, prices, labels = len(self.rows), self._points.prices, self.labels
+        utilities = np.bincount(labels, (prices[OTHER, :n] - prices[OWN, :n]) * self.rows.weights, self.k)
+        heirs = np.arange(self.k)
+        heirs[labels] = self._points.links[SECOND, :n]
+        chosen: list[int] = []
+        spared = set(range(self.n_fixed))
+        for center in np.argsort(utilities, kind="stable").tolist():
+            if center not in spared and len(chosen) < count:
+                chosen.append(center)
+                spared.add(int(heirs[center]))
+        self.work += 10 * (_CALL + n)
+        return chosen
+
+    def reseat(self, center: int, point: int) -> None:
+        """Send a cluster's points to their next best, and begin it again from `point`."""
+        self.sweep(self.everyone[self.labels == center], np.inf)
+        self.sweep(self.everyone[point : point + 1])
+
+    def relocate(self, work: float, heat: float, rng: np.random.Generator) -> int:
+        """Try relocations for about this much work, and count the trials."""
+        dice = rng.random((1 + int(work / (len(self.rows) + 2000)), DICE))
+        saved, done, trials = relocate(
+            self.rows.entries, self._points, self._clusters, self._room, self.tariff, self.n_fixed, dice, heat, work
+        )
+        self.saved, self.work = self.saved + saved, self.work + _CALL + done
+        return int(trials)
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether the clusters are so tight, beside their distance from the origin, that rounding may have misled."""
+        free = self._clusters.sizes > 0
+        free[: self.n_fixed] = False
+        extent = (self._clusters.squares[free] / self._clusters.masses[free]).sum()
+        return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
+
+    @cached_property
+    def _room(self) -> Room:
+        n, k, points = len(self.rows), self.k, self._points
+        links, prices, travel = (np.empty_like(array) for array in (points.links, points.prices, self._clusters.totals))
+        region, is_touched = np.empty_like(self._due), np.empty(k, np.uint32)
+        return Room(links, prices, travel, region, self._due, is_touched, np.empty(n), np.empty(k), np.empty(k))
