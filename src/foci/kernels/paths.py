@@ -10,7 +10,7 @@ from foci.kernels.lists import Neighbors
 
 
 class Heap(NamedTuple):
-    """A four-way heap of (key, item), with three keys of inf past its end. An improved item is pushed again, not moved."""
+    """A four-way heap of (key, item), with three keys of inf past its end. An improved item is pushed again."""
 
     keys: Floats
     items: Ints
@@ -56,15 +56,15 @@ def _pop(heap: Heap, size: int) -> tuple[float, int, int]:
 
 
 @kernel
-def spread_radii(outgoing: Neighbors, bounds: Floats, slack: float, heap: Heap) -> None:
-    """Raise `bounds` until none is below a predecessor's by more than the edge between them and the slack.
+def spread_radii(outgoing: Neighbors, nodes: Ints, bounds: Floats, slack: float, heap: Heap) -> None:
+    """Spread the `bounds` of `nodes`, until none is below a predecessor's by more than their edge and the slack.
 
     A search toward the points can then stop at any node that is beyond its bound: no point behind it is in range.
     """
     size, node, next_node = 0, 0, 0
-    while size or next_node < len(bounds):
-        if next_node < len(bounds):
-            node, next_node = next_node, next_node + 1
+    while size or next_node < len(nodes):
+        if next_node < len(nodes):
+            node, next_node = nodes[next_node], next_node + 1
         else:
             key, node, size = _pop(heap, size)
             if -key < bounds[node]:
@@ -138,13 +138,15 @@ def _offer(labels: Labels, distances: Floats, node: int, label: int, distance: f
 
 
 @kernel
-def nearest_sources(incoming: Neighbors, sources: Ints, labels: Labels, distances: Floats, heap: Heap) -> bool:
-    """Each node's nearest few sources, in one search: a source passes only through nodes that keep it.
+def nearest_sources(
+    incoming: Neighbors, sources: Ints, first: int, labels: Labels, distances: Floats, heap: Heap
+) -> bool:
+    """Merge sources[first:] into each node's nearest few, in one search: a source passes only nodes that keep it.
 
     False if the heap ran out of room, which ties along edges of length 0 can bring about.
     """
     size = 0
-    for label in range(len(sources)):
+    for label in range(first, len(sources)):
         if _offer(labels, distances, sources[label], label, 0.0):
             size = _push(heap, size, 0.0, label << 32 | sources[label])
     while size:
@@ -159,3 +161,36 @@ def nearest_sources(incoming: Neighbors, sources: Ints, labels: Labels, distance
             if _offer(labels, distances, tail, label, farther):
                 size = _push(heap, size, farther, label << 32 | tail)
     return True
+
+
+@kernel
+def pick_farthest_nodes(
+    incoming: Neighbors, nodes: Ints, distances: Floats, stop: float, tops: Floats, heap: Heap, picks: Ints, work: int
+) -> int:
+    """Pick the farthest of `nodes` and lower `distances` from it, while it is beyond `stop`. Returns how many.
+
+    `tops` holds an upper bound for each run of `nodes`, so that a pick rescans few of them. Ties go to the first.
+    """
+    run = -(-len(nodes) // len(tops))
+    for pick in range(len(picks)):
+        while True:
+            top = 0
+            for other in range(len(tops)):
+                top = other if tops[other] > tops[top] else top
+            farthest, most = 0, -1.0
+            for point in range(top * run, min((top + 1) * run, len(nodes))):
+                if distances[nodes[point]] > most:
+                    farthest, most = point, distances[nodes[point]]
+            if most == tops[top]:
+                break
+            tops[top] = most
+        if pick and (most <= stop or work < 0):
+            return pick
+        picks[pick], distances[nodes[farthest]], size = farthest, 0.0, _push(heap, 0, 0.0, nodes[farthest])
+        while size:
+            distance, node, size = _pop(heap, size)
+            for e in range(incoming.starts[node], incoming.starts[node + 1] if distance == distances[node] else 0):
+                tail, farther, work = incoming.points[e], distance + incoming.distances[e], work - 1
+                if farther < distances[tail]:
+                    distances[tail], size = farther, _push(heap, size, farther, tail)
+    return len(picks)

@@ -3,19 +3,23 @@
 from dataclasses import dataclass, replace
 
 from foci.arrays import Centers
+from foci.methods.ball_search import fewest_balls, smallest_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.covering import fewest_centers, shrink_radius
+from foci.methods.default_means import default_means
 from foci.methods.feasibility import reaching_all
 from foci.methods.gonzalez import Gonzalez
-from foci.methods.lloyd import iterate
+from foci.methods.median_search import free_medians
+from foci.methods.priced_search import priced_search
 from foci.methods.sampled_medoids import sampled_medoids
-from foci.methods.seeding import seeded
+from foci.methods.seeding import fill, seeded
 from foci.methods.swap import DEPTH, stabilize
 from foci.problem import Problem
 from foci.settings import check_amount
 from foci.theory.guarantees import Evidence
 
-_PASS_WORK = 1.5e9  # nanoseconds that one pass over all candidates may take
+_PASS_WORK = 1e9  # nanoseconds that one pass over all candidates may take
+_FEW_SITES_A_CENTER = 12  # with no more, a pass takes about as long as seeding does
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Auto(Method):
         check_amount("effort", self.effort, may_be_zero=False)
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        if problem.is_free and problem.objective.name == "kmedian":
+            return free_medians(problem, start, run, self.effort)
+        if problem.is_free and problem.objective.name == "kcenter":
+            search = smallest_balls if problem.radius is None else fewest_balls
+            return search(problem, start, run, self.effort, self.solve)
         if problem.radius is not None:
             return Solution(fewest_centers(problem, start, run, self._cover_work(problem)), "done")
         if not problem.objective.is_sum:
@@ -40,12 +49,16 @@ class Auto(Method):
         return self.effort * min(1e9, 2000.0 * len(problem.space) * len(problem.sites))
 
     def _means(self, problem: Problem, start: Centers, run: Run) -> Solution:
-        assignment = seeded(problem, start, run)
-        return Solution(assignment, iterate(problem, assignment, run, tol=1e-5))
+        return default_means(problem, start, run, self.effort)
 
     def _medoids(self, problem: Problem, start: Centers, run: Run) -> Solution:
-        if len(problem.sites) * problem.space.listing_work(problem.k) <= _PASS_WORK * self.effort:
-            assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
-            assignment = stabilize(problem, assignment, 1, run)
-            return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else 1))
-        return Solution(sampled_medoids(problem, start, run, self.effort), "done")
+        pass_work = len(problem.sites) * problem.space.listing_work(problem.k)
+        if pass_work > _PASS_WORK * self.effort and len(problem.sites) > _FEW_SITES_A_CENTER * problem.k:
+            return Solution(sampled_medoids(problem, start, run, self.effort), "done")
+        assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
+        # A pass takes time quadratic in the rows, so beside it the larger inputs can afford more search.
+        effort = self.effort * min(max(len(problem.space) / 3000, 1), 3)
+        assignment = priced_search(problem, assignment, run, effort)
+        fill(problem, assignment, run)
+        assignment = stabilize(problem, assignment, 1, run)
+        return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else 1))

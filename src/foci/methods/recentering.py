@@ -7,7 +7,7 @@ import numpy as np
 from foci.arrays import Centers, Floats, Ints, Labels
 from foci.methods.base import Run
 from foci.methods.clusters import Clusters, members_of
-from foci.methods.medoids import contending_costs, shortlist, sites_for_cluster
+from foci.methods.medoids import contending_costs, shortlist, sites_for_cluster, sites_nearby
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.means import MeanAssignment, means_of
@@ -32,10 +32,14 @@ def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recent
                 site = int(centers[cluster])
                 if cluster < len(problem.fixed) or not len(members) or np.array_equal(settled.get(site, ()), members):
                     continue
-                sites = sites_for_cluster(problem, members)
+                sites = (
+                    sites_nearby(problem, members, distances[members])
+                    if sample
+                    else sites_for_cluster(problem, members)
+                )
                 sites = sites[~is_open[sites]]
                 if sample:
-                    sites = shortlist(problem, members, sites, distances[members], sample, run.rng)
+                    sites = shortlist(problem, members, sites, sample, run.rng)
                 totals = contending_costs(problem, members, sites)
                 current = problem.objective.total(problem.objective.costs(distances[members], problem.weights[members]))
                 if len(sites) and totals.min() < current * (1 - 1e-12):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from foci.arrays import Centers, Floats, Ints, Labels
 from foci.kernels.lists import Neighbors, joined
-from foci.kernels.paths import Heap, nearest_sources, new_heap, search_within, spread_radii
+from foci.kernels.paths import Heap, nearest_sources, new_heap, pick_farthest_nodes, search_within, spread_radii
 from foci.kernels.pool import checkpoint, run_slices
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
@@ -26,8 +27,8 @@ SMALL_GRAPH = 2048
 class Graph(ListedSpace):
     """The distance from a node to a centre is that of the shortest path from the one to the other.
 
-    `adjacency` is a SciPy sparse matrix, whose stored entries are the edges' lengths, or a NetworkX graph, with `weight`
-    naming the attribute that holds them (None counts hops). A NetworkX graph is as directed as it says, by default.
+    `adjacency` is a SciPy sparse matrix, whose stored entries are the edges' lengths, or a NetworkX graph, whose
+    attribute `weight` holds them (None counts hops). A NetworkX graph is as directed as it says, by default.
     """
 
     metric = "path"
@@ -55,7 +56,7 @@ class Graph(ListedSpace):
             )
         self._outgoing, self._incoming = edges.adjacency(bool(directed))
         self.directed, self.is_metric, self.n_sites = bool(directed), not directed, edges.n_nodes
-        self.rows = self.own_sites = np.arange(edges.n_nodes)
+        self._nodes = self.rows = self.own_sites = np.arange(edges.n_nodes)
         self.ids = self.site_ids = row_names(None, edges.names if ids is None else ids, edges.n_nodes)
         self.pair_work = 25 + 2 * len(self._incoming.points) / edges.n_nodes
 
@@ -75,33 +76,63 @@ class Graph(ListedSpace):
     def _heap(self, depth: int = 1) -> Heap:
         return new_heap(depth * (len(self._incoming.points) + self.n_sites))
 
+    @property
+    def _is_whole(self) -> bool:
+        """Whether the points are all the nodes, in order."""
+        return self.rows is self._nodes
+
     def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
+        labels, distances = np.full((self.n_sites, depth), -1, np.int32), np.full((self.n_sites, depth), np.inf)
         room = depth
-        while True:
-            checkpoint()
-            labels, distances = np.full((self.n_sites, depth), -1, np.int32), np.full((self.n_sites, depth), np.inf)
-            heap = new_heap(room * (len(self._incoming.points) + len(centers)))
-            if nearest_sources(self._incoming, np.array(centers), labels, distances, heap):
-                return labels.take(self.rows, axis=0), distances.take(self.rows, axis=0)
-            room *= 2
+        while not self._merge_at_nodes(centers, 0, labels, distances, room):
+            labels[:], distances[:], room = -1, np.inf, 2 * room
+        return (labels, distances) if self._is_whole else (labels[self.rows], distances[self.rows])
+
+    def _merge_at_nodes(self, centers: Centers, first: int, labels: Labels, distances: Floats, room: int) -> bool:
+        heap = new_heap(room * (len(self._incoming.points) + len(centers)))
+        return nearest_sources(self._incoming, np.array(centers), first, labels, distances, heap)
+
+    def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
+        if not self._is_whole and first and len(centers) - first <= min(self.centers_at_once, first // 4):
+            super().merge(centers, first, labels, keys)
+        elif not (self._is_whole and self._merge_at_nodes(centers, first, labels, keys, labels.shape[1])):
+            labels[:], keys[:] = self.nearest_keys(centers, labels.shape[1])
+
+    def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
+        # A node that is no point gets a bound, past which a search through it would bring no point nearer.
+        distances = np.array(keys) if self._is_whole else self._bounds(keys)
+        distances[self.rows] = keys
+        tops, picks = np.full(math.isqrt(len(self)), np.inf), np.empty(min(count, 4096), np.int64)
+        work = max(1 << 22, 4 * len(self._incoming.points))
+        found = pick_farthest_nodes(self._incoming, self.rows, distances, stop_key, tops, self._heap(), picks, work)
+        return picks[:found]
+
+    def _bounds(self, radii: Floats) -> Floats:
+        """For each node, a distance past which no path through it reaches a point within that point's radius."""
+        if np.all(radii == np.inf):
+            return np.full(self.n_sites, np.inf)
+        bounds = np.full(self.n_sites, -1.0)
+        bounds[self.rows] = radii
+        # Slack on each edge keeps rounding from spreading; no path has more edges than there are nodes.
+        slack = 1e-14 * np.max(radii, where=radii < np.inf, initial=0)
+        spread_radii(self._outgoing, self.rows, bounds, slack, self._heap(2))
+        with np.errstate(over="ignore"):
+            return bounds + 2 * slack * self.n_sites
 
     def neighbors(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
     ) -> Neighbors:
-        bounds, point_at = np.full(self.n_sites, -1.0), np.full(self.n_sites, -1, np.int32)
-        bounds[self.rows], point_at[self.rows] = radii, np.arange(len(self))
-        if np.all(radii == np.inf):
-            bounds.fill(np.inf)
-        else:
-            # Slack on each edge keeps rounding from spreading; no path has more edges than there are nodes.
-            slack = 1e-14 * np.max(radii, where=radii < np.inf, initial=0)
-            spread_radii(self._outgoing, bounds, slack, self._heap(2))
-            with np.errstate(over="ignore"):
-                bounds += 2 * slack * self.n_sites
+        return joined(self.neighbor_batches(sites, radii, limit=limit, near=near))
+
+    def neighbor_batches(
+        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
+    ) -> list[Neighbors]:
+        bounds, point_at = self._bounds(radii), np.full(self.n_sites, -1, np.int32)
+        point_at[self.rows] = np.arange(len(self))
         sites, radii = np.array(sites, np.int64), np.array(radii, np.float64)
         lock, listed = threading.Lock(), 0
 
-        def search(part: slice) -> Neighbors:
+        def search(part: slice) -> list[Neighbors]:
             nonlocal listed
             sources, parts, room = sites[part], [], len(self) + min(len(sites[part]) * len(self), 1 << 20)
             work = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
@@ -109,15 +140,16 @@ class Graph(ListedSpace):
                 checkpoint()
                 lists = Neighbors(np.zeros(len(sources) + 1, np.int64), np.empty(room, np.int32), np.empty(room))
                 done = search_within(self._incoming, sources, bounds, radii, point_at, *work, lists)
-                size, sources = lists.starts[done], sources[done:]
+                size, sources = int(lists.starts[done]), sources[done:]
                 parts.append(Neighbors(lists.starts[: done + 1], lists.points[:size], lists.distances[:size]))
                 with lock:
                     listed += size
                 if limit is not None and listed > limit:
                     raise TooManyNeighbors
-            return joined(parts)
+            return parts
 
-        return joined(run_slices(search, len(sites), self.listing_work(len(near.centers) if near else 16)))
+        shares = run_slices(search, len(sites), self.listing_work(len(near.centers) if near else 16))
+        return [lists for share in shares for lists in share]
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         nodes, places = np.unique(self.rows if rows is None else self.rows[rows], return_inverse=True)

@@ -79,7 +79,8 @@ class _Measure:
         values = np.fromiter(answers, np.float64, len(answers))
         if len(bad := np.flatnonzero(~(values >= -1e-12))):
             raise ValueError(
-                f"The function returned {values[bad[0]]} for {self._pair(numbers[bad[0]], site)}. A distance is a number from 0 up."
+                f"The function returned {values[bad[0]]} for {self._pair(numbers[bad[0]], site)}. "
+                "A distance is a number from 0 up."
             )
         return np.maximum(values, 0)
 
@@ -109,7 +110,7 @@ class Items(ListedSpace):
             raise ValueError("There are no items.")
         self.is_metric, self._measure = bool(is_metric), _Measure(objects, distance, bool(is_metric))
         self.rows = self.own_sites = np.arange(len(objects))
-        self.n_sites, self._first_site = len(objects), 0
+        self.n_sites = len(objects)
         self.ids = self.site_ids = row_names(items, ids, len(objects))
         self._is_checked = False
 
@@ -127,7 +128,7 @@ class Items(ListedSpace):
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         numbers = self.rows if rows is None else self.rows[rows]
-        block, sites = np.empty((len(numbers), len(centers))), centers + self._first_site
+        block, sites = np.empty((len(numbers), len(centers))), centers + self.first_site
         if self.is_metric and len(numbers) < len(sites):
             for row, number in enumerate(numbers.tolist()):
                 block[row] = self._measure(sites, number)
@@ -141,10 +142,10 @@ class Items(ListedSpace):
     ) -> Neighbors:
         everyone = np.arange(len(self), dtype=np.int32)
         starts, points, distances = [0], [everyone[:0]], [np.empty(0)]
-        for site in (sites + self._first_site).tolist():
+        for site in (sites + self.first_site).tolist():
             maybe = everyone
             if near and self.is_metric and len(near.centers) < len(self):
-                gaps = self._measure(near.centers + self._first_site, site)[near.labels]
+                gaps = self._measure(near.centers + self.first_site, site)[near.labels]
                 with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
                     maybe = everyone[~(np.abs(gaps - near.keys) > radii + _SLACK * (gaps + near.keys))]
             found = self._measure(self.rows[maybe], site)
@@ -164,22 +165,22 @@ class Items(ListedSpace):
 
     @property
     def site_space(self) -> Items:
-        return self.like(self._measure.items[self._first_site :])
+        return self.like(self._measure.items[self.first_site :])
 
     def site_names(self, sites: Ints) -> Array:
         """Without `ids`, an item is its own name."""
-        return self._measure.items[self._first_site + sites] if self.site_ids is None else super().site_names(sites)
+        return self._measure.items[self.first_site + sites] if self.site_ids is None else super().site_names(sites)
 
     def with_more_sites(self, sites: Space) -> Self:
         assert isinstance(sites, Items)
         space, items = copy.copy(self), np.concatenate([self._measure.items, sites._measure.items])
         space._measure = _Measure(items, self._measure.distance, self.is_metric)
-        space.n_sites = len(items) - self._first_site
+        space.n_sites = len(items) - self.first_site
         return space
 
     def with_sites(self, sites: Space) -> Self:
         space = self.with_more_sites(sites)
-        space._first_site, space.n_sites, space.own_sites, space.site_ids = (
+        space.first_site, space.n_sites, space.own_sites, space.site_ids = (
             len(self._measure.items),
             len(sites),
             None,
@@ -189,7 +190,7 @@ class Items(ListedSpace):
 
     def predictor(self, centers: Centers) -> Predictor:
         return Predictor(
-            self._reader(), self.like(self._measure.items[self._first_site + centers]), np.arange(len(centers))
+            self._reader(), self.like(self._measure.items[self.first_site + centers]), np.arange(len(centers))
         )
 
 

@@ -1,0 +1,97 @@
+"""The site that serves one cluster at least cost: exactly, or in linear time by sampling."""
+
+import numpy as np
+
+from foci.arrays import Floats, Ints
+from foci.problem import Problem
+from foci.spaces.listed import ListedSpace
+
+_BLOCK = 1 << 19  # distances held at once
+_WORTH_PRUNING = 2e6  # nanoseconds
+_FEW = 64
+_SLACK = 1e-6  # for rounding in a caller's function
+
+
+def sites_for_cluster(problem: Problem, members: Ints) -> Ints:
+    """Where a cluster's centre is sought: on its own points if those are the candidates, else on every candidate."""
+    return _own_sites(problem)[members] if _is_among_members(problem) else problem.sites
+
+
+def _is_among_members(problem: Problem) -> bool:
+    return problem.points_are_candidates and len(problem.sites) <= len(problem.space)
+
+
+def _own_sites(problem: Problem) -> Ints:
+    assert problem.space.own_sites is not None
+    return problem.space.own_sites
+
+
+def cluster_costs(problem: Problem, members: Ints, sites: Ints, weights: Floats | None = None) -> Floats:
+    """What these points would cost if all were served from each of the sites."""
+    weights, width = problem.weights[members] if weights is None else weights, max(16, _BLOCK // len(members))
+    totals = np.empty(len(sites))
+    for start in range(0, len(sites), width):
+        block = problem.space.distances(sites[start : start + width], members)
+        totals[start : start + width] = _totals(problem, block, weights)
+    return totals
+
+
+def _totals(problem: Problem, block: Floats, weights: Floats) -> Floats:
+    if not problem.objective.is_sum:
+        return block.max(axis=0)
+    return np.einsum("i,ij->j", weights, block * block if problem.objective.power == 2 else block)
+
+
+def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
+    """As `cluster_costs`, but where distances are dear it may give inf for a site that is shown not to be the best.
+
+    The root of a cost is a norm of the distances, so by the triangle inequality a poor site rules out those near it
+    (trimed; Newling and Fleuret, 2017). In the plane about 10√n of n sites are measured.
+    """
+    space, weights, root = problem.space, problem.weights[members], 1 / problem.objective.power
+    if not (isinstance(space, ListedSpace) and (space.is_metric or space.measures_by_search)):
+        return cluster_costs(problem, members, sites)
+    searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
+    if len(sites) <= 16 or len(sites) * searched * space.pair_work < _WORTH_PRUNING:
+        return cluster_costs(problem, members, sites)
+    unit = weights.sum() ** root if problem.objective.is_sum else 1.0
+    totals, bounds, left, count = np.full(len(sites), np.inf), np.zeros(len(sites)), np.arange(len(sites)), 2
+    while len(left):
+        is_pivot = np.zeros(len(left), bool)
+        is_pivot[:: -(-len(left) // count)] = True
+        pivots, left = left[is_pivot], left[~is_pivot]
+        block = space.with_points_at(members, sites[left]).distances(sites[pivots])
+        totals[pivots] = _totals(problem, block[: len(members)], weights)
+        norms, gaps = totals[pivots] ** root, unit * block[len(members) :]
+        with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
+            found = norms * (1 - _SLACK) - gaps
+            found = np.fmax(found, gaps * (1 - _SLACK) - norms) if space.is_metric else found
+        bounds[left] = np.fmax(bounds[left], np.fmax.reduce(found, axis=1))
+        left = left[bounds[left] <= totals.min() ** root * (1 + _SLACK)]
+        count = min(count + count // 2, max(2, 4 * _BLOCK // (len(members) + len(left))))
+    return totals
+
+
+def sites_nearby(problem: Problem, members: Ints, distances: Floats) -> Ints:
+    """Where the best centre is likely to be, judging by the members' `distances` to the present one."""
+    if problem.points_are_candidates:
+        return _own_sites(problem)[members[np.argsort(distances, kind="stable")[: max(len(members) // 4, _FEW)]]]
+    from_middle = problem.space.distances(problem.sites, members[distances.argmin(keepdims=True)])[0]
+    return problem.sites[np.argsort(from_middle, kind="stable")[: max(len(problem.sites) // problem.k, _FEW)]]
+
+
+def shortlist(problem: Problem, members: Ints, sites: Ints, sample: int, rng: np.random.Generator) -> Ints:
+    """Judge all sites on the same few points, keep the best quarter, and repeat with four times the points.
+
+    This is correlated sequential halving (Baharav and Tse, 2019).
+    """
+    weights = problem.weights[members]
+    # Sorting by exponential clocks draws by weight without replacement.
+    judges = np.argsort(rng.exponential(size=len(members)) / weights)
+    totals, seen = np.zeros(len(sites)), 0
+    while sample < len(members) and len(sites) > 4:
+        fresh = judges[seen:sample]
+        totals += cluster_costs(problem, members[fresh], sites, np.maximum(weights[fresh], weights.sum() / sample))
+        best = np.argsort(totals, kind="stable")[: max(4, len(sites) // 4)]
+        sites, totals, seen, sample = sites[best], totals[best] / 4, sample, 4 * sample  # a judge now stands for fewer
+    return sites
