@@ -1,5 +1,6 @@
 """The benchmarks' inputs: seeded synthetic data, and readers for the public files that README.md lists."""
 
+import gzip
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,6 +127,15 @@ def points(folder: Path, name: str) -> np.ndarray:
 def graph(folder: Path, name: str) -> Edges:
     sources, targets, lengths = np.loadtxt(folder / f"graphs/{name}.csv", delimiter=",", skiprows=1, unpack=True)
     return Edges(sources.astype(np.int64), targets.astype(np.int64), lengths.copy())
+
+
+def fashion(folder: Path) -> np.ndarray:
+    pixels = gzip.decompress((folder / "images/train-images-idx3-ubyte.gz").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
+
+
+def sentences(folder: Path) -> np.ndarray:
+    return np.load(folder / "embeddings/wordnet_minilm.npy")
 
 
 def hiv(folder: Path) -> Packed:

@@ -81,6 +81,15 @@ def _faiss(work: Work, run: Run, start: np.ndarray | None, **settings: int) -> C
     return train
 
 
+def superkmeans_lloyd(work: Work, run: Run) -> Call:
+    """It takes no start, so it begins from random rows of its own."""
+    from superkmeans import SuperKMeans
+
+    settings = {"iters": LLOYD_ITERATIONS, "sampling_fraction": 1.0, "max_points_per_cluster": len(work.data)}
+    settings |= {"hierarchical": False, "early_termination": False}
+    return lambda seed: SuperKMeans(work.k, work.data.shape[1], seed=seed, **settings).train(work.data)
+
+
 def fpsample_buckets(work: Work, run: Run) -> Call:
     from fpsample import bucket_fps_kdline_sampling
 

@@ -1,7 +1,7 @@
 """Every benchmark: its input, foci's side, the peers and the target. To add one, add a line."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +55,13 @@ def lloyd(name: str, load: Load, k: int, speedup: float, with_faiss: bool = True
     return Row(f"lloyd-{name}-k{k}", load, k, "kmeans", [Side("Lloyd", ours.lloyd)], rivals, target, max_seeds=2)
 
 
+def wide_lloyd(name: str, load: Load, k: int) -> Row:
+    rivals = [peer("faiss", peers.faiss_lloyd), peer("SuperKMeans", peers.superkmeans_lloyd)]
+    return replace(lloyd(name, load, k, 2), peers=rivals, max_seeds=1)
+
+
 def swap(name: str, load: Load, k: int, metric: str = "euclidean") -> Row:
-    target = Target(3, cost_ratio=1.003)
+    target = Target(8 if metric == "euclidean" else 3, cost_ratio=1.003)
     return Row(f"swap-{name}-k{k}", load, k, "kmedian", [SWAP], [MATRIX_AND_FASTERPAM], target, metric)
 
 
@@ -108,16 +113,20 @@ def command(name: str, arguments: list[str], seconds: float, cold: bool = False)
 
 
 ROWS = [
-    lloyd("blobs-1m-d3-f32", lambda _: blobs(1_000_000, 3), 250, 3),
-    lloyd("uniform-1m-d2-f64", lambda _: uniform(1_000_000, 2, float64), 50, 3),
-    lloyd("skin-245k-d3-f64", lambda folder: points(folder, "skin"), 100, 3),
-    lloyd("uniform-100k-d8-f32", lambda _: uniform(100_000, 8), 50, 3),
-    lloyd("blobs-300k-d16-f64", lambda _: blobs(300_000, 16, float64), 100, 3),
-    lloyd("uniform-200k-d16-f32", lambda _: uniform(200_000, 16), 250, 3),
-    lloyd("uniform-100k-d32-f64", lambda _: uniform(100_000, 32, float64), 100, 1.5),
-    lloyd("blobs-100k-d64-f64", lambda _: blobs(100_000, 64, float64), 50, 1.5),
-    lloyd("blobs-100k-d128-f32", lambda _: blobs(100_000, 128), 250, 1.5),
-    lloyd("uniform-100k-d128-f32", lambda _: uniform(100_000, 128), 100, 1.5),
+    lloyd("blobs-1m-d3-f32", lambda _: blobs(1_000_000, 3), 250, 5),
+    lloyd("uniform-1m-d2-f64", lambda _: uniform(1_000_000, 2, float64), 50, 5),
+    lloyd("skin-245k-d3-f64", lambda folder: points(folder, "skin"), 100, 5),
+    lloyd("uniform-100k-d8-f32", lambda _: uniform(100_000, 8), 50, 5),
+    lloyd("blobs-300k-d16-f64", lambda _: blobs(300_000, 16, float64), 100, 5),
+    lloyd("uniform-200k-d16-f32", lambda _: uniform(200_000, 16), 250, 5),
+    lloyd("uniform-100k-d32-f64", lambda _: uniform(100_000, 32, float64), 100, 2),
+    lloyd("blobs-100k-d64-f64", lambda _: blobs(100_000, 64, float64), 50, 2),
+    lloyd("blobs-100k-d128-f32", lambda _: blobs(100_000, 128), 250, 2),
+    lloyd("uniform-100k-d128-f32", lambda _: uniform(100_000, 128), 100, 2),
+    wide_lloyd("fashion-60k-d784", inputs.fashion, 300),
+    wide_lloyd("fashion-60k-d784", inputs.fashion, 1000),
+    wide_lloyd("sentences-50k-d384", inputs.sentences, 300),
+    wide_lloyd("sentences-50k-d384", inputs.sentences, 1000),
     swap("usa13509-d2-f64", lambda folder: points(folder, "usa13509"), 200),
     swap("pendigit-11k-d16-f64", lambda folder: points(folder, "pendigit"), 50),
     swap("blobs-20k-d3-f32", lambda _: blobs(20_000, 3), 50),

@@ -76,7 +76,7 @@ def merge_nearest(
 
 @kernel
 def merge_across(points: Any, rows: Array, centers: Floats, first: int, labels: Labels, keys: Floats) -> None:
-    """As `merge_nearest` for the one nearest, for dense rows of up to `FEW_COLUMNS`: they stay in registers as lanes."""
+    """As `merge_nearest` for the one nearest. Dense rows of up to `FEW_COLUMNS` stay in registers, as the lanes."""
     values, panel = points.values, scratch(_PANEL_SIZE, np.float64)
     width, zero = values.shape[1], splat(0.0)
     for begin in range(0, len(rows), LANES):

@@ -1,8 +1,9 @@
 """An integer screen for the nearest centre under the Euclidean distance.
 
-Rows and centres are shifted to a common origin, scaled, and rounded to int16 or to bytes. Each remembers its *slip*, the
-length of what rounding lost, so by Cauchy–Schwarz an integer dot product bounds the true one from both sides. A label is
-proved when its upper bound is below all other lower bounds. Otherwise the few centres still in doubt are measured.
+Rows and centres are shifted to a common origin, scaled, and rounded to int16 or to bytes. Each remembers its *slip*,
+the length of what rounding lost, so by Cauchy–Schwarz an integer dot product bounds the true one from both sides. A
+label is proved when its upper bound is below all other lower bounds. Otherwise the few centres still in doubt are
+measured.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Reductions over tiles that ask, for many sites at once, which points each could serve better.
 
-A site at `gap` from a point's centre is at least gap − d(point, centre) from the point. So points are grouped by centre,
-and a panel of sites meets only those whose *reach*, that distance plus their radius, attains its gap.
+A site at `gap` from a point's centre is at least gap − d(point, centre) from the point. So points are grouped by
+centre, and a panel of sites meets only those whose *reach*, that distance plus their radius, attains its gap.
 """
 
 from typing import Any, NamedTuple
@@ -125,7 +125,7 @@ def near_pairs(
     slots: Array,
     pairs: tuple[Labels, Labels, Floats],
 ) -> int:
-    """Write (site, point's name, distance) for the pairs within `radii`. Returns their number, even if they overflow."""
+    """Write (site, point's name, distance) for the pairs within `radii`. All are counted, even if they overflow."""
     block, hits = scratch(TILE_SIZE, np.float64), scratch(TILE_ROWS, np.uint32)
     sites, found, distances = pairs
     total = size = 0

@@ -1,8 +1,8 @@
 """Tiles: the one place where each kind of data computes distances.
 
 A *panel* holds `LANES` centres side by side, in a layout that suits the data. A *tile* is the float64 keys from some
-rows to one panel. A *key* rises with the distance and is cheaper, such as its square; `curves` turns one into the other.
-Every reduction is written once over `tile`, which Numba picks by the named tuple that holds the rows.
+rows to one panel. A *key* rises with the distance and is cheaper, such as its square; `curves` turns one into the
+other. Every reduction is written once over `tile`, which Numba picks by the named tuple that holds the rows.
 """
 
 from typing import Any, NamedTuple

@@ -1,8 +1,8 @@
 """Farthest-first traversal (Gonzalez, 1985): open a centre at the worst-served point, k times.
 
-Under a metric the largest distance is at most twice the optimum, if every point is a candidate and the start is one point
-or exactly the fixed centres. On other candidates it opens the site nearest the worst-served point, for a factor of 3.
-Time is O(nk) distances, memory O(n).
+Under a metric the largest distance is at most twice the optimum, if every point is a candidate and the start is one
+point or exactly the fixed centres. On other candidates it opens the site nearest the worst-served point, for a factor
+of 3. Time is O(nk) distances, memory O(n).
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 
 from foci.arrays import Centers
 from foci.methods.base import Method, Run, Solution
+from foci.methods.feasibility import reaching_all
 from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
 from foci.problem import Problem
@@ -32,6 +33,8 @@ class Gonzalez(Method):
         # Each pick serves itself, so only a given start or an early stop can leave centres idle or missing.
         if problem.radius is None and (len(start) > 1 or len(assignment) < problem.k):
             fill(problem, assignment, run)
+        if problem.radius is None and not problem.points_are_candidates:
+            assignment = reaching_all(problem, assignment, run)
         return Solution(assignment, "done", Evidence(farthest_first=is_sound and not run.budget.cut_short))
 
 

@@ -1,4 +1,4 @@
-"""The Voronoi iteration (Lloyd, 1957): assign points to their nearest centre, give each cluster its best centre, repeat.
+"""The Voronoi iteration (Lloyd, 1957): assign points to their nearest centre, recentre each cluster, repeat.
 
 With centres on points or sites it is the k-medoids iteration. The cost never rises, but no factor is guaranteed.
 An iteration takes O(nk) distances at most, and O(n²/k) more for medoids.

@@ -32,6 +32,7 @@ DEPTH = 3
 """Each point knows a third centre, so that several swaps near it can be made from one set of lists."""
 
 _MOST_LISTED = 1 << 23
+_LONGEST_BATCH = 4e9  # nanoseconds
 _LISTING_WORK = 25  # nanoseconds to list a pair and search over it
 _KEEPING_WORK = 14  # and to keep it instead of measuring it again
 
@@ -108,6 +109,7 @@ class SingleSwaps:
                 assignment = problem.assign(assignment.centers, DEPTH)
             while self._scouting_rounds:
                 self._scouting_rounds -= 1
+                self._run.budget.report("swapping", 0)
                 if self._scouting_rounds != 1:  # the first shortlist is searched twice
                     self._shortlist = self._scouted(assignment)
                 if (centers := swap_among(problem, assignment, self._shortlist)) is not None:
@@ -150,7 +152,7 @@ class SingleSwaps:
             return
         while left:
             self._run.budget.report("swapping", total - left, total)
-            size = min(left, self._batch_size)
+            size = min(left, self._batch_size, max(int(_LONGEST_BATCH / self._site_work), 16 * problem.k))
             sites = np.sort(self._order.take(np.arange(self._position, self._position + size), mode="wrap"))
             self._position, left, self._batch_size = (
                 self._position + size,

@@ -37,7 +37,7 @@ class Assignment:
 
     def __init__(self, space: Space, centers: Centers, objective: Objective, weights: Floats, depth: int) -> None:
         self.space, self.objective, self.weights, self.depth = space, objective, weights, depth
-        self.centers = np.empty((0, 0, 0))  # equal to no centres
+        self.centers: Centers = np.empty((0, 0, 0))  # equal to no centres
         self.move(centers)
 
     def __len__(self) -> int:

@@ -49,7 +49,7 @@ def is_zero_one(data: Any) -> bool:
 
 def bit_table(data: Any, metric: str) -> BitTable:
     """From a dense or canonical CSR array of zeros and ones."""
-    size, width = data.shape
+    width = data.shape[1]
     if not is_sparse(data):
         words = _as_words(data, width, lambda block: np.packbits(block != 0, axis=1, bitorder="little"))
         return BitTable(width, metric, words=words)

@@ -13,7 +13,7 @@ MOST_KEPT = 16_000_000
 
 
 class CandidateLists:
-    """Each point is listed for the sites that were then nearer than its last known centre. Raises `TooManyNeighbors`."""
+    """A point is listed for the sites that were then nearer than its last known centre. Raises `TooManyNeighbors`."""
 
     def __init__(self, assignment: Assignment, sites: Ints) -> None:
         self._sites, rank = sites, assignment.depth - 1

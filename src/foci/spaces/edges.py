@@ -65,8 +65,8 @@ def from_networkx(graph: Any, weight: str | None) -> Edges:
     if weight is not None and (found or weight != "weight"):
         if lacking := [(u, v) for u, v, attributes in edges if weight not in attributes]:
             raise ValueError(
-                f"{len(lacking):,} of the {len(edges):,} edges, such as {lacking[0]}, have no {weight!r}. The attributes "
-                f"found are {found}. Name the length with weight=, or pass weight=None to count hops."
+                f"{len(lacking):,} of the {len(edges):,} edges, such as {lacking[0]}, have no {weight!r}. "
+                f"The attributes found are {found}. Name the length with weight=, or pass weight=None to count hops."
             )
         lengths = [attributes[weight] for *_, attributes in edges]
     sources, targets = (np.array([position[edge[end]] for edge in edges], np.int64) for end in (0, 1))

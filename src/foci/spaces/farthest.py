@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints, Labels, aligned
 import foci.kernels.buckets as kernels
+from foci.arrays import Array, Floats, Ints, Labels, aligned
 from foci.kernels.nearest import pick_farthest
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES

@@ -67,12 +67,14 @@ class TiledSpace(Space):
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         points, chosen = self.points_for(centers), self.rows if rows is None else self.rows[rows]
-        blocks = [np.empty((len(chosen), 0))]
-        for _, count, panels in self.packed(centers):
+
+        def measure(_: int, count: int, panels: Array) -> Floats:
             keys = np.empty((len(chosen), len(panels) * LANES))
             self._share(lambda part: least_keys(points, chosen[part], panels, 0, keys[part]), len(chosen), panels)
-            blocks.append(keys[:, :count])
-        return np.ascontiguousarray(self.curve.distances(blocks[1] if len(blocks) == 2 else np.hstack(blocks)))
+            return keys[:, :count]
+
+        blocks = [measure(*batch) for batch in self.packed(centers)] or [np.empty((len(chosen), 0))]
+        return np.ascontiguousarray(self.curve.distances(blocks[0] if len(blocks) == 1 else np.hstack(blocks)))
 
     def _share(self, task: Callable[[slice], Any], n_rows: int, panels: Array) -> None:
         run_slices(task, n_rows, 4 + len(panels) * LANES * self.pair_work, LANES)
@@ -96,17 +98,19 @@ class TiledSpace(Space):
             self._merge_across(table, centers, first, labels[:, 0], keys[:, 0])
             return
         prunes = self.site_table.prunes and centers.ndim == 1 and 4 * LANES <= k <= len(self) // 16
-        for start, count, panels in self.packed(centers, first, LANES * max(1, _MOST_GAPS // max(k, 1))):
-            gaps = _NO_GAPS
+
+        def merge(start: int, count: int, panels: Array) -> None:
+            rows, gaps = self.rows, _NO_GAPS
             if prunes:  # a centre is no nearer than one that is under half as far from it
                 gaps = self._gaps(centers[start : start + count], centers) / (4 if self._keys_are_squares else 2)
             self._share(
-                lambda part: merge_nearest(
-                    points, self.rows[part], panels, start, count, gaps, labels[part], keys[part]
-                ),
+                lambda part: merge_nearest(points, rows[part], panels, start, count, gaps, labels[part], keys[part]),
                 len(self),
                 panels,
             )
+
+        for batch in self.packed(centers, first, LANES * max(1, _MOST_GAPS // max(k, 1))):
+            merge(*batch)
 
     def _merge_across(self, table: DenseTable, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         fresh = centers[first:] if centers.ndim == 2 else self.coordinates(centers[first:])

@@ -1,0 +1,97 @@
+"""Lloyd's iteration against the plain one, through every shortcut that it takes."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+
+import foci
+from foci.objectives import KMEANS
+
+
+def plain_lloyd(X, centers, steps):
+    for _ in range(steps):
+        labels = cdist(X, centers, "sqeuclidean").argmin(axis=1)
+        centers = np.array([X[labels == j].mean(axis=0, dtype=np.float64) for j in range(len(centers))])
+    return centers, cdist(X, centers, "sqeuclidean").argmin(axis=1)
+
+
+def blobs(rng, n, width, spread=4):
+    return spread * rng.normal(size=(20, width))[rng.integers(20, size=n)] + rng.normal(size=(n, width))
+
+
+@pytest.mark.parametrize(
+    ("n", "width", "k", "spread", "dtype"),
+    [
+        (300, 3, 7, 4, np.float64),
+        (40_000, 2, 200, 4, np.float64),  # each cluster meets only the centres near it
+        (5000, 17, 30, 0, np.float64),
+        (20_000, 33, 90, 50, np.float64),  # doubts are settled inside the screen
+        (4000, 130, 260, 1, np.float64),  # bytes, where the processor has them
+        (33_000, 129, 40, 0, np.float32),  # too large to widen
+    ],
+)
+def test_dense_rows(n, width, k, spread, dtype):
+    X = blobs(np.random.default_rng(0), n, width, spread).astype(dtype)
+    centers, labels = plain_lloyd(X, X[:k], 5)
+    result = foci.cluster(X, k, init=X[:k], method=foci.Lloyd(5, 0))
+    np.testing.assert_array_equal(result.labels, labels)
+    np.testing.assert_allclose(result.centers, centers, atol=1e-10)
+
+
+@pytest.mark.parametrize(("width", "k"), [(1, 9), (3, 150), (26, 40), (128, 256)])
+@pytest.mark.parametrize("trouble", ["ties", "outliers", "far apart", "tiny", "heavy tails"])
+def test_labels_are_exact_wherever_the_centers_go(width, k, trouble):
+    rng = np.random.default_rng(1)
+    X = blobs(rng, 12_000 if width < 4 else 1500, width)
+    if trouble == "ties":
+        X = np.round(X / 3)
+    elif trouble == "outliers":
+        X[3], X[700] = 1e20, -9e36
+    elif trouble == "far apart":
+        X[::2] += 1e9
+    else:
+        X *= 1e-60 if trouble == "tiny" else rng.lognormal(0, 3, X.shape)
+    space, centers = foci.Vectors(X), X[:k]
+    assignment = space.assign(centers, KMEANS, np.ones(len(X)))
+    for step in range(6):
+        np.testing.assert_array_equal(assignment.labels, space.nearest(assignment.centers, 2)[0][:, 0])
+        centers = assignment.means() if step % 3 else X[rng.choice(len(X), k)]
+        assignment.move(centers)
+
+
+@pytest.mark.parametrize(("density", "is_binary"), [(0.05, False), (0.05, True), (0.5, True)])
+def test_sparse_and_binary_rows(density, is_binary):
+    rng = np.random.default_rng(2)
+    X = (rng.random((1500, 300)) < density) * (1.0 if is_binary else rng.random((1500, 300)))
+    start = X[:20] + rng.normal(0, 1e-3, (20, 300))
+    centers, _ = plain_lloyd(X, start, 1)
+    for form in (X, csr_array(X)):
+        result = foci.cluster(form, 20, init=start, method=foci.Lloyd(1, 0))
+        np.testing.assert_allclose(result.centers, centers, atol=1e-12)
+        converged = foci.cluster(form, 20, init=start, method=foci.Lloyd(tol=0))
+        np.testing.assert_allclose(converged.distances, cdist(X, converged.centers).min(axis=1), atol=1e-6)
+
+
+def test_stopping():
+    X = blobs(np.random.default_rng(3), 3000, 2)
+    settled = foci.cluster(X, 8, init=X[:8], method=foci.Lloyd(tol=0))
+    assert settled.stop == "converged"
+    np.testing.assert_allclose(plain_lloyd(X, settled.centers, 1)[0], settled.centers, atol=1e-12)
+    assert foci.cluster(X, 8, init=X[:8], method=foci.Lloyd(2)).stop == "max_iter"
+    centers, shift = X[:8], np.inf
+    while shift > 0.01 * X.var(axis=0).mean():
+        before, centers = centers, plain_lloyd(X, centers, 1)[0]
+        shift = np.square(centers - before).sum()
+    np.testing.assert_allclose(foci.cluster(X, 8, init=X[:8], method=foci.Lloyd(tol=0.01)).centers, centers)
+
+
+@pytest.mark.parametrize(("objective", "total"), [("kmedian", np.sum), ("kcenter", np.max)])
+def test_medoids_are_the_best_of_their_clusters(objective, total):
+    X = blobs(np.random.default_rng(4), 500, 3)
+    result = foci.cluster(X, 6, objective, method=foci.Lloyd())
+    assert (result.stop, result.guarantee) == ("converged", None)
+    for cluster in range(6):
+        members = X[result.labels == cluster]
+        best = total(cdist(members, members), axis=0).min()
+        assert total(result.distances[result.labels == cluster]) == pytest.approx(best)

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import foci
+
+
+def best_single_swap(costs, to_centers):
+    rests = [
+        np.delete(to_centers, j, axis=1).min(axis=1, keepdims=True, initial=np.inf) for j in range(to_centers.shape[1])
+    ]
+    return min(np.minimum(rest, costs).sum(axis=0).min() for rest in rests)
+
+
+def test_a_center_crosses_to_where_it_is_needed():
+    assert foci.cluster([0, 1, 2, 100, 101, 200, 201], 3, "kmedian", init=[0, 2, 3], method=foci.Swap()).cost == 4
+
+
+@pytest.mark.parametrize(
+    ("n", "width", "k"),
+    [(600, 2, 1), (600, 2, 2), (1200, 2, 20), (2200, 20, 5), (900, 60, 40)],  # pruned; scouted; with kept lists
+)
+@pytest.mark.parametrize("objective", ["kmedian", "kmeans"])
+def test_stable_means_that_no_swap_helps(n, width, k, objective):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(n, width)) * rng.lognormal(0, 0.3, (n, 1)), rng.random(n) + 0.01
+    result = foci.cluster(X, k, objective, weights=weights, method=foci.Swap())
+    power = 2 if objective == "kmeans" else 1
+    costs, to_centers = (weights[:, None] * cdist(X, sites) ** power for sites in (X, result.centers))
+    assert result.stop == "stable"
+    assert best_single_swap(costs, to_centers) >= result.cost * (1 - 1e-11)
+
+
+def test_gains_inside_far_apart_groups_are_not_lost_to_rounding():
+    X = np.random.default_rng(0).normal(size=(300, 2)) + 1e9 * (np.arange(300) % 3)[:, None]
+    result = foci.cluster(X, 3, candidates="points", init=[0, 1, 2], method=foci.Swap())
+    assert result.cost == pytest.approx(sum(cdist(X[j::3], X[j::3], "sqeuclidean").sum(axis=0).min() for j in range(3)))
+
+
+def test_lists_that_are_too_long_are_split(monkeypatch):
+    monkeypatch.setattr("foci.methods.swap._MOST_LISTED", 100)
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    result = foci.cluster(X, 4, "kmedian", method=foci.Swap())
+    assert best_single_swap(cdist(X, X), cdist(X, result.centers)) >= result.cost * (1 - 1e-11)

@@ -1,0 +1,81 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import dijkstra
+
+import foci
+
+
+@pytest.fixture(autouse=True, params=["table", "searches"])
+def _both_ways(request, monkeypatch):
+    if request.param == "searches":
+        monkeypatch.setattr("foci.spaces.graph.SMALL_GRAPH", 0)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("method", [foci.Auto(0.2), foci.Gonzalez(), foci.Lloyd(), foci.Swap()], ids=repr)
+def test_paths_run_from_point_to_center(directed, method):
+    rng = np.random.default_rng(0)
+    adjacency = csr_array(
+        rng.integers(1, 20, (80, 80)) * ((rng.random((80, 80)) < 0.04) | np.roll(np.eye(80), 1, 1).astype(bool))
+    )
+    paths, weights = dijkstra(adjacency, directed), rng.integers(0, 3, 80)
+    for objective in ("kmedian", "kcenter"):
+        result = foci.cluster(foci.Graph(adjacency, directed), 5, objective, method=method, weights=weights, fixed=[9])
+        np.testing.assert_array_equal(result.distances, paths[:, result.center_indices].min(axis=1))
+        np.testing.assert_array_equal(result.labels, paths[:, result.center_indices].argmin(axis=1))
+        np.testing.assert_array_equal(result.transform([7, 2, 7]), paths[np.ix_([7, 2, 7], result.center_indices)])
+        assert not (directed and result.guarantee)
+
+
+def test_zero_and_tiny_lengths_connect():
+    for graph in (
+        foci.Graph.from_edges([0, 1], [1, 2], [0, 1e-10]),
+        foci.Graph(coo_array(([0, 1e-10], ([0, 1], [1, 2])), shape=(3, 3))),
+    ):
+        assert foci.cluster(graph, 1).cost == 1e-10
+
+
+def test_an_edge_given_twice_has_its_shorter_length():
+    twice = coo_array(([2, 5], ([0, 0], [1, 1])), shape=(2, 2))
+    multigraph = nx.MultiGraph([(0, 1, {"weight": 5}), (0, 1, {"weight": 2})])
+    for graph in (foci.Graph.from_edges([0, 1], [1, 0], [2, 5]), foci.Graph(twice), foci.Graph(multigraph)):
+        assert foci.cluster(graph, 1).cost == 2
+
+
+def test_networkx_lengths_are_never_guessed():
+    graph = nx.Graph([("a", "b", {"length": 3}), ("b", "c", {"length": 4, "toll": 1})])
+    with pytest.raises(ValueError, match=r"\['length', 'toll'\]"):
+        foci.Graph(graph)
+    with pytest.raises(ValueError, match="1 of the 2 edges"):
+        foci.Graph(graph, weight="toll")
+    result = foci.cluster(foci.Graph(graph, weight="length"), 1)
+    assert (result.center_ids.tolist(), result.cost) == (["b"], 7)
+    assert foci.cluster(foci.Graph(graph, weight=None), 1).cost == 2
+
+
+def test_names_of_any_kind():
+    grid = foci.Graph(nx.grid_2d_graph(3, 3))
+    result = foci.cluster(grid, 2, fixed=grid.index_of([(0, 0)]))
+    assert result.center_ids[0] == (0, 0)
+    assert result.predict([(0, 0)]).tolist() == [0]
+    with pytest.raises(ValueError, match="index_of"):
+        foci.cluster(grid, 2, fixed=[(0, 0)])
+    with pytest.raises(ValueError, match="data="):
+        pickle.loads(pickle.dumps(result)).predict([0])
+
+
+def test_unreachable_nodes_are_named_unless_they_weigh_nothing():
+    graph = foci.Graph.from_edges(["a", "x"], ["b", "y"], [1, 1])
+    with pytest.raises(ValueError, match="'x', 'y'"):
+        foci.cluster(graph, 1, init=[0])
+    assert foci.cluster(graph, 1, weights=[1, 1, 0, 0]).labels.tolist() == [0, 0, -1, -1]
+
+
+@pytest.mark.parametrize("length", [-1, np.nan])
+def test_a_bad_length_names_its_edge(length):
+    with pytest.raises(ValueError, match=r"edge \('b', 'c'\)"):
+        foci.Graph.from_edges(["a", "b"], ["b", "c"], [1, length])

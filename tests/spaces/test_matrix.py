@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+
+import foci
+from foci.spaces.matrix import CondensedTable, StoredTable
+from foci.spaces.tiled import TiledSpace
+
+METHODS = [foci.Auto(), foci.Gonzalez(), foci.Lloyd(), foci.Swap()]
+D = squareform(pdist(np.random.default_rng(0).normal(size=(150, 2))))
+
+
+def test_distances_run_from_row_to_column():
+    result = foci.cluster(foci.Matrix([[0, 1], [9, 0]]), 1)
+    assert (result.center_indices.tolist(), result.cost, result.centers) == ([1], 1, None)
+
+
+def test_every_layout_gives_the_same():
+    expected = foci.cluster(foci.Matrix(D), 6, method=foci.Swap())
+    for form in (np.asfortranarray(D), squareform(D), D.tolist(), np.repeat(D, 2, axis=1)[:, ::2]):
+        assert foci.cluster(foci.Matrix(form), 6, method=foci.Swap()).cost == expected.cost
+    np.testing.assert_array_equal(expected.predict(D[:9]), expected.labels[:9])
+    with pytest.raises(ValueError, match="all 150 sites"):
+        expected.predict(D[:, :6])
+
+
+@pytest.mark.parametrize("at", [(0, 1), (149, 3), (17, 140), (130, 129), (147, 148)])
+def test_one_odd_entry_anywhere_is_noticed(at):
+    table = D.copy()
+    table[at] = 99
+    np.testing.assert_array_equal(foci.Matrix(table).distances(np.arange(150)), table)
+    with pytest.raises(ValueError, match="is_metric=True, but"):
+        foci.Matrix(table, is_metric=True)
+    for value in (np.nan, -1):
+        table[at] = table[at[::-1]] = value
+        with pytest.raises(ValueError, match=f"row {min(at)}, column {max(at)}"):
+            foci.Matrix(table)
+
+
+def test_squared_distances_are_not_taken_for_a_metric():
+    with pytest.raises(ValueError, match="is more than"):
+        foci.Matrix(D**2, is_metric=True)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=repr)
+@pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter"])
+def test_islands(method, objective):
+    islands = foci.Matrix(
+        [[0, 1, np.inf, np.inf], [1, 0, np.inf, np.inf], [np.inf, np.inf, 0, 1], [np.inf, np.inf, 1, 0]]
+    )
+    assert foci.cluster(islands, 2, objective, method=method).cost == (1 if objective == "kcenter" else 2)
+    with pytest.raises(ValueError, match="unreachable: 2, 3"):
+        foci.cluster(islands, 1, objective, method=method, init=[0])
+
+
+@pytest.mark.parametrize("method", METHODS, ids=repr)
+def test_the_one_choice_that_reaches_everyone_is_found(method):
+    reaches = np.array([[1, 0, 1], [1, 0, 1], [0, 1, 1], [0, 1, 1], [1, 0, 0], [0, 1, 0]])
+    table = np.where(reaches, [5, 5, 1], np.inf)
+    for seed in range(5):
+        assert sorted(foci.cluster(foci.Matrix(table), 2, method=method, seed=seed).center_indices) == [0, 1]
+
+
+def test_similarities_are_refused():
+    with pytest.raises(ValueError, match="similarities"):
+        foci.Matrix(np.exp(-D))
+
+
+def test_rounding_dust_is_zero():
+    table = D + 1e-16 * np.eye(150)
+    table[3, 4] = table[4, 3] = -1e-16
+    result = foci.cluster(foci.Matrix(table), 149)
+    assert result.cost == 0
+    assert table[3, 4] < 0
+
+
+def test_a_frame_names_its_points_and_sites():
+    square = pd.DataFrame(D[:3, :3], list("abc"), list("abc"))
+    assert foci.cluster(foci.Matrix(square[["c", "a", "b"]]), 1).cost == D[:3, :3].sum(axis=0).min()
+    costs = foci.Matrix(pd.DataFrame([[4, 1], [4, 2], [1, 3]], list("abc"), ["north", "south"]))
+    assert foci.cluster(costs, 1).center_ids.tolist() == ["south"]
+    assert costs.index_of(["south"]).tolist() == [1]
+
+
+@pytest.mark.parametrize("is_condensed", [False, True])
+def test_offsets_past_32_bits(tmp_path, is_condensed):
+    n = 65_537 if is_condensed else 46_341
+    entries = np.memmap(tmp_path / "holes", np.float32, "w+", shape=n * (n - 1) // 2 if is_condensed else (n, n))
+    entries[-1 if is_condensed else (-1, -2)] = 7
+    # Built from its table, since checking eight gigabytes of zeros would take too long.
+    space = foci.Matrix.__new__(foci.Matrix)
+    TiledSpace._hold(space, CondensedTable(entries, n) if is_condensed else StoredTable(entries))
+    assert space.distances(np.array([n - 2]), np.array([n - 3, n - 1])).tolist() == [[0], [7]]
