@@ -27,4 +27,9 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = Fals
     """A new array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = (np.zeros if zeroed else np.empty)(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64)
+    return np.ndarray(shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64)
+
+
+def totals_by(labels: Array, values: Array, k: int) -> Floats:
+    """The sum of the values under each of k labels."""
+    return np.bincount(labels, values, k).astype(np.float64, copy=False)

@@ -134,8 +134,8 @@ def own_keys(points: Any, rows: Array, panels: Array, labels: Labels, heads: Lab
         for p in range(len(panels)):
             heads[p] = -1
         for i in range(min(SPAN, len(rows) - begin) - 1, -1, -1):
-            p = np.uint32(labels[begin + i]) // LANES
-            following[i], heads[p] = heads[p], i
+            home = np.uint32(labels[begin + i]) // LANES
+            following[i], heads[home] = heads[home], i
         for p in range(len(panels)):
             i = heads[p]
             while i >= 0:

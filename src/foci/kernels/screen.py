@@ -115,8 +115,8 @@ def group_by_label(active: Array, bounds: Bounds, starts: Ints, reach: Floats, g
         label = np.uint32(bounds.labels[i])
         starts[label + 2] += 1
         reach[label] = max(reach[label], bounds.upper[i])
-    for label in range(2, len(starts)):
-        starts[label] += starts[label - 1]
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
     for i in active:
         cursor = np.uint32(bounds.labels[i] + 1)
         grouped[np.uint64(starts[cursor])] = i

@@ -117,7 +117,7 @@ class SingleSwaps:
             for sites, gains in self._one_pass(assignment):
                 if not problem.is_free:
                     gains[np.isin(sites, assignment.centers, kind="table")] = -np.inf
-                if n_hopeful := np.count_nonzero(gains > LEAST_GAIN * cost):
+                if n_hopeful := int(np.count_nonzero(gains > LEAST_GAIN * cost)):
                     ranked = sites[np.argsort(-gains)]
                     if sites is not self._shortlist:
                         self._shortlist = np.sort(ranked[: max(len(sites) // 12, 2 * self._pool_size())])

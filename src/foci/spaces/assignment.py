@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels
+from foci.arrays import Centers, Floats, Ints, Labels, totals_by
 from foci.kernels.lists import Neighbors, grouped, joined
 from foci.kernels.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
 from foci.kernels.pool import checkpoint
@@ -130,7 +130,7 @@ class Assignment:
         nearest, second = (self.distances_at(rank) ** self.objective.power for rank in (0, 1))
         fallback = np.where(second < np.inf, second, nearest)
         # Understating the losses by more than their rounding makes the gains upper bounds.
-        removal_loss = np.bincount(self.labels, self.weights * (fallback - nearest), len(self)) * (1 - 1e-13)
+        removal_loss = totals_by(self.labels, self.weights * (fallback - nearest), len(self)) * (1 - 1e-13)
         removal_loss[:n_fixed] = np.inf
         return Service(self.labels, self.weights, nearest, second, fallback, removal_loss)
 
@@ -142,7 +142,7 @@ class Assignment:
             near_cost, second_cost = np.minimum(near_cost, caps), np.minimum(second_cost, caps)
         is_stranded = second_cost - near_cost > near_cost.sum()
         second[is_stranded], second_cost[is_stranded] = -1, np.inf
-        removal_loss = np.bincount(nearest, np.where(is_stranded, 0, second_cost - near_cost), len(self))
+        removal_loss = totals_by(nearest, np.where(is_stranded, 0, second_cost - near_cost), len(self))
         stranded = np.bincount(nearest[is_stranded], minlength=len(self))
         return Served(nearest, second, near_cost, second_cost, removal_loss, stranded)
 

@@ -69,5 +69,5 @@ class ClusterSums:
                 means,
             )
 
-        run_slices(finish, len(means), means.shape[1] * len(self._blocks))
+        run_slices(finish, len(means), fallback.shape[1] * len(self._blocks))
         return means

@@ -48,7 +48,8 @@ def from_sparse(matrix: Any, directed: bool) -> Edges:
     # A symmetric matrix already lists each edge in both directions.
     is_upper = entries.row < entries.col
     if not directed and matrix.format == "csr" and matrix.has_canonical_format and _mirrors(matrix):
-        return Edges(*(column[is_upper | ~(edges.lengths >= 0)] for column in edges[:3]), *edges[3:])
+        kept = is_upper | ~(edges.lengths >= 0)
+        return edges._replace(sources=entries.row[kept], targets=entries.col[kept], lengths=edges.lengths[kept])
     return edges
 
 

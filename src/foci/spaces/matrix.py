@@ -160,7 +160,7 @@ def read_like(rows: Any, n_sites: int, columns: list[Any] | None) -> Matrix:
 
 def _as_floats(values: Array) -> Array:
     is_narrow = np.can_cast(values.dtype, np.float32)
-    return np.require(values, np.float32 if is_narrow else np.float64, "FA" if values.flags.f_contiguous else "CA")
+    return np.require(values, np.float32 if is_narrow else np.float64, ["A", "F" if values.flags.f_contiguous else "C"])
 
 
 def _by_memory(matrix: Array) -> Array:

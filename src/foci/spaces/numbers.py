@@ -118,7 +118,7 @@ def refuse_first(
     row = int(
         np.argmax(np.concatenate(in_blocks(lambda block: is_bad(block).reshape(len(block), -1).any(axis=1), values)))
     )
-    position = (row,) if values.ndim == 1 else (row, int(np.argmax(is_bad(values[row]))))
+    position: Any = (row,) if values.ndim == 1 else (row, int(np.argmax(is_bad(values[row]))))
     value = values[position]
     if is_sparse(data):
         position = (np.searchsorted(data.indptr, row, "right") - 1, data.indices[row])

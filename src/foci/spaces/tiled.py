@@ -215,7 +215,7 @@ class TiledSpace(Space):
         anchors = assignment.anchors
         sweep, order, near = self._sweep(np.nextafter(assignment.keys_at(1), -1), anchors, len(sites))
         service = assignment.service(n_fixed)
-        service = Service(*(column[order] for column in service[:-1]), service.removal_loss)
+        service = Service._make([*(column[order] for column in service[:-1]), service.removal_loss])
         points, is_squared = self.points_for(sites), assignment.objective.power == 2
         by_place: Any = slice(None)
         if anchors and sweep.together == 1:  # sites near each other share panels, so that each panel reaches few points

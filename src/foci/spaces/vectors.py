@@ -70,7 +70,7 @@ class Vectors(RowSpace):
             unit_rows = _directions(values) if metric == "cosine" else _on_globe(values, self.columns)
             return DenseTable(unit_rows, SquaredRows, 1.0)
         is_narrow = values.size > _SMALL and np.can_cast(values.dtype, np.float32)
-        values = np.require(values, np.float32 if is_narrow else np.float64, "CA")
+        values = np.require(values, np.float32 if is_narrow else np.float64, ["C", "A"])
         return DenseTable(values, _LAYOUTS[metric][0], max(-low, high))
 
     @property
