@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from foci import plot as plot
+    from foci import sklearn as sklearn
     from foci import theory as theory
     from foci.api import cluster as cluster
     from foci.certificates.certificate import Certificate as Certificate
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from foci.spaces.items import Items as Items
     from foci.spaces.matrix import Matrix as Matrix
     from foci.spaces.vectors import Vectors as Vectors
+    from foci.sweeping import Sweep as Sweep
+    from foci.sweeping import sweep as sweep
 
 # Each name is imported when first used, so that `import foci` and `foci --help` do not wait for Numba.
 _HOMES = {
@@ -33,13 +37,15 @@ _HOMES = {
     "Matrix": "spaces.matrix",
     "Result": "result",
     "Swap": "methods.swap",
+    "Sweep": "sweeping",
     "Vectors": "spaces.vectors",
     "cluster": "api",
     "evaluate": "evaluating",
     "load": "saving",
+    "sweep": "sweeping",
     "verify": "certifying",
 }
-_SUBMODULES = ("theory",)
+_SUBMODULES = ("plot", "sklearn", "theory")
 
 __all__ = [*_HOMES]
 
@@ -54,4 +60,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *_SUBMODULES]
+    return [*_HOMES, "theory"]  # help() would import the others, whose libraries are optional

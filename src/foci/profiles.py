@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels
+from foci.display import number, shortened
 from foci.form import Form, dense
 from foci.spaces.names import as_names
 from foci.spaces.numbers import is_sparse
@@ -45,6 +46,16 @@ def profile(space: RowSpace, form: Form, labels: Labels, weights: Floats, k: int
     clusters, columns, means, effects = map(np.concatenate, zip(*parts, strict=True))
     overall = form.scaling.undo(overall) if form.scaling else overall
     return {"cluster": clusters, **_names(form, columns), "mean": means, "overall": overall[columns], "effect": effects}
+
+
+def traits(table: dict[str, Array], are_shares: bool) -> list[str]:
+    """Each row of a profile in words."""
+    names = [f"column {name}" if isinstance(name, int) else shortened(name, 30) for name in table["column"].tolist()]
+    if "level" in table:
+        names = [f"{name} = {shortened(level, 20)}" for name, level in zip(names, table["level"], strict=True)]
+    are_shares = are_shares or "level" in table
+    means, overall = ([f"{v:.0%}" if are_shares else number(v, 3) for v in table[key]] for key in ("mean", "overall"))
+    return [f"{name}: {mean} (overall {usual})" for name, mean, usual in zip(names, means, overall, strict=True)]
 
 
 def _names(form: Form, columns: Ints) -> dict[str, Array]:

@@ -1,0 +1,160 @@
+"""Where points, centres and radii go in a picture: on a map, a line, the data's own plane, or a projection."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foci.arrays import Centers, Floats, Ints
+from foci.form import Form, dense
+from foci.profiles import members_of
+from foci.result import Result
+from foci.spaces.base import Space
+from foci.spaces.listed import ListedSpace
+from foci.spaces.rows import RowSpace
+from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
+
+MOST_POINTS = 20_000
+_ANGLES = np.linspace(0, 2 * np.pi, 721)
+_NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
+
+
+class Layout(NamedTuple):
+    kind: str
+    """map, line, plane or projection."""
+    rows: Ints
+    """The rows that are drawn."""
+    points: Floats
+    centers: Floats | None
+    axis_names: tuple[Any, Any]
+    aspect: Any = 1.0
+    outline: Callable[[int, float], Floats] | None = None
+    """The places at some distance from a centre, where the picture can show that truly."""
+
+
+def layout_of(result: Result, data: Any) -> Layout:
+    """For points without columns, `data` is their space again, or else a table that says where they are."""
+    form, centers = result._form, result._solution
+    if form.has_coordinates or data is None or (isinstance(data, Space) and not isinstance(data, RowSpace)):
+        space, has_own_distance = result._space(data), True
+    else:
+        (space, form), has_own_distance = result._described(data), False
+    rows = _sample(result, 2000 if space.metric == "function" else MOST_POINTS)
+    if result.centers is None and result.center_indices is None:
+        centers = None
+    elif not has_own_distance:
+        centers = _innermost(result)
+    if not isinstance(space, Vectors) or form.width > 2 or space.metric == "cosine":
+        return _projection(space, rows, centers, result)
+    points = _in_callers_units(space.point_rows(rows), form)
+    if centers is not None:
+        centers = _in_callers_units(centers if centers.ndim == 2 else space.site_rows(centers), form)
+    if space.metric == "haversine":
+        layout = _map(rows, points, centers)
+    else:
+        layout = _line(rows, points, centers, form, result) if form.width == 1 else _plane(rows, points, centers, form)
+    return layout if has_own_distance and centers is not None else layout._replace(outline=None)
+
+
+def _sample(result: Result, size: int) -> Ints:
+    """In random order, so that no cluster hides another. Each cluster's farthest row is there, to meet its radius."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(result._all_weights))
+    if len(rows) <= size:
+        return rows
+    clusters = members_of(result.labels, result._all_weights, result.k)
+    farthest = np.array([members[result.distances[members].argmax()] for members in clusters if len(members)])[:size]
+    return np.concatenate([rows[:size][~np.isin(rows[:size], farthest)], farthest])
+
+
+def _innermost(result: Result) -> Ints:
+    """For each centre, the nearest of its own rows, which stands in for it; row 0 if it serves none."""
+    order = np.lexsort((result.distances, result.labels))
+    return np.where(
+        result.sizes > 0, order.take(np.searchsorted(result.labels[order], np.arange(result.k)), mode="clip"), 0
+    )
+
+
+def _in_callers_units(rows: Any, form: Form) -> Floats:
+    rows = dense(rows).astype(np.float64)
+    return form.scaling.undo(rows) if form.scaling else rows
+
+
+def _plane(rows: Ints, points: Floats, centers: Any, form: Form) -> Layout:
+    spread = form.scaling.spread if form.scaling else np.ones(2)
+    circle = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+    ball = circle / np.linalg.norm(circle, _NORMS[form.metric], axis=1, keepdims=True) * spread
+    # Equal distances look equal, unless that would flatten the picture to a line.
+    width, height = np.ptp(points, axis=0) / spread
+    aspect = spread[0] / spread[1] if width / 8 < height < 8 * width else "auto"
+    names = form.columns or ["column 0", "column 1"]
+    return Layout("plane", rows, points, centers, (names[0], names[1]), aspect, lambda c, r: centers[c] + r * ball)
+
+
+def _line(rows: Ints, points: Floats, centers: Any, form: Form, result: Result) -> Layout:
+    heights = result.labels[rows] + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    centers = None if centers is None else np.column_stack([centers, np.arange(result.k)])
+    ends = np.array([[-1, 0], [1, 0]]) * (form.scaling.spread if form.scaling else 1)
+    names = form.columns[0] if form.columns else "value", "cluster"
+    return Layout(
+        "line", rows, np.column_stack([points, heights]), centers, names, "auto", lambda c, r: centers[c] + r * ends
+    )
+
+
+def _map(rows: Ints, points: Floats, centers: Any) -> Layout:
+    longitudes = np.sort((points[:, 1] + 180) % 360)
+    gaps = np.diff(longitudes, append=longitudes[0] + 360)
+    # A region is cut where it is empty, so that it may span the date line; the world is cut as usual.
+    west = longitudes[gaps.argmax()] + gaps.max() / 2 - 180 if gaps.max() > 90 else -180
+
+    def placed(degrees: Floats) -> Floats:
+        return np.column_stack([west + (degrees[:, 1] - west) % 360, degrees[:, 0]])
+
+    def outline(cluster: int, radius: float) -> Floats:
+        (latitude, longitude), arc = np.radians(centers[cluster]), radius / EARTH_RADIUS_KM
+        sines = np.sin(latitude) * np.cos(arc) + np.cos(latitude) * np.sin(arc) * np.cos(_ANGLES)
+        turns = np.arctan2(np.sin(_ANGLES) * np.sin(arc) * np.cos(latitude), np.cos(arc) - np.sin(latitude) * sines)
+        ring = placed(np.degrees(np.column_stack([np.arcsin(sines.clip(-1, 1)), longitude + turns])))
+        return np.insert(ring, 1 + np.flatnonzero(np.abs(np.diff(ring[:, 0])) > 180), np.nan, axis=0)
+
+    middle = np.radians((points[:, 0].min() + points[:, 0].max()) / 2)
+    spots = None if centers is None else placed(centers)
+    return Layout("map", rows, placed(points), spots, ("longitude", "latitude"), 1 / max(np.cos(middle), 0.2), outline)
+
+
+def _projection(space: Space, rows: Ints, centers: Centers | None, result: Result) -> Layout:
+    """Classical scaling on some landmarks, from which all else is placed by its distances to them.
+
+    This is landmark MDS (de Silva and Tenenbaum, 2004). Under the Euclidean distance it gives principal components.
+    """
+    landmarks = rows[: 50 if isinstance(space, ListedSpace) else 300]
+    if space.own_sites is not None:
+        measuring, sites = space, space.own_sites[landmarks]
+    elif isinstance(space, RowSpace):
+        measuring, sites = space.with_sites(space.like(space.point_rows(landmarks))), np.arange(len(landmarks))
+    else:  # points that have no distances between them are alike if they are as far from the same sites
+        assert centers is not None
+        drawn = np.concatenate([rows, _innermost(result)])
+        alike = Vectors(_finite(space.distances(np.union1d(centers[:150], np.arange(min(space.n_sites, 50))), drawn)))
+        places = np.arange(len(drawn))
+        return _projection(alike, places[: len(rows)], places[len(rows) :], result)._replace(rows=rows)
+    distances = measuring.distances(sites, rows)
+    if centers is not None:
+        distances = np.vstack([distances, space.distances(centers, landmarks).T])
+    # These three are already the squares of Euclidean distances.
+    squares = _finite(distances) ** (1 if space.metric in ("cosine", "hamming", "tanimoto") else 2)
+    offsets = squares - squares[: len(landmarks)].mean(axis=0)
+    products = (offsets.mean(axis=1, keepdims=True) - offsets) / 2
+    values, vectors = np.linalg.eigh(products[: len(landmarks)] + products[: len(landmarks)].T)
+    values, vectors, places = values[:-3:-1] / 2, vectors[:, :-3:-1], np.zeros((len(products), 2))
+    is_real = values > 1e-12 * values[0]
+    places[:, : is_real.sum()] = products @ vectors[:, is_real] / np.sqrt(values[is_real])
+    spots = None if centers is None else places[len(rows) :]
+    return Layout(
+        "projection", rows, places[: len(rows)], spots, ("projected to keep distances as well as a plane can", "")
+    )
+
+
+def _finite(distances: Floats) -> Floats:
+    """On a scale from 0 to 1, with the unreachable somewhat beyond the rest."""
+    farthest = np.max(distances, where=distances < np.inf, initial=0) or 1
+    return np.minimum(distances / farthest, 1.5)

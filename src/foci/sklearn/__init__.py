@@ -1,0 +1,10 @@
+"""Estimators with scikit-learn's interface. docs/scikit-learn.md says how they differ from those they stand in for."""
+
+from foci.extras import require
+
+require("sklearn", "foci.sklearn", extra="sklearn")
+
+from foci.sklearn.free import KMeans, KMedians  # noqa: E402
+from foci.sklearn.on_points import KCenter, KMedoids  # noqa: E402
+
+__all__ = ["KCenter", "KMeans", "KMedians", "KMedoids"]

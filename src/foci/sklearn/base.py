@@ -1,0 +1,154 @@
+"""What the estimators share: scikit-learn's checks on the way in, and its attributes on the way out."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from foci.api import generator, solve_posed
+from foci.arrays import Array, Floats, Ints, Labels
+from foci.budget import Budget
+from foci.kernels.pool import using_threads
+from foci.methods.auto import Auto
+from foci.methods.base import Method, Run
+from foci.objectives import objective_named
+from foci.posing import Posed, pose
+from foci.progress import progress_bar
+from foci.result import Result
+from foci.spaces.base import Space
+from foci.spaces.names import row_names
+
+
+def whole_from(least: int) -> Interval:
+    return Interval(Integral, least, None, closed="left")
+
+
+class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator, ABC):
+    """A classic option is None until it is set. With none set, `Auto` runs."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_clusters": [whole_from(1)],
+        "random_state": ["random_state"],
+        "effort": [Interval(Real, 0, None, closed="neither")],
+    }
+    _objective: ClassVar[str]
+    _candidates: ClassVar[str]
+    _classic_options: ClassVar[tuple[str, ...]]
+    _unit = 1.0
+    """What a distance of 1 in foci is in scikit-learn."""
+    verbose: Any = 0
+
+    @abstractmethod
+    def _fitting_space(self, X: Any) -> Space: ...
+
+    @abstractmethod
+    def _classic_runs(self, X: Any, posed: Posed, random_state: Any) -> Iterator[tuple[Method, Any]]:
+        """The method and start of each run."""
+
+    @abstractmethod
+    def _keep_centers(self, X: Any, result: Result, order: Array) -> None: ...
+
+    @abstractmethod
+    def _distances(self, X: Any) -> Floats: ...
+
+    @abstractmethod
+    def _nearest(self, X: Any, with_distances: bool) -> tuple[Labels, Floats | None]: ...
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._validate_params()
+        frame, X = X, self._checked(X, reset=True)
+        if X.shape[0] < self.n_clusters:
+            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        classic = [name for name in self._classic_options if not _is_unset(getattr(self, name))]
+        if classic and self.effort != 1:
+            raise ValueError(
+                f"`effort` is for the default search, and `{classic[0]}` asks for the classic one. Drop one."
+            )
+        random_state, best = check_random_state(self.random_state), None
+        with using_threads(None), progress_bar(bool(self.verbose)) as reporter, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"k is \d+, but")  # it is raised below, as scikit-learn's own kind
+            space = self._fitting_space(X)
+            space.ids = space.site_ids = row_names(frame, None, len(space))
+            if hasattr(self, "feature_names_in_"):
+                space.columns = self.feature_names_in_.tolist()
+            weights = None if sample_weight is None else _weights(sample_weight, X)
+            posed = pose(space, self.n_clusters, self._objective, candidates=self._candidates, weights=weights)
+            for method, start in self._classic_runs(X, posed, random_state) if classic else [(Auto(self.effort), None)]:
+                run = Run(generator(random_state), Budget(None, reporter))
+                result = solve_posed(posed, method, start, run)
+                if self.verbose:
+                    print(result)
+                # Equal clusterings can differ by rounding, and the first of them is kept.
+                if best is None or result.cost < best.cost * (1 - 1e-12):
+                    best, self.n_iter_ = result, max(run.budget.iterations, 1)
+        assert best is not None
+        self._keep(X, best)
+        return self
+
+    def _keep(self, X: Any, result: Result) -> None:
+        if result.k < self.n_clusters:
+            message = (
+                f"Number of distinct clusters ({result.k}) found smaller than n_clusters ({self.n_clusters}). "
+                "Possibly due to duplicate points in X."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        self.result_, self.labels_ = result, result.labels.copy()
+        self.inertia_ = result.cost * self._unit**result._objective.power
+        self._n_features_out = self.n_clusters
+        self._keep_centers(X, result, np.minimum(np.arange(self.n_clusters), result.k - 1))
+
+    def _checked(self, X: Any, reset: bool = False) -> Any:
+        """NaN and infinity are left to foci, which names the cell."""
+        if not reset:
+            check_is_fitted(self, "cluster_centers_")
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype="numeric", ensure_all_finite=False)
+
+    def predict(self, X: Any) -> Labels:
+        """The nearest centre of each row."""
+        return self._nearest(self._checked(X), with_distances=False)[0]
+
+    def transform(self, X: Any) -> Array:
+        """The distance from each row to every centre."""
+        X = self._checked(X)
+        return self._distances(X).astype(float_type(X), copy=False)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the cost of serving these rows from the fitted centres."""
+        distances = self._nearest(self._checked(X), with_distances=True)[1]
+        assert distances is not None
+        weights = _weights(sample_weight, distances)
+        objective = objective_named(self._objective, "euclidean")
+        return -objective.total(objective.costs(distances[weights > 0], weights[weights > 0]))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = getattr(self, "metric", None) == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def float_type(X: Any) -> type:
+    return np.float32 if X.dtype == np.float32 else np.float64
+
+
+def random_start(posed: Posed, random_state: Any) -> Ints:
+    """Distinct rows, drawn by weight."""
+    weights, count = posed.weights, min(posed.problem.k, len(posed.problem.space))
+    return random_state.choice(len(weights), count, replace=False, p=weights / weights.sum())
+
+
+def _is_unset(option: Any) -> bool:
+    return option is None or (isinstance(option, str) and option == "auto")
+
+
+def _weights(sample_weight: Any, X: Any) -> Floats:
+    return _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
