@@ -213,7 +213,7 @@ def _price(pull: float, length: float, weight: float, is_spherical: bool) -> flo
 
 @kernel
 def sweep(
-    entries: Any, points: Points, clusters: Clusters, count: int, rows: Array, n_rows: int, slack: float
+    entries: Any, points: Points, clusters: Clusters, count: int, rows: Array, n_rows: int, evicts: bool
 ) -> tuple[float, int]:
     """Move each of rows[:n_rows] to the best of the first `count` clusters; or to the best other, if it `evicts`.
 
@@ -231,13 +231,13 @@ def sweep(
         leave = 0.0 if is_alone else _price(pull_a, np.float64(lanes[LENGTH, a]), -weight, clusters.is_spherical)
         join = _price(pull_b, np.float64(lanes[LENGTH, b]), weight, clusters.is_spherical)
         cost = pull_a / max(lanes[LENGTH, a], 1e-30)
-        if own < 0 or (b != own and join < leave * _MARGIN + slack):
+        if own < 0 or (b != own and (evicts or join < leave * _MARGIN)):
             move(entries, points, clusters, row, b)
             saved, moves = saved + weight * (leave - join), moves + 1
             lanes[TRAVEL, a] += weight * leave / (lanes[MASS, a] + weight)
             lanes[TRAVEL, b] += weight * join / lanes[MASS, b]
             a, b, cost, leave, join = b, a, join, join, leave
-            if own < 0 or slack == np.inf:
+            if own < 0 or evicts:
                 b, join = a, leave
         points.links[SECOND, row] = b
         prices[OWN, row], prices[OTHER, row] = cost, join

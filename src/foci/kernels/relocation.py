@@ -138,29 +138,31 @@ def relocate(
     dice: Floats,
     heat: float,
     allowed: float,
-) -> tuple[float, float, int]:
-    """Make a trial for each row of `dice`, until the `allowed` work is done. Returns the saving, work and trials.
+    most: float,
+) -> tuple[float, float]:
+    """Make a trial for each row of `dice`, until the `allowed` work is done. Returns the fall in cost, and the work.
 
-    A trial is kept if it raises the cost by less than about `heat`.
+    A trial is kept if it raises the cost by less than about `heat`. Past the `most` work, its repair ends.
     """
     n, k, fall, work, is_surveyed = len(points.weights), len(room.costs), 0.0, 0.0, False
     for trial in range(len(dice)):
         if work >= allowed:
-            return fall, work, trial
+            break
         if not is_surveyed:
             _survey(points, clusters, room)
             work += 2.0 * n
         center, point = _propose(points, room, n_fixed, dice[trial])
         n_due, n_region = _disturb(points, room, center, points.links[NEAREST, point])
-        saved, moves = sweep(entries, points, clusters, k, room.due, n_due, np.inf)
+        # A literal True or False would compile `sweep` once more.
+        saved, moves = sweep(entries, points, clusters, k, room.due, n_due, np.bool_(True))
         work += n + n_due * (tariff.look + tariff.move)
         room.due[0], n_due, needed = point, 1, heat * math.log(1 - dice[trial, -1])
         for repair in range(100):
-            gain, moves = sweep(entries, points, clusters, k, room.due, n_due, 0.0)
+            gain, moves = sweep(entries, points, clusters, k, room.due, n_due, np.bool_(False))
             saved, work = saved + gain, work + n_region + n_due * tariff.look + moves * tariff.move
-            if repair and (not moves or saved + gain * _OPTIMISM < needed):
+            if repair and (not moves or saved + gain * _OPTIMISM < needed or work > most):
                 break
-            if saved > needed and n_region < n:
+            if saved > needed and n_region < n:  # it will be kept, so let the repair spread
                 n_region = n
                 for row in range(n):
                     room.region[row] = row
@@ -170,4 +172,4 @@ def relocate(
             work += _undo(entries, points, clusters, room) * tariff.move
         else:
             fall += saved
-    return fall, work, len(dice)
+    return fall, work

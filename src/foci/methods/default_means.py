@@ -1,70 +1,138 @@
-"""The default for k-means with free centres: search on the points or on a summary, then finish on all of them."""
+"""The default for k-means with free centres: search on the points or on a summary, then finish on all of them.
+
+The search is that of `relocation`. High effort breeds several (`recombination`), and many centres in many dimensions are
+searched by `regions`. Amounts of work are rough nanoseconds, counted and never measured, so a seed repeats its answer.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from foci.arrays import Floats, Labels
 from foci.methods.base import Run, Solution
 from foci.methods.lloyd import iterate
+from foci.methods.recombination import GENERATIONS, POPULATION, bred
+from foci.methods.regions import CENTERS_PER_REGION, regrouped, top_down
 from foci.methods.relocation import search
-from foci.methods.seeding import fill, seeded, smaller
+from foci.methods.sampling import draw, summary
+from foci.methods.seeding import fill, seeded
 from foci.problem import Problem
+from foci.spaces.assignment import Assignment
 from foci.spaces.means import means_of
 from foci.spaces.partition import Partition, Rows, entries_per_row, tariff_for
 
-_MOST_COPIED = 1 << 24  # numbers in the rows that are searched, unless k needs more
+_MOST_COPIED = 1 << 24  # numbers in a summary, unless k needs more
+_LEAST_SUMMARIZED = 3e5  # the work of one pass; below it a summary takes longer to make than it saves
+_DEAREST_LOOK = 1000  # the work for one point; above it the centres are divided into regions
+_SEARCHES = POPULATION * GENERATIONS
+
+
+class _Found(NamedTuple):
+    centers: Floats
+    saw_all: bool
+    """Whether every point took part."""
+    stable_labels: Labels | None = None
+    """If so and no single move helps, the clusters whose means the centres are."""
+    is_blurred: bool = False
 
 
 def default_means(problem: Problem, start: Floats, run: Run, effort: float) -> Solution:
-    if problem.k == 1 or problem.k == len(problem.fixed):
-        return _by_lloyd(problem, start, run)
-    work = effort * _work(problem)
-    part = smaller(problem, start, _summary_size(problem, work), run)
-    order = run.rng.permutation(len(part.space))
-    part = part.on_rows(order, part.weights[order])
-    partition = Partition(Rows(part.space, part.weights), problem.k, problem.fixed)
-    if len(start):
-        partition.adopt(part.assign(start).labels)
-    is_stable = search(partition, work, run)
-
-    assignment = problem.assign(_means(part, partition.labels))
-    is_filled, stop = fill(problem, assignment, run), "done"
-    if len(order) < len(problem.space):
-        iterate(problem, assignment, run, int(50 * effort**1.5), 1e-5 / effort)
-    elif is_stable and (is_filled or not np.array_equal(assignment.labels[order], partition.labels)):
+    if problem.k in (1, len(problem.fixed)):
+        return Solution(_by_lloyd(problem, start, run), "done")
+    found = _searched(problem, start, run, effort)
+    assignment = _filled(problem, found.centers, run)
+    if not found.saw_all:
+        iterate(problem, assignment, run, int(40 * effort**1.5), 3e-5 / effort)
+    elif found.stable_labels is not None and not np.array_equal(assignment.labels, found.stable_labels):
         iterate(problem, assignment, run)
-    solution = Solution(assignment, stop)
     is_worse = len(start) > len(problem.fixed) and assignment.cost > problem.assign(start).cost
-    if is_worse or (partition.is_blurred and assignment.cost > 0):
-        return min(solution, _by_lloyd(problem, start, run), key=lambda solution: solution.assignment.cost)
-    return solution
-
-
-def _by_lloyd(problem: Problem, start: Floats, run: Run) -> Solution:
-    assignment = seeded(problem, start, run)
-    iterate(problem, assignment, run, tol=1e-5)
+    if is_worse or (found.is_blurred and assignment.cost > 0):
+        assignment = min(assignment, _by_lloyd(problem, start, run), key=lambda candidate: candidate.cost)
     return Solution(assignment, "done")
 
 
-def _work(problem: Problem) -> float:
-    """Rough nanoseconds of search at an effort of 1."""
-    n, k, look = len(problem.space), problem.k, tariff_for(problem.space, problem.k).look
+def _by_lloyd(problem: Problem, start: Floats, run: Run) -> Assignment:
+    assignment = seeded(problem, start, run)
+    iterate(problem, assignment, run, tol=1e-5)
+    return assignment
+
+
+def _filled(problem: Problem, centers: Floats, run: Run) -> Assignment:
+    assignment = problem.assign(centers)
+    fill(problem, assignment, run)
+    return assignment
+
+
+def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Found:
+    n, look = len(problem.space), tariff_for(problem.space, problem.k).look
+    if look > _DEAREST_LOOK and problem.k > 4 * CENTERS_PER_REGION:
+        return _by_regions(problem, start, run, effort)
+    work, part = effort * _work(problem, look), problem
+    size = _summary_size(problem, work / look / math.sqrt(max(effort, 1)))
+    if n > 2 * size and n * look > _LEAST_SUMMARIZED * min(effort, 1):
+        rough = problem.centers_at(problem.sites[np.unique(draw(problem.weights, 16, run.rng))])
+        part, work = summary(problem, problem.assign(rough), size, run.rng), 0.7 * work
+    rows = Rows(part.space, part.weights, run.rng.permutation(len(part.space)))
+
+    def found_from(centers: Floats, own: Run, allowed: float) -> _Found:
+        partition = Partition(rows, problem.k, problem.fixed)
+        if len(centers) > len(problem.fixed):
+            partition.adopt(part.assign(centers).labels[rows.order])
+        is_stable, labels = search(partition, allowed, own), np.empty(len(rows), np.int32)
+        labels[rows.order] = partition.labels
+        return _Found(_means(part, labels), part is problem, labels if is_stable else None, partition.is_blurred)
+
+    def improve(centers: Floats, own: Run) -> tuple[float, Floats]:
+        centers = found_from(centers, own, work / (_SEARCHES + 1)).centers
+        return part.assign(centers).cost, centers
+
+    if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * len(rows) * look:
+        return found_from(bred(improve, start, len(problem.fixed), run), run, work / (_SEARCHES + 1))
+    return found_from(start, run, work)
+
+
+def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Found:
+    rounds, blurs = max(int(math.log2(1 + 3 * effort)), min(len(start), 1)), []
+
+    def search_region(region: Problem, centers: Floats, own: Run) -> Floats:
+        found = _searched(region, centers, own, effort / (1 + rounds))
+        blurs.append(found.is_blurred)
+        return found.centers
+
+    centers = seeded(problem, start, run).centers if len(start) else top_down(problem, search_region, run)
+    for _ in range(rounds):
+        if run.budget.expired():
+            break
+        assignment = _filled(problem, centers, run)
+        iterate(problem, assignment, run, 2)
+        centers = regrouped(problem, assignment, search_region, run)
+    return _Found(centers, False, None, sum(blurs) > len(blurs) / 2)
+
+
+def _work(problem: Problem, look: float) -> float:
+    """At an effort of 1. It is more passes over few points than over many, where a summary makes up for it."""
+    n, k = len(problem.space), problem.k
     if problem.space.is_binary:
-        return 3e5 + n * look * min(35, 8 + n * entries_per_row(problem.space) / 60_000)
+        return 2e5 + n * look * min(30, 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80)
     return 8e5 + (k + 2) * (3 * n + 2000 * math.sqrt(n)) * max(1, look / (17 + 0.28 * k))
 
 
-def _summary_size(problem: Problem, work: float) -> int:
-    space = problem.space
-    affordable = work / (tariff_for(space, problem.k).look * (10 if space.is_binary else 120))
-    return int(max(1000, 20 * problem.k, min(affordable, _MOST_COPIED / (1 + entries_per_row(space)))))
+def _summary_size(problem: Problem, looks: float) -> int:
+    affordable = looks / (2 if problem.space.is_binary else 120)
+    return int(
+        max(
+            1000,
+            20 * problem.k,
+            min(max(affordable, min(100 * problem.k, looks / 20)), _MOST_COPIED / (1 + entries_per_row(problem.space))),
+        )
+    )
 
 
 def _means(problem: Problem, labels: Labels) -> Floats:
     """The fixed centres, and the means of the other clusters that have points. A label of -1 counts for none."""
-    members = np.full(problem.k + 1, -1)
+    members, n_fixed = np.full(problem.k + 1, -1), len(problem.fixed)
     members[labels] = np.arange(len(labels))
     centers = means_of(problem.space, problem.weights, labels, problem.centers_at(problem.sites[members[:-1]]))
-    centers[: len(problem.fixed)], members[: len(problem.fixed)] = problem.fixed, 0
+    centers[:n_fixed], members[:n_fixed] = problem.fixed, 0
     return centers if members[:-1].min() >= 0 else centers[members[:-1] >= 0]

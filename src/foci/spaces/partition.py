@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, aligned
 from foci.kernels import hartigan
-from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, SECOND, TRAVEL, DenseEntries, SparseEntries
+from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OWN, TRAVEL, DenseEntries, SparseEntries
 from foci.kernels.pool import run_slices
 from foci.kernels.relocation import DICE, Room, Tariff, relocate
 from foci.kernels.simd import LANES
@@ -44,19 +45,25 @@ def _lists(table: Any) -> tuple[Ints, Array, Floats]:
 
 
 class Rows:
-    """A copy of a space's points, shifted and scaled so that float32 loses least, with weights that average 1."""
+    """A copy of a space's points in `order`, shifted and scaled so that float32 loses least. Weights average 1."""
 
-    def __init__(self, space: Any, weights: Floats) -> None:
+    def __init__(self, space: Any, weights: Floats, order: Ints) -> None:
         self.space, self.is_spherical, self.width = space, space.metric == "cosine", space.table.width
         self.is_dense = isinstance(space.table, DenseTable)
         self.origin: Any = 0.0
-        self.unit, self.unit_weight = 1.0, float(weights.mean())
-        self.weights = (weights / self.unit_weight).clip(1e-20).astype(np.float32)
+        self.unit, self.order, rows = 1.0, order, space.rows[order]
+        self.weights = (weights[order] / weights.mean()).clip(1e-20).astype(np.float32)
         self.squares = np.zeros(len(space), np.float32)
-        self.entries = self._dense(space.table, space.rows) if self.is_dense else self._sparse(space.table, space.rows)
+        self.entries = self._dense(space.table, rows) if self.is_dense else self._sparse(space.table, rows)
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def first(self, count: int) -> Rows:
+        """The first few of these rows, without a copy."""
+        few = copy.copy(self)
+        few.weights = self.weights[:count]
+        return few
 
     def _dense(self, table: DenseTable, rows: Array) -> DenseEntries:
         if not self.is_spherical:
@@ -84,7 +91,7 @@ class Partition:
     """Up to k clusters, of which the first stay at the `fixed` centres. At first no point is in any."""
 
     def __init__(self, rows: Rows, k: int, fixed: Floats) -> None:
-        self.rows, self.k, self.n_fixed, self.n_open = rows, k, len(fixed), 0
+        self.rows, self.k, self.fixed, self.n_fixed, self.n_open = rows, k, fixed, len(fixed), 0
         self.tariff = tariff_for(rows.space, k)
         self.work = self.saved = 0.0
         """Rough nanoseconds spent, and the fall in cost since all points were placed."""
@@ -136,10 +143,10 @@ class Partition:
         self.open(max(self.n_open, int(labels.max()) + 1))
         self.work += self.tariff.move * hartigan.adopt(self.rows.entries, self._points, self._clusters, labels)
 
-    def sweep(self, rows: Array, slack: float = 0.0) -> int:
-        """Move each of these points to its best other cluster, if that costs under `slack` more. Counts the moves."""
+    def sweep(self, rows: Array) -> int:
+        """Move each of these points to its best cluster, and count the moves."""
         saved, moves = hartigan.sweep(
-            self.rows.entries, self._points, self._clusters, self.n_open, rows, len(rows), slack
+            self.rows.entries, self._points, self._clusters, self.n_open, rows, len(rows), False
         )
         self.saved += saved
         self.work += _CALL + len(rows) * self.tariff.look * (0.3 + 0.7 * self.n_open / self.k)
@@ -151,34 +158,22 @@ class Partition:
         self.work += _CALL + len(self.rows)
         return self._due[: hartigan.list_due(self._points, self._clusters, self.everyone, len(self.rows), self._due)]
 
-    def least_useful(self, count: int) -> list[int]:
-        """The centres that their points would miss least, leaving out those to which the others' points would go."""
-        n, prices, labels = len(self.rows), self._points.prices, self.labels
-        utilities = np.bincount(labels, (prices[OTHER, :n] - prices[OWN, :n]) * self.rows.weights, self.k)
-        heirs = np.arange(self.k)
-        heirs[labels] = self._points.links[SECOND, :n]
-        chosen: list[int] = []
-        spared = set(range(self.n_fixed))
-        for center in np.argsort(utilities, kind="stable").tolist():
-            if center not in spared and len(chosen) < count:
-                chosen.append(center)
-                spared.add(int(heirs[center]))
-        self.work += 10 * (_CALL + n)
-        return chosen
-
-    def reseat(self, center: int, point: int) -> None:
-        """Send a cluster's points to their next best, and begin it again from `point`."""
-        self.sweep(self.everyone[self.labels == center], np.inf)
-        self.sweep(self.everyone[point : point + 1])
-
-    def relocate(self, work: float, heat: float, rng: np.random.Generator) -> int:
-        """Try relocations for about this much work, and count the trials."""
+    def relocate(self, work: float, most: float, heat: float, rng: np.random.Generator) -> None:
+        """Try relocations for about this much work, and hardly more than the `most`."""
         dice = rng.random((1 + int(work / (len(self.rows) + 2000)), DICE))
-        saved, done, trials = relocate(
-            self.rows.entries, self._points, self._clusters, self._room, self.tariff, self.n_fixed, dice, heat, work
+        saved, done = relocate(
+            self.rows.entries,
+            self._points,
+            self._clusters,
+            self._room,
+            self.tariff,
+            self.n_fixed,
+            dice,
+            heat,
+            work,
+            most,
         )
         self.saved, self.work = self.saved + saved, self.work + _CALL + done
-        return int(trials)
 
     @property
     def is_blurred(self) -> bool:
