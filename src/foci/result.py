@@ -16,6 +16,7 @@ from foci.objectives import Objective
 from foci.posing import Posed, as_space
 from foci.profiles import profile
 from foci.settings import check_count
+from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
 from foci.spaces.names import listing
 from foci.spaces.rows import RowSpace
@@ -31,6 +32,8 @@ STOPS = {
     "done": "the method ran to its end",
     "converged": "the centres stopped moving",
     "stable": "no swap helps",
+    "optimal": "it is proved optimal",
+    "within_eps": "it is proved within the factor asked for",
     "max_iter": "it reached max_iter",
     "time_limit": "it reached the time limit",
     "given": "the clustering was given",
@@ -70,6 +73,11 @@ class Result:
     @property
     def k(self) -> int:
         return len(self._solution)
+
+    @property
+    def has_centers(self) -> bool:
+        """False under an objective that is costed by pairs."""
+        return self.centers is not None or self.center_indices is not None
 
     @cached_property
     def sizes(self) -> Ints:
@@ -157,11 +165,15 @@ class Result:
             return self._predictor
         return self._space(data).predictor(self._solution)
 
+    def _assign(self, new: Any, data: Any) -> Assignment:
+        predictor = self._measuring(data)
+        space = predictor.space_of(new)
+        return space.assign(predictor.centers, self._objective, np.ones(len(space)))
+
     def predict(self, new: Any, *, data: Any = None) -> Labels:
         """The nearest centre of each new point. `new` has the data's form; for a graph it lists nodes."""
         predictor = self._measuring(data)
-        space = predictor.space_of(new)
-        labels = space.assign(predictor.centers, self._objective, np.ones(len(space))).labels
+        labels = predictor.space_of(new).labels(predictor.centers)
         if labels.min() < 0:
             raise ValueError(f"No centre can be reached from row {listing(np.flatnonzero(labels < 0))}.")
         return labels
@@ -218,15 +230,17 @@ class Result:
             "_predictor": predictor,
         }
 
+    @property
+    def _parts_in_words(self) -> str:
+        centers = f"with {self.k:,} {'free ' * (self.center_indices is None)}centre{'s' * (self.k != 1)}"
+        return centers + f" ({self.n_fixed:,} fixed, {self.k - self.n_fixed:,} new)" * bool(self.n_fixed)
+
     def __repr__(self) -> str:
-        objective, kind = self._objective, "free " if self.center_indices is None else ""
-        centers = f"{self.k:,} {kind}centre{'s' * (self.k != 1)}"
-        if self.n_fixed:
-            centers += f" ({self.n_fixed:,} fixed, {self.k - self.n_fixed:,} new)"
+        objective = self._objective
         is_weighted = self._weights is not None and objective.is_sum
         unit = f" {self.unit}{'²' * (objective.power == 2)}{' × weight' * is_weighted}" if self.unit else ""
         lines = [
-            f"{objective.title} of {len(self.labels):,} points with {centers}, {self.metric} distance",
+            f"{objective.title} of {len(self.labels):,} points {self._parts_in_words}, {self.metric} distance",
             f"cost: {number(self.cost, 7)}{unit}, the {'weighted ' * is_weighted}{objective.wording}",
             f"stopped: {STOPS[self.stop]}",
         ]

@@ -92,3 +92,12 @@ def test_offsets_past_32_bits(tmp_path, is_condensed):
     space = foci.Matrix.__new__(foci.Matrix)
     TiledSpace._hold(space, CondensedTable(entries, n) if is_condensed else StoredTable(entries))
     assert space.distances(np.array([n - 2]), np.array([n - 3, n - 1])).tolist() == [[0], [7]]
+
+
+@pytest.mark.parametrize("shape", [(703, 703), (1001, 350), "condensed"])
+def test_the_copy_by_columns_holds_the_same_distances(shape):
+    rng = np.random.default_rng(0)
+    space = foci.Matrix(rng.random(703 * 702 // 2 if shape == "condensed" else shape)).take(np.arange(5, 700))
+    sites, copy = np.arange(space.n_sites), space.for_swaps()
+    assert copy is not space
+    np.testing.assert_array_equal(copy.distances(sites), space.distances(sites))

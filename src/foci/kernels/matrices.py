@@ -1,10 +1,13 @@
-"""One pass over a square matrix that checks it and tests its symmetry."""
+"""Passes over a whole matrix: to check it and test its symmetry, and to lay it out by columns."""
+
+from typing import Any
 
 import numpy as np
 
 from foci.arrays import Array
 from foci.kernels.compile import kernel
-from foci.kernels.simd import LANES, bits, load, prefetch, scratch, transpose
+from foci.kernels.simd import LANES, bits, load, prefetch, scratch, store, transpose
+from foci.kernels.tiles import TILE_SIZE, tile
 
 BAND = 8 * LANES
 _SQUARE = LANES * LANES
@@ -32,3 +35,20 @@ def is_band_symmetric(entries: Array, size: int, begin: int, end: int) -> bool:
             if not entries[row * size + column] == entries[column * size + row] >= 0:
                 return False
     return True
+
+
+@kernel
+def store_by_columns(
+    points: Any, rows: Array, panels: Array, is_symmetric: bool, begin: int, end: int, out: Array
+) -> None:
+    """Write rows begin … end − 1 to out[site, row]. If symmetric, only the upper triangle is read, and goes to both."""
+    block, starts, stride = scratch(TILE_SIZE, np.float64), scratch(LANES, np.int64), out.shape[1]
+    for lane in range(LANES):
+        starts[lane] = lane * LANES
+    for first in range(begin // LANES if is_symmetric else 0, len(panels), 16):
+        for row in range(begin, end, LANES):
+            for p in range(first, min(first + 16, len(panels))):
+                tile(points, rows[row : row + LANES], panels[p], block)
+                transpose(block, starts, 0, out, p * LANES * stride + row, stride)
+                for r in range(LANES if is_symmetric else 0):
+                    store(out, (row + r) * stride + p * LANES, load(block, r * LANES))

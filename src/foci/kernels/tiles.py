@@ -259,7 +259,13 @@ def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
 
 
 def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
+    is_in_order = bits(load(panel, 0) - load(_IN_ORDER, 0) == panel[0, 0]) == 2**LANES - 1
     for r in range(len(rows)):
+        if is_in_order and rows[r] < panel[0, 0]:
+            at = (rows[r] * (2 * points.size - rows[r] - 3) >> 1) + panel[0, 0] - 1
+            prefetch(points.entries, at + 4 * LANES)
+            store(keys, r * LANES, load(points.entries, at))
+            continue
         for lane in range(LANES):
             low, high = min(rows[r], panel[0, lane]), max(rows[r], panel[0, lane])
             at = (low * (2 * points.size - low - 3) >> 1) + high - 1

@@ -9,6 +9,7 @@ from foci.methods.covering import fewest_centers, shrink_radius
 from foci.methods.default_means import default_means
 from foci.methods.feasibility import reaching_all
 from foci.methods.gonzalez import Gonzalez
+from foci.methods.line import is_on_a_line, solve_on_a_line
 from foci.methods.median_search import free_medians
 from foci.methods.priced_search import priced_search
 from foci.methods.sampled_medoids import sampled_medoids
@@ -32,21 +33,20 @@ class Auto(Method):
         check_amount("effort", self.effort, may_be_zero=False)
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        if is_on_a_line(problem):
+            return solve_on_a_line(problem, run)
         if problem.is_free and problem.objective.name == "kmedian":
             return free_medians(problem, start, run, self.effort)
         if problem.is_free and problem.objective.name == "kcenter":
             search = smallest_balls if problem.radius is None else fewest_balls
             return search(problem, start, run, self.effort, self.solve)
         if problem.radius is not None:
-            return Solution(fewest_centers(problem, start, run, self._cover_work(problem)), "done")
+            return Solution(fewest_centers(problem, start, run, self.effort), "done")
         if not problem.objective.is_sum:
             first = Gonzalez().solve(problem, start, run)
             assignment = reaching_all(problem, first.assignment, run)
-            return replace(first, assignment=shrink_radius(problem, assignment, run, self._cover_work(problem)))
+            return replace(first, assignment=shrink_radius(problem, assignment, run, self.effort))
         return (self._means if problem.is_free else self._medoids)(problem, start, run)
-
-    def _cover_work(self, problem: Problem) -> float:
-        return self.effort * min(1e9, 2000.0 * len(problem.space) * len(problem.sites))
 
     def _means(self, problem: Problem, start: Centers, run: Run) -> Solution:
         return default_means(problem, start, run, self.effort)
@@ -55,6 +55,7 @@ class Auto(Method):
         pass_work = len(problem.sites) * problem.space.listing_work(problem.k)
         if pass_work > _PASS_WORK * self.effort and len(problem.sites) > _FEW_SITES_A_CENTER * problem.k:
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
+        problem = replace(problem, space=problem.space.for_swaps())
         assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
         # A pass takes time quadratic in the rows, so beside it the larger inputs can afford more search.
         effort = self.effort * min(max(len(problem.space) / 3000, 1), 3)

@@ -7,7 +7,7 @@ centres (Whitaker, 1983). A pass takes O(n) distances for each candidate, fewer 
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,7 @@ class Swap(Method):
             assignment = problem.assign(bottleneck_swaps(problem, centers, self.p, run.budget))
             fill(problem, assignment, run)
             return Solution(assignment, "stable", first.evidence)
+        problem = replace(problem, space=problem.space.for_swaps())
         assignment = reaching_all(problem, seeded(problem, start, run, 1 if problem.is_free else DEPTH), run)
         assignment = stabilize(problem, assignment, self.p, run)
         return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else self.p))
@@ -131,7 +132,10 @@ class SingleSwaps:
         if self._kept:
             if (centers := swap_among(problem, assignment, np.sort(ranked[:size]), self._kept)) is not None:
                 return centers
-            ranked = ranked[:n_hopeful]
+            # The kept lists have aged, so most of this hope is false, and scoring is cheaper than listing.
+            ranked = np.sort(ranked[:n_hopeful])
+            gains = problem.space.swap_gains(ranked, assignment, len(problem.fixed))
+            ranked, n_hopeful = ranked[np.argsort(-gains)], int(np.count_nonzero(gains > LEAST_GAIN * assignment.cost))
         for start in range(0, n_hopeful, size):
             if (centers := swap_among(problem, assignment, ranked[start : start + size])) is not None:
                 return centers

@@ -120,6 +120,10 @@ class Space(ABC):
         labels, keys = self.nearest_keys(centers, depth)
         return labels, self.curve.distances(keys)
 
+    def labels(self, centers: Centers) -> Labels:
+        """Each point's nearest centre, and no more."""
+        return self.nearest_keys(centers, 1)[0][:, 0]
+
     def nearest_sites(self, rows: Ints, sites: Ints) -> Ints:
         """For each of some points, the nearest of `sites`; -1 if it reaches none."""
         found = self.take(rows).nearest_keys(sites, 1)[0][:, 0]
@@ -150,6 +154,10 @@ class Space(ABC):
 
     def for_search(self) -> Space:
         """The same distances, in the form that answers many questions soonest."""
+        return self
+
+    def for_swaps(self) -> Space:
+        """The same, in the form that suits several passes over all the sites."""
         return self
 
     def take(self, rows: Ints) -> Self:

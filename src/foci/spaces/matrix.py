@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Ints, read_only
-from foci.kernels.matrices import BAND, is_band_symmetric
+from foci.arrays import Array, Centers, Ints, aligned, read_only
+from foci.kernels.matrices import BAND, is_band_symmetric, store_by_columns
 from foci.kernels.pool import run_tasks
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import CondensedRows, StoredRows
@@ -18,6 +19,8 @@ from foci.spaces.names import in_columns, is_frame, row_names
 from foci.spaces.numbers import as_rows, in_blocks, is_sparse, numeric_array, refuse_first
 from foci.spaces.tables import Table, fill_lanes
 from foci.spaces.tiled import TiledSpace
+
+MOST_COPIED = 1 << 31
 
 
 class StoredTable(Table):
@@ -120,6 +123,24 @@ class Matrix(TiledSpace):
         if len(broken := np.argwhere(block[:, None, :] > (block[:, :, None] + block[None]) * slack + _dust(block))):
             i, j, m = sample[broken[0]]
             raise ValueError(f"is_metric=True, but D[{i}, {m}] is more than D[{i}, {j}] + D[{j}, {m}].")
+
+    def for_swaps(self) -> Space:
+        """Swaps read whole columns over and over, so a copy by columns repays itself. It has a bounded size."""
+        table, dtype = self.table, self.table.points().entries.dtype
+        height, panels = table.size + -table.size % LANES, table.pack(table, np.arange(self.n_sites))
+        if table.sweep_shape[0] == 1 or not 1 << 20 < height * self.n_sites * dtype.itemsize <= MOST_COPIED:
+            return self
+        columns, rows = aligned((len(panels) * LANES, height), dtype), np.arange(table.size, dtype=np.uint32)
+
+        def copy_band(begin: int) -> None:
+            end = min(begin + BAND, table.size)
+            store_by_columns(table.points(), rows, panels, self.is_symmetric, begin, end, columns)
+
+        run_tasks(copy_band, range(0, table.size, BAND))
+        space = copy.copy(self)
+        space.table = space.site_table = StoredTable(columns.T)
+        space.pair_work = (1 + StoredTable.row_work) / LANES
+        return space
 
     def predictor(self, centers: Centers) -> Predictor:
         return Predictor(partial(read_like, n_sites=self.n_sites, columns=self.columns), None, centers)

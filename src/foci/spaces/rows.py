@@ -9,13 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints
-from foci.objectives import Objective
+from foci.arrays import Array, Centers, Floats, Ints, Labels
+from foci.kernels.nearest import FEW_COLUMNS
+from foci.objectives import KMEANS, Objective
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
 from foci.spaces.bit_table import BitTable
 from foci.spaces.means import MeanAssignment
 from foci.spaces.numbers import is_sparse
+from foci.spaces.tables import DenseTable
 from foci.spaces.tiled import TiledSpace
 
 
@@ -67,6 +69,13 @@ class RowSpace(TiledSpace):
         if centers.ndim == 2 and depth == 1 and self._keys_are_squares:
             return MeanAssignment(self, centers, objective, weights)
         return super().assign(centers, objective, weights, depth)
+
+    def labels(self, centers: Centers) -> Labels:
+        is_dense = isinstance(self.table, DenseTable) and self._keys_are_squares
+        if not is_dense or len(centers) < (64 if self.table.width <= FEW_COLUMNS else 24) or len(self) < 4096:
+            return super().labels(centers)
+        coordinates = centers if centers.ndim == 2 else self.coordinates(centers)
+        return MeanAssignment(self, coordinates, KMEANS, np.empty(0)).labels  # for its screen
 
     def predictor(self, centers: Centers) -> Predictor:
         if centers.ndim == 2:

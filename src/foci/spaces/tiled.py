@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,12 @@ class TiledSpace(Space):
 
     def _hold(self, table: Table) -> None:
         self.table = self.site_table = table
-        self.rows, self.own_sites = np.arange(table.size, dtype=np.uint32), np.arange(table.size)
+        self.rows = np.arange(table.size, dtype=np.uint32)
         self.n_sites, self.pair_work = table.size, (1 + table.row_work) / LANES
+
+    @cached_property
+    def own_sites(self) -> Ints | None:  # type: ignore[override]
+        return self.rows.astype(np.int64)
 
     def __len__(self) -> int:
         return len(self.rows)
