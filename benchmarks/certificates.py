@@ -34,6 +34,9 @@ TARGETS = {
     "free k-means, d > 3": 0.06,
     "free k-means, 10,000 rows": 0.1,
 }
+# Our copy of the published table has 3792.49, which is below a proved bound of 3794.47. The best clustering that 4,000
+# runs of scikit-learn find costs 3794.4881.
+CORRECTIONS = {("points/gr202.csv", "kmeans", "10", "euclidean", "3792.49"): "3794.49"}
 LARGEST_MATRIX = 15_000
 SOLVING_SECONDS = 1  # the clustering only gives the search its start
 HIGHS_SECONDS = 20
@@ -88,6 +91,7 @@ def main() -> int:
 def all_rows(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], Record]]]:
     with (options.data / "optima.csv").open() as file:
         optima = [Optimum(**row) for row in csv.DictReader(file)]
+    optima = [row._replace(value=CORRECTIONS.get(row[:5], row.value)) for row in optima]
     for row in optima:
         yield f"{row.objective}/{row.name}/{row.distance}/k={row.k}/", partial(against_optimum, options.data, row)
     yield "own-cost/pendigit/", lambda: against_own_cost(inputs.points(options.data, "pendigit"))

@@ -124,13 +124,13 @@ def test_bounds_on_candidates_never_pass_the_optimum(name, objective):
     assert max(shares) > 0.99  # or a bound of 0 would pass
 
 
-def free_optimum(n, k, fixed_costs, cost_of_cluster):
+def free_optimum(n, k, fixed_costs, cost_of_cluster, total=np.sum):
     """Over all labellings. The last label stands for the nearest fixed centre."""
     subsets = [np.flatnonzero(mask >> np.arange(n) & 1) for mask in range(2**n)]
     costs = np.array([cost_of_cluster(rows) if len(rows) else 0 for rows in subsets])
     labels = np.array(list(product(range(k + 1), repeat=n)))
-    totals = sum(costs[(labels == label) @ 2 ** np.arange(n)] for label in range(k))
-    return (totals + np.where(labels == k, fixed_costs, 0).sum(axis=1)).min()
+    by_cluster = [costs[(labels == label) @ 2 ** np.arange(n)] for label in range(k)]
+    return total(np.column_stack([*by_cluster, np.where(labels == k, fixed_costs, 0)]), axis=1).min()
 
 
 FORMS = {
@@ -210,6 +210,28 @@ def test_sites_and_fixed_centres_given_as_rows(objective):
         certificate = result.certify()
         assert 0.7 * optimum < certificate.lower_bound <= optimum * ORACLE_ERROR
         assert foci.verify(rows, certificate) == certificate.lower_bound
+
+
+@pytest.mark.parametrize("n_fixed", [0, 1])
+@pytest.mark.parametrize("metric", ["manhattan", "hamming", "chebyshev"])
+def test_free_medians_and_free_k_center(metric, n_fixed):
+    """Under Chebyshev's distance a cluster's least radius is half its widest range."""
+    rng, shares = np.random.default_rng(n_fixed), []
+    for dimension in (2, 5, 9):
+        rows = rng.integers(0, 2, (6, 9 + dimension)) * 1.0 if metric == "hamming" else rng.normal(size=(6, dimension))
+        is_sum, weights = metric != "chebyshev", np.ones(6)
+        to_fixed = cdist(rows, rows[:1], "cityblock" if is_sum else metric)[:, 0] if n_fixed else np.inf
+
+        def cost(members, rows=rows, is_sum=is_sum, weights=weights):
+            some = rows[members]
+            return median_cost(some, weights[members], "manhattan") if is_sum else np.ptp(some, axis=0).max() / 2
+
+        optimum = free_optimum(6, 2, to_fixed, cost, np.sum if is_sum else np.max)
+        posing = {"metric": metric, "candidates": "free", "fixed": [0] * n_fixed}
+        certificate = foci.cluster(rows, 2 + n_fixed, "kmedian" if is_sum else "kcenter", **posing).certify(np.inf)
+        assert foci.verify(rows, certificate) == certificate.lower_bound <= optimum
+        shares.append(certificate.lower_bound / optimum)
+    assert max(shares) > 0.45
 
 
 def test_half_the_distance_is_not_claimed_under_cosine():

@@ -10,7 +10,7 @@ import foci
 from foci.budget import Budget
 from foci.certificates import batches, box_prices, lists, packing, plan
 from foci.certificates.box_checker import NORMS
-from foci.certificates.prices import best_prices, search_prices
+from foci.certificates.prices import search_prices
 from foci.kernels.median_boxes import bound_box
 
 POINTS = np.random.default_rng(0).random((120, 2))
@@ -65,15 +65,6 @@ def test_a_large_graph_is_searched_from_its_hard_points(monkeypatch):
     monkeypatch.setattr(packing, "_FEW_PAIRS", 1)
     path = foci.Graph.from_edges(np.arange(104), np.arange(1, 105))
     assert foci.cluster(path, 5, "kcenter", method=foci.Gonzalez()).certify(np.inf).lower_bound == 10
-
-
-def test_best_prices_bound_every_set_of_sites():
-    result = foci.cluster(POINTS, 4, "kmedian")
-    sites = np.arange(0, 120, 3)
-    found = best_prices(result._posed.problem, sites, result.center_indices, Budget())
-    np.testing.assert_allclose(found.gains, np.maximum(found.prices[:, None] - TABLE[:, sites], 0).sum(axis=0))
-    assert found.bound == pytest.approx(found.prices.sum() - np.sort(found.gains)[-4:].sum())
-    assert found.bound > 0.99 * result.cost
 
 
 def test_prices_within_a_reach_bound_the_cost_of_distances_cut_there():

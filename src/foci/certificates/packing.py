@@ -41,10 +41,11 @@ class Packing(NamedTuple):
 
 
 def search_packing(problem: Problem, centers: Ints, spread: Ints, proved: float, budget: Budget) -> Iterator[Packing]:
-    """Packings that prove ever more than `proved`, until one meets the cost of `centers` or none is found.
+    """Ever better packings, from about `proved` up, until one meets the cost of `centers` or none is found.
 
     `spread` holds any rows that are known to lie far apart.
     """
+    proved *= 0.99  # the same bound is worth proving again, without the triangle inequality and its margin
     with suppress(OutOfTime):
         packer = _Packer(problem, centers, spread, budget)
         for steps, rise, precision in _PHASES:

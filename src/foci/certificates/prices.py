@@ -9,7 +9,6 @@ Memory is linear. A round takes a few hundred sweeps of the lists, which hold ab
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -33,23 +32,12 @@ _MET = 1 - 1e-10
 class Prices(NamedTuple):
     prices: Floats
     """λ, one for each point. None exceeds the point's cost at its nearest fixed centre."""
-    gains: Floats
-    """ρ, one for each site asked about."""
     bound: float
     """Σλ − the largest k − len(fixed) gains, with no margin for rounding."""
     is_whole: bool
     """Whether every cost seen was a whole number."""
     check_seconds: float
     """About how long the checker will take."""
-
-
-def best_prices(problem: Problem, sites: Ints, centers: Centers, budget: Budget) -> Prices | None:
-    """The best prices found for centres among `sites`, or None if time ran out first.
-
-    Any set S of these sites, with the fixed centres, costs at least Σ prices − Σ gains[S].
-    """
-    found = deque(search_prices(problem, sites, centers, budget), maxlen=1)
-    return found[0] if found else None
 
 
 def search_prices(
@@ -121,7 +109,7 @@ class _Market:
             bound = float(prices.sum() - gains[largest(gains, self.k)].sum())
             gained = bound - best.bound if best else math.inf
             if best is None or gained > 0:
-                best = Prices(prices, gains, bound, is_whole, self.pairs.pass_seconds)
+                best = Prices(prices, bound, is_whole, self.pairs.pass_seconds)
                 yield best
             if bound >= goal or (top.is_summit and bound >= _MET * hoped):
                 return
