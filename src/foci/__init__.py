@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from foci.certifying import verify as verify
     from foci.evaluating import evaluate as evaluate
     from foci.methods.auto import Auto as Auto
+    from foci.methods.exact import PTAS as PTAS
+    from foci.methods.exact import Exact as Exact
     from foci.methods.gonzalez import Gonzalez as Gonzalez
     from foci.methods.lloyd import Lloyd as Lloyd
     from foci.methods.swap import Swap as Swap
@@ -30,11 +32,13 @@ _HOMES = {
     "Auto": "methods.auto",
     "Bits": "spaces.bits",
     "Certificate": "certificates.certificate",
+    "Exact": "methods.exact",
     "Gonzalez": "methods.gonzalez",
     "Graph": "spaces.graph",
     "Items": "spaces.items",
     "Lloyd": "methods.lloyd",
     "Matrix": "spaces.matrix",
+    "PTAS": "methods.exact",
     "Result": "result",
     "Swap": "methods.swap",
     "Sweep": "sweeping",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foci.budget import Budget
-from foci.compatibility import SCOPES, refusal
+from foci.compatibility import SCOPES, preferred_candidates, refusal
 from foci.kernels.pool import MAX_THREADS, using_threads
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run, Solution
@@ -16,7 +16,8 @@ from foci.posing import Posed, pose, starting_centers
 from foci.progress import progress_bar
 from foci.result import Result, assemble
 from foci.settings import check_amount, check_count
-from foci.theory.guarantees import guarantee_for
+from foci.spaces.large import is_large, opened
+from foci.theory.guarantees import guarantee_for, strongest
 
 
 def cluster(
@@ -39,19 +40,22 @@ def cluster(
 ) -> Result:
     """Choose k centres that minimise Σ w·d² ("kmeans"), Σ w·d ("kmedian") or the largest d ("kcenter").
 
-    Here d is the distance from a point to its nearest centre, and w is its weight.
+    Here d is the distance from a point to its nearest centre, and w is its weight. Three more objectives have no
+    centres, and count the pairs within each cluster: "diameter" is the largest d, "minsum" Σ w·w′·d, and
+    "minsum_squared" Σ w·w′·d².
 
     Args:
         data: An array or data frame with a row for each point, or a space: `Vectors`, `Bits`, `Matrix`, `Graph`, `Items`.
+            A Dask array or frame, a large memory map or a large .npy file is read in blocks: see docs/large-data.md.
         k: The number of centres, fixed ones included.
         objective: By default k-means under the Euclidean or cosine distance, k-center with `radius`, else k-median.
         metric: For a bare array or frame: a distance of `Vectors` or `Bits`, or "precomputed".
         candidates: Where centres may lie: "free", "points", or indices, a boolean mask or rows. "auto" is "free" for
-            k-means under the Euclidean or cosine distance, else "points".
+            k-means under the Euclidean or cosine distance and for `PTAS`, else "points".
         weights: One for each point. Weight m acts as m copies, and 0 as absent but still labelled.
         fixed: Centres that must stay, as indices, a mask or rows. They come first, and need not be candidates.
         radius: In place of k: use few centres, and cover every point within this distance.
-        method: `Auto`, `Gonzalez`, `Lloyd` or `Swap`.
+        method: `Auto`, `Gonzalez`, `Lloyd`, `Swap`, `Exact` or `PTAS`.
         init: A start, as indices, a mask or rows. Fewer than k are completed.
         seed: An integer, a NumPy generator, or None for fresh randomness.
         time_limit: A cap in seconds, compilation aside. The best answer so far is returned.
@@ -65,10 +69,17 @@ def cluster(
     if time_limit is not None:
         time_limit = check_amount("time_limit", time_limit, may_be_infinite=True)
     with using_threads(checked_threads(threads)), progress_bar(progress) as reporter:
-        run = Run(generator(seed), Budget(time_limit, reporter))
+        run, data = Run(generator(seed), Budget(time_limit, reporter)), opened(data)
+        if is_large(data) and metric != "precomputed":
+            from foci.large_data import cluster_in_passes
+
+            return cluster_in_passes(
+                data, k, objective, method, run, metric=metric, candidates=candidates, weights=weights, fixed=fixed,
+                radius=radius, init=init, has_threads=threads is not None,
+            )  # fmt: skip
         posed = pose(
             data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
-            prefers_points=not SCOPES[type(method)].free_centers,
+            prefers=preferred_candidates(method),
         )  # fmt: skip
         return solve_posed(posed, method, init, run, candidates)
 
@@ -82,13 +93,18 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
         raise ValueError(reason)
     if problem.is_free and not SCOPES[type(method)].free_centers:
         return _solve_on_points(posed, method, init, run)
-    method.check(problem, run.budget.time_limit < np.inf)
-    _check_reach(posed)
     try:
+        if problem.objective.is_pairwise:
+            from foci.pairwise import solve_pairwise
+
+            return solve_pairwise(posed, method, init, run)
+        method.check(problem, run.budget.time_limit < np.inf)
+        _check_reach(posed)
         return _result(posed, method.solve(problem, starting_centers(posed, init), run), run, candidates)
     except Unreachable as error:
+        parts = "clusters" if problem.objective.is_pairwise else "centres"
         raise ValueError(
-            f"With k = {problem.k}, no centres were found that reach every point. "
+            f"With k = {problem.k}, no {parts} were found that reach every point. "
             f"Left unreachable: {posed.row_names(error.rows)}. Raise k, or give those points weight 0."
         ) from None
 
@@ -147,5 +163,5 @@ def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Resu
     if posed.rows is not None:
         assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
     stop = "time_limit" if run.budget.cut_short else solution.stop
-    guarantee = guarantee_for(problem, solution.evidence, candidates)
+    guarantee = strongest(solution.guarantee, guarantee_for(problem, solution.evidence, candidates))
     return assemble(posed, assignment.centers, assignment.labels, assignment.distances, stop, guarantee)

@@ -33,3 +33,9 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = Fals
 def totals_by(labels: Array, values: Array, k: int) -> Floats:
     """The sum of the values under each of k labels."""
     return np.bincount(labels, values, k).astype(np.float64, copy=False)
+
+
+def members_of(labels: Labels, k: int) -> list[Ints]:
+    """The positions of each of the labels 0 to k − 1, ascending."""
+    order = np.argsort(labels.astype(np.uint16) if k <= 1 << 16 else labels, kind="stable")  # 16 bits sort by radix
+    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])

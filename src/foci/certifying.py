@@ -23,6 +23,7 @@ from foci.saving import load_certificate
 from foci.settings import check_amount
 from foci.spaces.base import Space
 from foci.spaces.items import Items
+from foci.spaces.pairs import cost_of_labels
 from foci.spaces.rows import RowSpace
 
 DEFAULT_SECONDS = 10.0
@@ -127,9 +128,8 @@ def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
     space = space_again(statement, data)
     candidates, is_free = statement.candidates, statement.candidates is None
     # A radius poses the problem without k.
-    posed = pose(
-        space, None, statement.objective, candidates="free" if is_free else "points", weights=weights, radius=0
-    )
+    where = {"candidates": "free"} if is_free else {"prefers": "points"}
+    posed = pose(space, None, statement.objective, weights=weights, radius=0, **where)
     _check_form(space, statement.fixed, is_free, "fixed centres")
     if candidates is not None:
         _check_form(space, candidates, False, "candidates")
@@ -141,6 +141,8 @@ def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
 
 def cost_of(problem: Problem, centers: Centers) -> float:
     """The cost of centres that are claimed to solve the problem."""
+    if problem.objective.is_pairwise:
+        return _cost_of_labels(problem, centers)
     _check_form(problem.space, centers, problem.is_free, "centres")
     is_allowed = problem.is_free or problem.is_site_open_to_use[centers].all()
     if not (
@@ -151,6 +153,13 @@ def cost_of(problem: Problem, centers: Centers) -> float:
         )
     distances = problem.assign(centers).distances
     return problem.objective.total(problem.objective.costs(distances, problem.weights))
+
+
+def _cost_of_labels(problem: Problem, labels: Centers) -> float:
+    """Where there are no centres, a solution is the labels of the points of positive weight."""
+    if not (is_indices(labels) and len(labels) == len(problem.space) and 0 <= labels.min() <= labels.max() < problem.k):
+        raise ValueError("The labels do not solve the problem: every point needs one, from 0 to k − 1.")
+    return cost_of_labels(problem.space, problem.objective, problem.weights, labels.astype(np.int32))
 
 
 def _check_form(space: Space, centers: Centers, is_free: bool, name: str) -> None:

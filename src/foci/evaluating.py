@@ -39,7 +39,8 @@ def evaluate(
     """The cost of anyone's clustering, as a `Result` that can be certified.
 
     With `centers` (indices, a mask or rows), each point goes to its nearest. With `labels`, points stay where they are,
-    and each cluster gets its best centre. With both, label j means centre j. The rest pose the problem, as in `cluster`.
+    and each cluster gets its best centre. With both, label j means centre j. The objectives without centres take
+    `labels` alone. The rest pose the problem, as in `cluster`.
     """
     if centers is None and labels is None:
         raise ValueError("Give the clustering as `centers`, as `labels`, or as both.")
@@ -56,6 +57,8 @@ def evaluate(
             radius=0,
         )
         problem = posed.problem
+        if problem.objective.is_pairwise:
+            return _by_pairs(posed, centers, labels)
         if centers is None:
             if len(problem.fixed):
                 raise ValueError("Labels do not say which clusters the fixed centres serve. Give `centers`.")
@@ -75,6 +78,20 @@ def evaluate(
         if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):
             raise ValueError(f"These points cannot reach a centre: {posed.row_names(lost)}.")
         return assemble(posed, solution, labels, distances, "given")
+
+
+def _by_pairs(posed: Posed, centers: Any, labels: Any) -> Result:
+    from foci.pairwise import assemble_pairwise, check_pairs
+
+    if centers is not None:
+        raise ValueError(f"{posed.problem.objective.name} has no centres. Give the clustering as `labels` alone.")
+    labels = _checked_labels(labels, len(posed.data), None)
+    sizes = np.bincount(_counted(posed, labels), minlength=labels.max() + 1)
+    if not sizes.all():
+        raise ValueError(f"All the rows of cluster {sizes.argmin()} have weight 0. Drop them, or label them otherwise.")
+    posed = replace(posed, problem=replace(posed.problem, k=len(sizes), radius=None))
+    check_pairs(posed.problem, float(np.square(sizes / sizes.sum()).sum()))
+    return assemble_pairwise(posed, _counted(posed, labels), "given", given=labels)
 
 
 def _counted(posed: Posed, values: Any) -> Any:

@@ -16,6 +16,8 @@ class Objective:
     is_sum: bool
     """Whether the points' costs add up. If not the largest counts, and weights play no part."""
     wording: str
+    is_pairwise: bool = False
+    """Whether it has no centres, and is a total over the pairs of points within each cluster."""
 
     def costs(self, distances: Floats, weights: Floats) -> Floats:
         """Each point's cost. `weights` must be positive, and broadcast against `distances`."""
@@ -32,7 +34,13 @@ SPHERICAL_KMEANS = Objective("kmeans", "spherical k-means", 1, True, "sum of 1 â
 KMEDIAN = Objective("kmedian", "k-median", 1, True, "sum of distances")
 KCENTER = Objective("kcenter", "k-center", 1, False, "largest distance")
 
-OBJECTIVES = {objective.name: objective for objective in (KMEANS, KMEDIAN, KCENTER)}
+DIAMETER = Objective("diameter", "min-diameter clustering", 1, False, "largest distance within a cluster", True)
+MINSUM = Objective("minsum", "min-sum clustering", 1, True, "sum of distances within clusters", True)
+MINSUM_SQUARED = Objective(
+    "minsum_squared", "min-sum clustering", 2, True, "sum of squared distances within clusters", True
+)
+
+OBJECTIVES = {objective.name: objective for objective in (KMEANS, KMEDIAN, KCENTER, DIAMETER, MINSUM, MINSUM_SQUARED)}
 
 
 def objective_named(name: str, metric: str) -> Objective:

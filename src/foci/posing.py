@@ -14,6 +14,7 @@ from foci.problem import Problem
 from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
+from foci.spaces.large import is_large, refuse_large
 from foci.spaces.matrix import Matrix
 from foci.spaces.names import is_frame, listing
 from foci.spaces.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
@@ -43,7 +44,14 @@ class Posed:
 
 
 def as_space(data: Any, metric: Any = None) -> Space:
-    if isinstance(data, Space):
+    if metric != "precomputed":
+        refuse_large(data)
+    return space_for(data, metric)
+
+
+def space_for(data: Any, metric: Any) -> Any:
+    """A `Space` or, for data that is read in blocks, a `Partitioned`."""
+    if isinstance(data, Space) or hasattr(type(data), "is_partitioned"):
         if metric not in (None, data.metric):
             raise ValueError(f"metric={metric!r}, but this {type(data).__name__} has its own: {data.metric}.")
         return data
@@ -54,7 +62,7 @@ def as_space(data: Any, metric: Any = None) -> Space:
     if metric in ("hamming", "tanimoto"):
         return Bits(data, metric)
     space = Vectors(data, "euclidean" if metric is None else metric)
-    if _looks_like_distances(space.values):
+    if _looks_like_distances(space.corner if is_large(space) else space.values):  # type: ignore[attr-defined]
         offer = "foci.Graph(data) if it holds edges" if is_sparse(data) else "foci.Matrix(data) if it holds distances"
         raise ValueError(
             "The data is square, symmetric, non-negative and zero on its diagonal. "
@@ -87,19 +95,23 @@ def pose(
     weights: Any = None,
     fixed: Any = None,
     radius: Any = None,
-    prefers_points: bool = False,
+    prefers: str | None = None,
 ) -> Posed:
     space = as_space(data, metric)
     if objective is None:
         objective = "kcenter" if radius is not None else default_objective(space)
-    goal, all_weights = objective_named(objective, space.metric), _weights(weights, len(space))
+    goal, all_weights = objective_named(objective, space.metric), checked_weights(weights, len(space))
     rows = None if weights is None or all_weights.all() else np.flatnonzero(all_weights)
 
-    if candidates is None or (isinstance(candidates, str) and candidates == "auto"):
-        is_free = objective == "kmeans" and has_free_centers(objective, space.metric) and not prefers_points
-        candidates = "free" if is_free else "points"
+    is_auto = candidates is None or (isinstance(candidates, str) and candidates == "auto")
+    if goal.is_pairwise:
+        _check_pairwise(objective, space, is_auto and fixed is None)
+    if is_auto:
+        wants_free = prefers == "free" or (objective == "kmeans" and prefers != "points")
+        candidates = "free" if wants_free and has_free_centers(objective, space.metric) else "points"
     candidates, space, sites = _candidates(candidates, space, rows)
     indexed, fixed = space, selection(fixed, space, "fixed")
+    fixed_centers: Centers
     if sites is None:
         if not has_free_centers(objective, space.metric):
             raise ValueError(no_free_centers(objective, space.metric))
@@ -112,21 +124,30 @@ def pose(
     if sites is not None and len(fixed_centers):
         sites = np.setdiff1d(sites, fixed_centers, assume_unique=True)
 
-    if (k is None) == (radius is None):
-        raise ValueError("Give either k, the number of centres, or `radius`, within which to cover every point.")
-    if radius is not None:
-        radius, k = check_amount("radius", radius), len(fixed_centers) + len(space if sites is None else sites)
-        radius += 4e-16 * (space.metric == "tanimoto")  # so that 1 − 0.8 means 2/10
-    else:
-        k = _checked_k(
-            k,
-            len(space),
-            len(fixed_centers),
-            None if isinstance(candidates, str) and space.own_sites is not None else sites,
-        )
+    are_points = radius is None and isinstance(candidates, str) and space.own_sites is not None
+    k, radius = size_or_radius(k, radius, space, len(fixed_centers), None if are_points else sites)
     points = space.for_search() if rows is None else space.for_search().take(rows)
     problem = Problem(points, goal, k, all_weights if rows is None else all_weights[rows], sites, fixed_centers, radius)
     return Posed(problem, space, all_weights, weights is not None, rows, candidates, fixed, indexed)
+
+
+def _check_pairwise(objective: str, space: Space, is_unconstrained: bool) -> None:
+    if not is_unconstrained:
+        raise ValueError(f"{objective} has no centres, so it takes neither `candidates` nor `fixed`.")
+    if space.own_sites is None:
+        raise ValueError(f"{objective} needs the distances among the points: a square matrix with 0 on its diagonal.")
+    if getattr(space, "directed", False):
+        raise ValueError(f"{objective} needs a symmetric distance, and this graph is directed.")
+
+
+def size_or_radius(k: Any, radius: Any, space: Space, n_fixed: int, sites: Ints | None) -> tuple[int, float | None]:
+    """With a radius, k is the most centres that there could be."""
+    if (k is None) == (radius is None):
+        raise ValueError("Give either k, the number of centres, or `radius`, within which to cover every point.")
+    if radius is None:
+        return _checked_k(k, len(space), n_fixed, sites), None
+    radius = check_amount("radius", radius) + 4e-16 * (space.metric == "tanimoto")  # so that 1 − 0.8 means 2/10
+    return n_fixed + len(space if sites is None else sites), radius
 
 
 def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
@@ -141,7 +162,7 @@ def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
     return k
 
 
-def _weights(weights: Any, n_rows: int) -> Floats:
+def checked_weights(weights: Any, n_rows: int) -> Floats:
     if weights is None:
         return np.ones(n_rows)
     values = np.array(numeric_array(weights, "`weights`"), np.float64)

@@ -16,8 +16,8 @@ from foci.objectives import Objective
 from foci.posing import Posed, as_space
 from foci.profiles import profile
 from foci.settings import check_count
-from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
+from foci.spaces.large import is_large
 from foci.spaces.names import listing
 from foci.spaces.rows import RowSpace
 from foci.spaces.separation import separation
@@ -89,6 +89,10 @@ class Result:
         assert self._posed is not None
         return separation(self._posed.data, self._solution)
 
+    @property
+    def _n_rows(self) -> int:
+        return len(self.labels)
+
     def _per_cluster(self, values: Floats | None) -> Array:
         return np.bincount(self.labels + 1, values, self.k + 1)[1:]
 
@@ -96,22 +100,27 @@ class Result:
     def _all_weights(self) -> Floats:
         return np.ones(len(self.labels)) if self._weights is None else self._weights
 
+    def _totals(self) -> tuple[Floats, Floats, Floats]:
+        """Each cluster's weight, cost and radius."""
+        weights, objective = self._all_weights, self._objective
+        distances, radius = np.where(weights > 0, self.distances, 0), np.zeros(self.k)
+        np.maximum.at(radius, self.labels, distances)
+        costs = self._per_cluster(objective.costs(distances, weights)) if objective.is_sum else radius
+        return self._per_cluster(weights), costs, radius
+
     def table(self) -> dict[Any, Array]:
         """Columns with one row for each cluster, for `pandas.DataFrame` or `polars.DataFrame`.
 
         They are cluster, center (its name, or its coordinates as a list), rows, weight, cost and radius. If the data's
         columns have names, the centres' own values follow under those.
         """
-        weights = self._all_weights
-        distances, radius = np.where(weights > 0, self.distances, 0), np.zeros(self.k)
-        np.maximum.at(radius, self.labels, distances)
-        is_sum = self._objective.is_sum
+        masses, costs, radius = self._totals()
         table = {
             "cluster": np.arange(self.k),
             "center": np.fromiter(self.centers.tolist(), object) if self.center_ids is None else self.center_ids,
             "rows": self.sizes,
-            "weight": self._per_cluster(weights),
-            "cost": self._per_cluster(self._objective.costs(distances, weights)) if is_sum else radius,
+            "weight": masses,
+            "cost": costs,
             "radius": radius,
         }
         features = self._form.named_columns(self.centers)
@@ -165,14 +174,13 @@ class Result:
             return self._predictor
         return self._space(data).predictor(self._solution)
 
-    def _assign(self, new: Any, data: Any) -> Assignment:
-        predictor = self._measuring(data)
-        space = predictor.space_of(new)
-        return space.assign(predictor.centers, self._objective, np.ones(len(space)))
-
     def predict(self, new: Any, *, data: Any = None) -> Labels:
         """The nearest centre of each new point. `new` has the data's form; for a graph it lists nodes."""
         predictor = self._measuring(data)
+        if is_large(new) and self._form.has_coordinates:
+            from foci.large_result import predict_in_blocks
+
+            return predict_in_blocks(predictor, self._form, new)
         labels = predictor.space_of(new).labels(predictor.centers)
         if labels.min() < 0:
             raise ValueError(f"No centre can be reached from row {listing(np.flatnonzero(labels < 0))}.")
@@ -240,7 +248,7 @@ class Result:
         is_weighted = self._weights is not None and objective.is_sum
         unit = f" {self.unit}{'²' * (objective.power == 2)}{' × weight' * is_weighted}" if self.unit else ""
         lines = [
-            f"{objective.title} of {len(self.labels):,} points {self._parts_in_words}, {self.metric} distance",
+            f"{objective.title} of {self._n_rows:,} points {self._parts_in_words}, {self.metric} distance",
             f"cost: {number(self.cost, 7)}{unit}, the {'weighted ' * is_weighted}{objective.wording}",
             f"stopped: {STOPS[self.stop]}",
         ]

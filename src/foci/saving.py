@@ -15,6 +15,7 @@ from foci.certificates.certificate import Certificate
 from foci.certificates.statement import Statement, field_of, rows_from_arrays, rows_to_arrays
 from foci.form import Form
 from foci.objectives import objective_named
+from foci.pairwise import PairwiseResult
 from foci.result import STOPS, Result
 from foci.scaling import Scaling
 from foci.spaces.categories import Categories
@@ -74,7 +75,8 @@ def _restored(fields: Any, stored_arrays: Any) -> Result:
     arrays = {name: read_only(array) for name, array in stored_arrays.items()}
     statement = Statement.restored(fields["problem"], _inside("problem", stored_arrays))
     ids, guarantee = fields["center_ids"], fields["guarantee"]
-    result = Result(
+    objective = objective_named(statement.objective, statement.metric)
+    result = (PairwiseResult if objective.is_pairwise else Result)(
         labels=arrays["labels"],
         distances=arrays["distances"],
         cost=field_of(fields, "cost", float),
@@ -86,7 +88,7 @@ def _restored(fields: Any, stored_arrays: Any) -> Result:
         unit=fields["unit"],
         stop=fields["stop"],
         guarantee=guarantee and Guarantee(**guarantee),
-        _objective=objective_named(statement.objective, statement.metric),
+        _objective=objective,
         _weights=arrays.get("weights"),
         _solution=stored_arrays["solution"],
         _form=_restored_form(fields["form"], statement.metric, arrays.get("scaling")),
@@ -108,11 +110,16 @@ def _check(result: Result, n_rows: int) -> None:
     else:
         n_sites = np.inf if form.has_coordinates else form.width
         fits = solution.dtype == np.int64 and solution.ndim == 1 and np.all((solution >= 0) & (solution < n_sites))
-    if not fits or not result.k or (form.has_coordinates and result.centers.shape != (result.k, form.width)):
+    has_rows = form.has_coordinates and not result._objective.is_pairwise
+    if not fits or not result.k or (has_rows and result.centers.shape != (result.k, form.width)):
         raise ValueError("the centres do not fit the columns")
     shapes = {array.shape for array in (labels, result.distances, result._weights) if array is not None}
     if shapes != {(n_rows,)} or labels.dtype != np.int32 or not -1 <= labels.min() <= labels.max() < result.k:
         raise ValueError("the labels do not fit the rows and centres")
+    if result._objective.is_pairwise and not np.array_equal(np.unique(solution), np.arange(min(result.k, n_rows))):
+        raise ValueError("a cluster has no rows")
+    if result._objective.is_pairwise and not np.array_equal(solution, labels[result._all_weights != 0]):
+        raise ValueError("the labels do not agree with the solution")
     if result.stop not in STOPS:
         raise ValueError("the reason for stopping is unknown")
 

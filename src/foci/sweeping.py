@@ -14,7 +14,7 @@ from foci.api import check_method, checked_threads, generator, solve_posed
 from foci.arrays import Array
 from foci.budget import Budget
 from foci.choosing import Sample, Shape, elbows, suggestion
-from foci.compatibility import SCOPES
+from foci.compatibility import preferred_candidates
 from foci.display import html_summary
 from foci.kernels.pool import using_threads
 from foci.methods.auto import Auto
@@ -122,7 +122,7 @@ def sweep(
         clock, rng, space = Budget(limit, reporter), generator(seed), as_space(data, metric)
         posed = pose(
             space, ks[-1], objective, candidates=candidates, weights=weights, fixed=fixed,
-            prefers_points=not SCOPES[type(method)].free_centers,
+            prefers=preferred_candidates(method),
         )  # fmt: skip
         if ks[0] < len(posed.problem.fixed):
             raise ValueError(
@@ -153,6 +153,11 @@ def _solve(posed: Posed, method: Method, previous: Result | None, run: Run, cand
     def solve(method: Method, start: Result | None) -> Result:
         return solve_posed(posed, method, None if start is None else start._solution[start.n_fixed :], run, candidates)
 
+    if posed.problem.objective.is_pairwise:
+        from foci.pairwise import split_further
+
+        result = solve(method, None)
+        return split_further(posed, previous, result) if previous and result.cost > previous.cost else result
     if previous is None or isinstance(method, Gonzalez):
         result = solve(method, None)
     else:

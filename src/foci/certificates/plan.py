@@ -25,15 +25,28 @@ class Proof(NamedTuple):
     witness: Witness
 
 
-def best_witness(problem: Problem, centers: Centers, budget: Budget) -> Witness:
-    """The best witness found in time to check it within the budget. `centers` is any solution of finite cost."""
+def best_witness(problem: Problem, centers: Centers, budget: Budget, enough: float = np.inf) -> Witness:
+    """The best witness found in time to check it, or the first to prove `enough`. `centers` is any finite solution."""
     best = Proof(0.0, NO_WITNESS)
     if budget.remaining <= 0:
         return best.witness
+    if problem.objective.is_pairwise:
+        return _pairwise_witness(problem, budget)
     with budget.interruptible():
         for proof in (_sum_proofs if problem.objective.is_sum else _radius_proofs)(problem, centers, budget):
             best = proof if proof.bound > best.bound else best
+            if best.bound >= enough:
+                break
     return best.witness
+
+
+def _pairwise_witness(problem: Problem, budget: Budget) -> Witness:
+    from foci.certificates.pairs import search_apart, search_levels
+
+    if problem.objective.is_sum:
+        return Witness("levels", {"levels": search_levels(problem, budget)})
+    rows = search_apart(problem, budget)
+    return Witness("apart", {"rows": rows}) if len(rows) else NO_WITNESS
 
 
 def _proof(bound: float, kind: str, **arrays: Any) -> Proof:

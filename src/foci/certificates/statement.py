@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array, Centers, Ints
+from foci.objectives import OBJECTIVES
 from foci.spaces.numbers import is_sparse
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
@@ -29,10 +30,10 @@ class Statement:
         where = "anywhere" if self.candidates is None else f"among {len(self.candidates):,} candidates"
         fixed = f"{len(self.fixed):,} fixed and " if len(self.fixed) else ""
         new = self.k - len(self.fixed)
-        return (
-            f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, "
-            f"{fixed}{new:,} centre{'s' * (new != 1)} {where}"
-        )
+        parts = f"{fixed}{new:,} centre{'s' * (new != 1)} {where}"
+        if self.objective in OBJECTIVES and OBJECTIVES[self.objective].is_pairwise:
+            parts = f"{new:,} cluster{'s' * (new != 1)}"
+        return f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, {parts}"
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("objective", "metric", "k", "n_rows", "has_separate_sites")}
@@ -46,7 +47,7 @@ class Statement:
     @classmethod
     def restored(cls, fields: Any, arrays: Any) -> "Statement":
         words = [field_of(fields, name, str) for name in ("objective", "metric")]
-        if not all(word.isalpha() and word.isascii() for word in words):
+        if not all(word.isidentifier() and word.isascii() for word in words):
             raise ValueError("the objective or the metric is not a word")
         return cls(
             words[0],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foci.arrays import Array, Ints
-from foci.certificates import checker
+from foci.certificates import checker, pairs
 from foci.certificates.box_checker import box_bound
 from foci.certificates.relaxations import as_free_means, as_free_medians, coordinates_of, has_points_as_sites
 from foci.problem import Problem
@@ -41,6 +41,12 @@ def proved_bound(problem: Problem, witness: Witness) -> float:
         match witness.kind:
             case "none":
                 return 0.0
+            case "apart" if problem.objective.is_pairwise and not is_sum:
+                return pairs.apart_bound(problem, rows())
+            case "levels" if problem.objective.is_pairwise and is_sum:
+                return pairs.level_bound(problem, numbers("levels", n))
+            case _ if problem.objective.is_pairwise:
+                pass  # every other kind is about centres
             case "prices" if is_sum and not problem.is_free:
                 return checker.price_bound(problem, numbers("prices", n), bool(numbers("whole", dtype=np.bool_)))
             case "point_prices" if is_sum and has_points_as_sites(problem):

@@ -9,7 +9,7 @@ from foci.arrays import Centers
 from foci.budget import Budget
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.theory.guarantees import Evidence
+from foci.theory.guarantees import Evidence, Guarantee
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Solution:
     assignment: Assignment
     stop: str
     evidence: Evidence = field(default_factory=Evidence)
+    guarantee: Guarantee | None = None
+    """A factor that the method has proved for this very input."""
 
     @property
     def centers(self) -> Centers:

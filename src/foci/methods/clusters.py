@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints, Labels
+from foci.arrays import Array, Floats, Ints, Labels, members_of
 from foci.problem import Problem
 from foci.spaces.tiled import TiledSpace
 
@@ -14,12 +14,6 @@ from foci.spaces.tiled import TiledSpace
 class Cluster(NamedTuple):
     space: TiledSpace
     weights: Floats
-
-
-def members_of(labels: Labels, k: int) -> list[Ints]:
-    """The points of each of k clusters, ascending."""
-    order = np.argsort(labels.astype(np.uint16) if k <= 1 << 16 else labels, kind="stable")  # 16 bits sort by radix
-    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
 
 
 class Clusters:

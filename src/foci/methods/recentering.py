@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels
+from foci.arrays import Centers, Floats, Ints, Labels, members_of
 from foci.methods.base import Run
-from foci.methods.clusters import Clusters, members_of
+from foci.methods.clusters import Clusters
 from foci.methods.medoids import contending_costs, shortlist, sites_for_cluster, sites_nearby
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
@@ -38,7 +38,7 @@ def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recent
                     else sites_for_cluster(problem, members)
                 )
                 sites = sites[~is_open[sites]]
-                if sample:
+                if sample and problem.objective.is_sum:
                     sites = shortlist(problem, members, sites, sample, run.rng)
                 totals = contending_costs(problem, members, sites)
                 current = problem.objective.total(problem.objective.costs(distances[members], problem.weights[members]))

@@ -28,10 +28,13 @@ class Guarantee:
     factor: float
     against: Optimum
     theorem: str
+    has_centers: bool = True
 
     def __str__(self) -> str:
         centers = "free centres" if self.against == "free" else "centres on the candidates"
-        return f"at most {self.factor:.6g} times the optimum with {centers} ({self.theorem})"
+        factor = f"{self.factor:.{6 if self.factor > 1.001 else 11}g}"
+        claim = "the optimum" if self.factor == 1 else f"at most {factor} times the optimum"
+        return f"{claim}{f' with {centers}' * self.has_centers} ({self.theorem})"
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,10 @@ THEOREMS = (
         lambda case: (5 + 4 / case.p) ** 2,
     ),
 )
+
+
+def strongest(*guarantees: Guarantee | None) -> Guarantee | None:
+    return min(filter(None, guarantees), key=lambda guarantee: guarantee.factor, default=None)
 
 
 def guarantee_for(problem: Problem, evidence: Evidence, candidate_set: Any = None) -> Guarantee | None:

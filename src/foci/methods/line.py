@@ -1,0 +1,153 @@
+"""The optimum on a line, where clusters are runs of the sorted points.
+
+For sums, the best runs at a price for each take one pass of dynamic programming, and the price is adjusted until there
+are k (Aggarwal, Schieber and Tokuyama, 1994). For k-center a greedy cover decides each radius. Time is O(n log n) for
+each of a few passes, whatever k is, and memory O(n).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from foci.arrays import Floats, Ints
+from foci.budget import Budget
+from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, describe_runs, extend_paths
+from foci.kernels.pool import even_slices
+from foci.methods.base import Run, Solution
+from foci.methods.incumbent import Incumbent
+from foci.methods.seeding import fill
+from foci.problem import Problem
+from foci.spaces.rows import RowSpace
+
+_ENDS_AT_ONCE = 1 << 18
+_WIDEST_WEIGHTS = 1e13  # total over least; beyond it rounding could hide a point
+
+
+def is_on_a_line(problem: Problem) -> bool:
+    """Whether the points have one coordinate, and the centres are free or on the points, none of them fixed."""
+    space = problem.space
+    if not isinstance(space, RowSpace) or space.table.width != 1 or space.metric in ("cosine", "tanimoto"):
+        return False
+    return not len(problem.fixed) and problem.points_are_candidates and len(problem.sites) == len(space)
+
+
+def solve_on_a_line(problem: Problem, run: Run) -> Solution:
+    own = problem.space.own_sites
+    assert own is not None
+    column = problem.space.coordinates(own)[:, 0]
+    order = np.argsort(column)
+    column = column[order]
+    firsts = np.flatnonzero(np.r_[True, column[1:] > column[:-1]])
+    values, weights = column[firsts], np.add.reduceat(problem.weights[order], firsts)
+    if problem.objective.is_sum:
+        cuts, middles, lower = _least_sum(problem, values, weights, run.budget)
+        starts = values[cuts[:-1]]
+        offsets = np.add.reduceat(weights * (values - np.repeat(starts, np.diff(cuts))), cuts[:-1])
+        is_mean = problem.is_free and problem.objective.power == 2
+        free = starts + offsets / np.add.reduceat(weights, cuts[:-1]) if is_mean else values[middles]
+    else:
+        cuts, middles, lower = _least_radius(problem, values)
+        free = (values[cuts[:-1]] + values[cuts[1:] - 1]) / 2
+    on_points = own[np.minimum.reduceat(order, firsts)[middles]]
+    assignment = problem.assign(free[:, None] if problem.is_free else on_points)
+    if problem.radius is not None:
+        return Solution(assignment, "optimal")
+    fill(problem, assignment, run)
+    best = Incumbent(problem, assignment)
+    best.prove(lower, "dynamic programming on a line")
+    return best.solution()
+
+
+def _least_radius(problem: Problem, values: Floats) -> tuple[Ints, Ints, float]:
+    """The cuts, each run's central point, and a lower bound on the radius."""
+    cuts, middles = np.zeros(problem.k + 1, np.int64), np.empty(problem.k, np.int64)
+
+    def covers(radius: float) -> bool:
+        return bool(cuts[cover(values, radius, problem.is_free, cuts, middles)] == len(values))
+
+    radius = problem.radius
+    if radius is None:  # floats are in the order of their bits
+        too_small, enough = -1, int(np.float64(values[-1] - values[0]).view(np.int64))
+        while enough - too_small > 1:
+            bits = (too_small + enough) // 2
+            too_small, enough = (too_small, bits) if covers(np.int64(bits).view(np.float64)) else (bits, enough)
+        radius = float(np.int64(enough).view(np.float64))
+    count = cover(values, radius, problem.is_free, cuts, middles)
+    rounding = np.spacing(max(-values[0], values[-1])) / 2 if problem.is_free else 0  # of a midpoint
+    return cuts[: count + 1], middles[:count], radius - rounding
+
+
+class _Runs(NamedTuple):
+    cuts: Ints
+    middles: Ints
+    cost: float
+
+    @classmethod
+    def between(cls, line: Line, cuts: Ints) -> "_Runs":
+        middles = np.empty(len(cuts) - 1, np.int64)
+        return cls(cuts, middles, describe_runs(line, cuts, middles))
+
+
+def _least_sum(problem: Problem, values: Floats, weights: Floats, budget: Budget) -> tuple[Ints, Ints, float]:
+    n, k, power = len(values), problem.k, problem.objective.power
+    if k >= n:
+        return np.arange(n + 1), np.arange(n), 0.0
+    # Within a factor of two of each other, floats subtract exactly.
+    is_far_from_zero = values[-1] <= 2 * values[0] or values[0] >= 2 * values[-1]
+    line = Line(values - values[0] * is_far_from_zero, np.zeros((n + 1, 6)), power == 2, problem.is_free)
+    add_up(line.values, weights, line.sums)
+    best, lower = _k_runs(line, k, _Runs.between(line, _even_cuts(values, weights, k, power)), budget)
+    size = line.sums[-1, SECOND] if power == 2 else 2 * np.abs(line.sums[:, FIRST]).max()
+    rounding = 8 * (n + 16 * k) * 2.0**-106 * size if weights.sum() <= _WIDEST_WEIGHTS * weights.min() else math.inf
+    return best.cuts, best.middles, lower - rounding
+
+
+def _even_cuts(values: Floats, weights: Floats, k: int, power: int) -> Ints:
+    """Cuts that are nearly the best for a smooth density (Panter and Dite, 1951)."""
+    shares = np.cumsum(weights[1:] ** (1 / (power + 1)) * np.diff(values) ** (power / (power + 1)))
+    return np.unique(np.r_[0, 1 + np.searchsorted(shares, shares[-1] * np.arange(1, k) / k), len(values)])
+
+
+def _k_runs(line: Line, k: int, guess: _Runs, budget: Budget) -> tuple[_Runs, float]:
+    """The best k runs, and their cost as a lower bound; or, once time is up, the guess and what has been proved."""
+    n, power = len(line.values), 1 + line.is_squared
+    few, many = _Runs.between(line, np.array([0, n])), _Runs(np.arange(n + 1), np.arange(n), 0.0)
+    dear, cheap = math.inf, 0.0  # the prices that gave those
+    price, is_chord, lower = power * guess.cost / k, False, 0.0
+    while len(few.middles) < k:
+        if (cuts := _cheapest_cuts(line, price, budget)) is None:
+            return guess, lower
+        found, count = _Runs.between(line, cuts), len(cuts) - 1
+        lower = max(lower, found.cost + price * (count - k) - 1e-14 * (found.cost + price * abs(count - k)))
+        is_new = len(few.middles) < count < len(many.middles)
+        if is_new:
+            few, dear, many, cheap = (found, price, many, cheap) if count <= k else (few, dear, found, price)
+        elif is_chord:  # both are the best at this price, and so are runs of any count between
+            few = _Runs.between(line, _spliced(few.cuts, many.cuts, k))
+            break
+        price *= (count / k) ** (power + 1)  # as if cost fell like k to the −power
+        if is_chord := not (is_new and cheap < price < dear):
+            price = (few.cost - many.cost) / (len(many.middles) - len(few.middles))
+    return few, few.cost
+
+
+def _cheapest_cuts(line: Line, price: float, budget: Budget) -> Ints | None:
+    n, queue = len(line.values), (0, 1)
+    paths = Paths(np.zeros(n + 1), *np.zeros((4, n + 1), np.int64))
+    for part in even_slices(n, 1 + n // _ENDS_AT_ONCE):
+        if budget.expired():
+            return None
+        budget.report("cutting the line", part.start, n)
+        queue = extend_paths(line, price, paths, part.start + 1, part.stop + 1, *queue)
+    cuts = [n]
+    while cuts[-1]:
+        cuts.append(paths.parents[cuts[-1]])
+    return np.array(cuts[::-1], np.int64)
+
+
+def _spliced(few: Ints, many: Ints, k: int) -> Ints:
+    """k runs: those of `many` up to one that lies within a run of `few`, and from there those of `few`."""
+    extra = k + 1 - len(few)
+    run = int(np.argmax(many[extra + 1 : k + 1] <= few[1:]))
+    return np.concatenate([many[: run + extra + 1], few[run + 1 :]])
