@@ -100,6 +100,16 @@ def test_sites_given_as_rows(reloaded):
     assert reloaded(result).predict(["eeeee", "f"], data=words).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("objective", ["diameter", "minsum", "minsum_squared"])
+def test_results_without_centres(objective, reloaded):
+    result = foci.cluster(PEOPLE, 2, objective, weights=[1, 0, 2, 1, 1])
+    loaded = reloaded(result)
+    assert_same(loaded, result)
+    assert loaded.predict(PEOPLE, data=PEOPLE).tolist() == result.labels.tolist()
+    np.testing.assert_equal(loaded.profile(data=PEOPLE), result.profile())
+    assert "<th" in loaded._repr_html_() and loaded.certify(1, data=PEOPLE).lower_bound <= result.cost
+
+
 def test_the_certificate_travels_with_the_result(reloaded, tmp_path):
     loaded = reloaded(foci.cluster(PEOPLE, 2, "kmedian"))
     with pytest.raises(ValueError, match="no certificate"):
@@ -116,7 +126,7 @@ def test_a_version_1_file_still_loads():
     assert dict(zip(result.center_ids, result.table()["age"], strict=True))["b"] == 22
     assert result.predict(PEOPLE[["income", "age"]]).tolist() == result.labels.tolist()
     scaled = (PEOPLE / PEOPLE.std(ddof=0)).to_numpy()
-    assert result.cost == pytest.approx(np.linalg.norm(scaled - scaled[[1, 1, 1, 3, 3]], axis=1).sum())
+    assert result.cost == pytest.approx(np.linalg.norm(scaled - scaled[[1, 1, 1, 4, 4]], axis=1).sum())
     assert result.certificate.optimal and result.certify(1, data=PEOPLE).optimal
 
 

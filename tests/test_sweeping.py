@@ -25,6 +25,12 @@ def test_costs_are_true_and_never_rise(name, objective):
         assert silhouette == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.parametrize("objective", ["diameter", "minsum", "minsum_squared"])
+def test_objectives_without_centres(objective):
+    sweep = foci.sweep(make_blobs(90, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)[0], range(1, 8), objective)
+    assert sweep.suggested == 3 and np.all(np.diff(sweep.table()["cost"]) <= 0)
+
+
 def test_a_search_that_ends_higher_is_not_kept(monkeypatch):
     def afresh(self, problem, start, run):
         return foci.methods.base.Solution(problem.assign(np.arange(problem.k) + 10 * (problem.k == 1)), "done")

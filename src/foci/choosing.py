@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Floats, Labels
+from foci.arrays import Floats, Ints, Labels
 from foci.methods.sampling import draw
 from foci.spaces.base import Space
 from foci.spaces.listed import ListedSpace
@@ -61,7 +61,7 @@ class Sample:
         widths = np.divide(between - within, larger, out=np.zeros(len(own)), where=(company > 0) & (larger > 0))
         return Shape(float(np.average(widths, weights=self.weights)), self._has_valleys(own, between**2 - within**2))
 
-    def _has_valleys(self, own: Labels, margins: Floats) -> bool:
+    def _has_valleys(self, own: Ints, margins: Floats) -> bool:
         """Whether each cluster is at most half as dense at its border as at its middle, beyond chance.
 
         A margin, the difference of two squared distances, grows in step with a point's depth inside its cluster.

@@ -10,6 +10,10 @@ import numpy as np
 _LONGEST_CELL = 80
 
 
+class Lines(list[str]):
+    """A cell of several lines."""
+
+
 def number(value: float, digits: int = 6) -> str:
     """Some significant digits, with thousands separated, and an exponent only at the extremes."""
     if not 1e-4 <= abs(value) < 1e15:
@@ -38,6 +42,8 @@ def html_table(columns: Mapping[Any, Any], most_rows: int, names: Iterable[Any] 
 
 
 def _cell(value: Any, is_text: bool) -> str:
+    if isinstance(value, Lines):
+        return "<br>".join(map(escape, value))
     if is_text:
         return "" if value is None else escape(shortened(value, _LONGEST_CELL))
     return "" if math.isnan(value) else number(value, 5)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints, Labels
+from foci.arrays import Array, Floats, Ints, Labels, members_of
 from foci.display import number, shortened
 from foci.form import Form, dense
 from foci.spaces.names import as_names
@@ -15,11 +15,10 @@ from foci.spaces.rows import RowSpace
 _VALUES_AT_ONCE = 1 << 20
 
 
-def members_of(labels: Labels, weights: Floats, k: int) -> list[Ints]:
+def counted_members(labels: Labels, weights: Floats, k: int) -> list[Ints]:
     """Each cluster's rows of positive weight."""
     rows = np.flatnonzero(weights)
-    sizes = np.bincount(labels[rows], minlength=k)
-    return np.split(rows[np.argsort(labels[rows], kind="stable")], np.cumsum(sizes)[:-1])
+    return [rows[places] for places in members_of(labels[rows], k)]
 
 
 def profile(space: RowSpace, form: Form, labels: Labels, weights: Floats, k: int, top: int) -> dict[str, Array]:
@@ -28,7 +27,7 @@ def profile(space: RowSpace, form: Form, labels: Labels, weights: Floats, k: int
     is_counted = space.is_binary or is_sparse(space.point_rows(np.arange(1)))
     spans = [span for _, _, span in form.level_spans()]
     parts = []
-    for cluster, members in enumerate(members_of(labels, weights, k)):
+    for cluster, members in enumerate(counted_members(labels, weights, k)):
         if not len(members):
             continue
         mean = _moments(space, members, weights)[0]

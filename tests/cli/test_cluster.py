@@ -112,3 +112,17 @@ def test_help_imports_nothing_heavy():
     assert "cluster" in run.stdout
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "duckdb", "scipy"}
+
+
+def test_exact_methods_and_objectives_without_centres(foci):
+    exact = foci.json("cluster line.csv -k 2 --objective kcenter --method exact")
+    assert (exact["cost"], exact["stop"]) == (9, "optimal")
+    assert foci.json("cluster line.csv -k 2 --method ptas --eps 0.3")["guarantee"]["factor"] <= 1.3
+    assert "--eps applies to --method ptas" in foci.error("cluster line.csv -k 2 --eps 0.3")
+    paired = foci.json("cluster line.csv -k 3 --objective minsum --out out.csv --centers-out c.csv --save fit.foci")
+    assert (paired["cost"], paired["centers"]) == (2, None) and list(foci.rows("c.csv")[0]) == [
+        "cluster",
+        "rows",
+        "cost",
+    ]
+    assert "has no centres" in foci.error("assign line.csv fit.foci")

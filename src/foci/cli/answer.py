@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +14,13 @@ from foci.files.dataset import Dataset
 from foci.files.names import Names
 from foci.files.references import Sites
 from foci.files.source import Source
+from foci.files.table import Table
+from foci.files.writing import write_table
 
 if TYPE_CHECKING:
     from foci.certificates.certificate import Certificate
     from foci.result import Result
+    from foci.sweeping import Sweep
 
 
 @dataclass
@@ -69,6 +73,8 @@ class Answer:
     cluster_names: list[str] | None = None
     """What a clustering made elsewhere calls its clusters."""
     certificate: Certificate | None = None
+    sweep: Sweep | None = None
+    """The sweep that the result is one of."""
 
     @property
     def dataset(self) -> Dataset:
@@ -104,7 +110,7 @@ class Answer:
             parts = [values for sites in self._centers if (values := self.placement.values_of(sites)) is not None]
             return np.concatenate(parts, dtype=float) if parts else None
         centers, scaling = self.result.centers, self.dataset.scaling
-        return scaling.undo(centers) if scaling else centers
+        return scaling.undo(centers) if scaling and centers is not None else centers
 
     @cached_property
     def center_features(self) -> list[tuple[str, Array]]:
@@ -113,7 +119,7 @@ class Answer:
         if self.center_values is not None:
             names = dataset.feature_names or [f"column{column + 1}" for column in range(self.center_values.shape[1])]
             return list(zip(names, self.center_values.T, strict=True))
-        if dataset.selection is None or dataset.selected_from is not dataset.rows:
+        if not self._centers or dataset.selection is None or dataset.selected_from is not dataset.rows:
             return []
         rows = np.concatenate([sites.indices for sites in self._centers])
         columns = (Names(dataset.rows, column) for column in dataset.selection.features)
@@ -129,4 +135,16 @@ class Answer:
         if self.result.n_fixed:
             columns["fixed"] = np.where(np.arange(self.result.k) < self.result.n_fixed, "yes", "no")
         weight = [] if self.dataset.weights is None else ["weight"]
-        return columns | {name: table[name] for name in ("rows", *weight, "cost", "radius")}
+        return columns | {name: table[name] for name in ("rows", *weight, "cost", "radius") if name in table}
+
+
+def write_labelled(
+    path: Path, rows: Table, clusters: Array, labels: Array, center_names: list[Any] | None, distances: Array
+) -> None:
+    """The rows, each with its cluster, its centre's name and its distance."""
+    added = {"cluster": clusters}
+    if center_names:
+        # A row of weight 0 that reaches no centre has the label -1.
+        added["center"] = np.array([*center_names, None], object)[labels]
+    added["distance"] = distances
+    write_table(path, [rows, Table.of(rows.workspace, list(added), list(added.values()))], rows)

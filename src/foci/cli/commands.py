@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from foci.cli.options import AsJson, File, Given, Outputs, Search, Threads, with_option_groups
+from foci.cli.options import AsJson, File, Given, Out, Outputs, Search, SweepSearch, Threads, with_option_groups
 from foci.files.options import ReadOptions
 from foci.files.wording import printable
 
@@ -30,7 +30,7 @@ def _plain_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
         message = str(error) or "Out of memory."
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}."
@@ -50,6 +50,33 @@ def cluster(file: File, search: Search, reading: ReadOptions, outputs: Outputs) 
 
 @app.command()
 @with_option_groups
+def sweep(file: File, search: SweepSearch, reading: ReadOptions, outputs: Outputs) -> None:
+    """Cluster at many k, to help choose one."""
+    from foci.cli import sweeping
+
+    with _plain_errors():
+        sweeping.sweep(file, reading, search, outputs)
+
+
+@app.command()
+@with_option_groups
+def assign(
+    file: File,
+    saved: Annotated[Path, typer.Argument(metavar="RESULT", help="A file that --save wrote.")],
+    reading: ReadOptions,
+    out: Out = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give new rows to the clusters of a saved result."""
+    from foci.cli import assigning
+
+    with _plain_errors():
+        assigning.assign(file, saved, reading, out, threads, as_json)
+
+
+@app.command()
+@with_option_groups
 def evaluate(file: File, given: Given, reading: ReadOptions, outputs: Outputs) -> None:
     """Cost a clustering made elsewhere, from its labels or its centres."""
     from foci.cli import runs
@@ -62,7 +89,9 @@ def evaluate(file: File, given: Given, reading: ReadOptions, outputs: Outputs) -
 @with_option_groups
 def verify(
     file: File,
-    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file that --certificate wrote.")],
+    certificate: Annotated[
+        Path, typer.Argument(metavar="CERTIFICATE", help="A file that --certificate or --save wrote.")
+    ],
     reading: ReadOptions,
     threads: Threads = None,
     as_json: AsJson = False,

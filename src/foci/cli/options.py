@@ -24,27 +24,49 @@ File = Annotated[
         metavar="FILE", help="CSV, TSV, Parquet, xlsx, .npy, .npz, .fps or PHYLIP, also gzipped; - for standard input."
     ),
 ]
-Objective = Annotated[str | None, _problem("kmeans, kmedian or kcenter; by default what suits the metric.", "NAME")]
+Objective = Annotated[str | None, _problem("kmeans, kmedian, kcenter, diameter, minsum or minsum_squared.", "NAME")]
 Candidates = Annotated[
     str | None, _problem("Where centres may lie: free, points, a yes/no column, or a file.", "COL|FILE")
 ]
 Fixed = Annotated[str | None, _problem("Centres that must stay. They count toward k.", "COL|FILE")]
 Threads = Annotated[int | None, _search("By default, every processor allowed.", "N")]
+Out = Annotated[Path | None, _output("Write the rows with their cluster, centre and distance.", "FILE")]
 AsJson = Annotated[bool, _output("Print one JSON object in place of the summary.", None, "--json")]
 
 
 @dataclass(frozen=True)
-class Search:
-    k: Annotated[int | None, _problem("How many clusters.", "K", "-k")] = None
-    radius: Annotated[float | None, _problem("In place of -k: cover every point within this distance.", "R")] = None
+class Solving:
     objective: Objective = None
     candidates: Candidates = None
     fixed: Fixed = None
-    method: Annotated[str, _search("auto (default), gonzalez, lloyd, swap, or swap2 for pairs.", "NAME")] = "auto"
+    method: Annotated[str, _search("auto (default), gonzalez, lloyd, swap, swap2, exact or ptas.", "NAME")] = "auto"
     effort: Annotated[float | None, _search("How hard auto searches; by default 1.", "E")] = None
+    eps: Annotated[float | None, _search("ptas comes within 1 + E of the optimum; by default 0.1.", "E")] = None
     seed: Annotated[int, _search("The same seed gives the same answer; by default 0.", "N")] = 0
     time_limit: Annotated[float | None, _search("Stop then with the best answer so far.", "SECONDS")] = None
     threads: Threads = None
+
+
+@dataclass(frozen=True)
+class _Count:
+    k: Annotated[int | None, _problem("How many clusters.", "K", "-k")] = None
+    radius: Annotated[float | None, _problem("In place of -k: cover every point within this distance.", "R")] = None
+
+
+@dataclass(frozen=True)
+class _Counts:
+    ks: Annotated[str, _problem("The k to try, such as 2-20 or 5,10,20; by default 1-10.", "KS", "-k")] = "1-10"
+    pick: Annotated[str | None, _problem("The k whose outputs to write, or 'suggested'.", "K")] = None
+
+
+@dataclass(frozen=True)
+class Search(Solving, _Count):
+    pass
+
+
+@dataclass(frozen=True)
+class SweepSearch(Solving, _Counts):
+    pass
 
 
 @dataclass(frozen=True)
@@ -59,16 +81,19 @@ class Given:
 
 @dataclass(frozen=True)
 class Outputs:
-    out: Annotated[Path | None, _output("Write the rows with their cluster, centre and distance.", "FILE")] = None
+    out: Out = None
     centers_out: Annotated[Path | None, _output("Write one row a cluster, with its centre.", "FILE")] = None
     certify: Annotated[float | None, _output("Spend this long proving how near optimal the answer is.", "SECONDS")] = (
         None
     )
     certificate: Annotated[Path | None, _output("Save that proof, for foci verify.", "FILE")] = None
+    save: Annotated[Path | None, _output("Save the result, for foci assign or foci.load.", "FILE")] = None
+    report: Annotated[Path | None, _output("Write one page with the picture and the clusters.", "FILE.html")] = None
     as_json: AsJson = False
 
     def files(self) -> dict[str, Path]:
         named = {"--out": self.out, "--centers-out": self.centers_out, "--certificate": self.certificate}
+        named |= {"--save": self.save, "--report": self.report}
         return {option: path for option, path in named.items() if path}
 
 

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from foci.cli.answer import Answer
+from foci.display import number
 from foci.files.dataset import Dataset
 from foci.files.selection import describe
 from foci.files.source import Source
@@ -24,17 +25,11 @@ from foci.result import STOPS
 
 if TYPE_CHECKING:
     from foci.certificates.certificate import Certificate
+    from foci.result import Result
+    from foci.sweeping import Sweep
 
 MOST_CLUSTERS = 30
 MOST_FEATURES = 8
-
-
-def number(value: float, digits: int = 6) -> str:
-    """Some significant digits, with thousands separated, and an exponent only at the extremes."""
-    if not 1e-4 <= abs(value) < 1e15:
-        return f"{value:.{digits}g}"
-    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def _console() -> Console:
@@ -63,10 +58,42 @@ def print_lines(lines: list[tuple[str, str]]) -> None:
 
 
 def print_summary(answer: Answer, written: list[Path]) -> None:
-    print_lines(_reading_lines(answer.source, answer.dataset) + _result_lines(answer))
+    opening = reading_lines(answer.source, answer.dataset)
+    if answer.sweep:
+        _print_costs(answer, opening)
+    print_lines(([] if answer.sweep else opening) + result_lines(answer))
     _print_clusters(answer)
-    closing = [("Note", note) for note in answer.dataset.notes + answer.notes]
-    print_lines(closing + ([("Wrote", listed(written))] if written else []))
+    print_lines(note_lines(answer, written))
+
+
+def note_lines(answer: Answer, written: list[Path]) -> list[tuple[str, str]]:
+    notes = [("Note", note) for note in answer.dataset.notes + answer.notes]
+    return notes + ([("Wrote", listed(written))] if written else [])
+
+
+def print_sweep(answer: Answer, written: list[Path]) -> None:
+    _print_costs(answer, reading_lines(answer.source, answer.dataset))
+    print_lines(note_lines(answer, written))
+
+
+def sweep_lines(answer: Answer) -> list[tuple[str, str]]:
+    sweep, objective = answer.sweep, answer.result._objective
+    assert sweep is not None
+    return [
+        ("Sweep", f"{objective.title}, {answer.result.metric} distance; the cost is the {objective.wording}"),
+        ("Suggested", f"{sweep.suggested or 'None'}. {sweep.reason}"),
+    ]
+
+
+def _print_costs(answer: Answer, opening: list[tuple[str, str]]) -> None:
+    assert answer.sweep is not None
+    print_lines(opening + sweep_lines(answer))
+    table, columns = Table(box=box.SIMPLE_HEAD, pad_edge=False), answer.sweep.table()
+    for name in columns:
+        table.add_column(name, justify="right")
+    for k, cost, silhouette, *sizes in zip(*columns.values(), strict=True):
+        table.add_row(str(k), number(cost), "" if math.isnan(silhouette) else f"{silhouette:.3f}", *map(number, sizes))
+    _show(table)
 
 
 def print_verified(source: Source, dataset: Dataset, certificate: Certificate, as_json: bool) -> None:
@@ -75,11 +102,11 @@ def print_verified(source: Source, dataset: Dataset, certificate: Certificate, a
         posed = {"objective": problem.objective, "metric": problem.metric, "k": problem.k, "problem": str(problem)}
         print(json.dumps({"verified": True, **posed, "cost": certificate.cost, **_proof(certificate)}))
     else:
-        lines = [("Problem", str(problem)), ("Cost", number(certificate.cost, 7)), ("Verified", _claim(certificate))]
-        print_lines(_reading_lines(source, dataset) + lines)
+        lines = [("Problem", str(problem)), ("Cost", number(certificate.cost, 7)), ("Verified", claim(certificate))]
+        print_lines(reading_lines(source, dataset) + lines)
 
 
-def _claim(certificate: Certificate) -> str:
+def claim(certificate: Certificate) -> str:
     if certificate.optimal:
         return certificate.verdict
     bound = float(Context(7, ROUND_FLOOR).create_decimal(certificate.lower_bound))  # rounded up, it might be false
@@ -90,7 +117,7 @@ def _proof(certificate: Certificate) -> dict[str, Any]:
     return {"lower_bound": certificate.lower_bound, "gap": certificate.gap, "optimal": certificate.optimal}
 
 
-def _reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
+def reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
     lines = {"Read": f"{source}: {dataset.description}"}
     if dataset.selection and dataset.selected_from:
         lines |= describe(dataset.selected_from, dataset.selection)
@@ -101,25 +128,39 @@ def _reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
     return list(lines.items())
 
 
-def _result_lines(answer: Answer) -> list[tuple[str, str]]:
+def distances_of(answer: Answer) -> tuple[float, float]:
+    """The weighted mean, and the largest."""
+    weights = answer.result._all_weights
+    distances = answer.result.distances[weights > 0]
+    return float(np.average(distances, weights=weights[weights > 0])), float(distances.max())
+
+
+def distance_words(result: Result) -> str:
+    if result.has_centers:
+        return "to a centre"
+    return "to the points of one's cluster" if result._objective.is_sum else "to the far side of one's cluster"
+
+
+def result_lines(answer: Answer) -> list[tuple[str, str]]:
     result = answer.result
     objective = objective_named(result.objective, answer.dataset.space.metric)
     is_weighted = answer.dataset.weights is not None and objective.is_sum
     unit = f" in {result.unit}{'²' * (objective.power == 2)}" if result.unit else ""
-    weights, suffix = answer.dataset.weights, f" {result.unit}" if result.unit else ""
-    distances = result.distances if weights is None else result.distances[weights > 0]
-    mean = np.average(distances, weights=None if weights is None else weights[weights > 0])
-    centers = counted(result.k, "centre") + (f" ({result.n_fixed} fixed)" if result.n_fixed else "")
+    suffix, (mean, largest) = f" {result.unit}" if result.unit else "", distances_of(answer)
+    near = distance_words(result)
+    centers = counted(result.k, "centre" if result.has_centers else "cluster") + (
+        f" ({result.n_fixed} fixed)" if result.n_fixed else ""
+    )
     lines = [
         ("Problem", f"{objective.title}, {centers}, {result.metric} distance"),
         ("Cost", f"{number(result.cost, 7)} ({'weighted ' if is_weighted else ''}{objective.wording}{unit})"),
-        ("Distance", f"{number(mean, 4)}{suffix} to a centre on average, {number(distances.max(), 4)}{suffix} at most"),
+        ("Distance", f"{number(mean, 4)}{suffix} {near} on average, {number(largest, 4)}{suffix} at most"),
         ("Stopped", STOPS[result.stop]),
     ]
     if result.guarantee:
         lines.append(("Guarantee", str(result.guarantee)))
     if answer.certificate:
-        lines.append(("Proved", _claim(answer.certificate)))
+        lines.append(("Proved", claim(answer.certificate)))
     return lines
 
 
@@ -154,13 +195,31 @@ def _listed(array: Any) -> list[Any] | None:
     return None if array is None else array.tolist()
 
 
-def print_json(answer: Answer) -> None:
-    result, dataset, guarantee = answer.result, answer.dataset, answer.result.guarantee
+def problem_json(answer: Answer) -> dict[str, Any]:
+    dataset = answer.dataset
     table, selection = dataset.selected_from, dataset.selection
-    report = {
-        "objective": result.objective,
+    return {
+        "objective": answer.result.objective,
         "metric": dataset.space.metric,
-        "unit": result.unit,
+        "unit": answer.result.unit,
+        "rows": len(dataset.rows),
+        "header": table.has_header if table else None,
+        "columns": [table.title(column) for column in selection.features] if table and selection else None,
+        "left_out": {table.title(c): why for c, why in selection.left_out.items()} if table and selection else {},
+        "notes": dataset.notes + answer.notes,
+    }
+
+
+def sweep_json(sweep: Sweep) -> dict[str, Any]:
+    columns = {name: [None if math.isnan(v) else v for v in values.tolist()] for name, values in sweep.table().items()}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return {"sweep": rows, "suggested": sweep.suggested, "reason": sweep.reason}
+
+
+def print_json(answer: Answer) -> None:
+    result, guarantee = answer.result, answer.result.guarantee
+    report = {
+        **problem_json(answer),
         "k": result.k,
         "n_fixed": result.n_fixed,
         "cost": result.cost,
@@ -171,10 +230,6 @@ def print_json(answer: Answer) -> None:
         "center_ids": answer.center_names,
         "center_indices": _listed(result.center_indices),
         "centers": _listed(answer.center_values),
-        "rows": len(dataset.rows),
-        "header": table.has_header if table else None,
-        "columns": [table.title(column) for column in selection.features] if table and selection else None,
-        "left_out": {table.title(c): why for c, why in selection.left_out.items()} if table and selection else {},
-        "notes": dataset.notes + answer.notes,
+        **(sweep_json(answer.sweep) if answer.sweep else {}),
     }
     print(json.dumps(report, allow_nan=False))

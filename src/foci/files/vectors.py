@@ -44,7 +44,7 @@ def read_vectors(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
 
     if options.kind is None:
         selection.refuse_matrix(str(source), values)
-    names = _feature_names(table, chosen.features if chosen else [], values.shape[1])
+    names = feature_names(table, chosen.features if chosen else [], values.shape[1])
     space = foci.Vectors(values, metric)
     scaling = _scaling(values, weights, metric, options, names, notes)
     if scaling:
@@ -52,7 +52,7 @@ def read_vectors(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
     return Dataset(space, points, description, weights, None, chosen, table, values, names, scaling, notes)
 
 
-def _feature_names(table: Table | None, features: list[int], width: int) -> list[str]:
+def feature_names(table: Table | None, features: list[int], width: int) -> list[str]:
     if table is None:
         return [f"column{column + 1}" for column in range(width)]
     names: list[str] = []

@@ -22,7 +22,7 @@ _COLORS = np.concatenate([_PAIRED[::2], _PAIRED[1::2]])
 _INK = "#222222"
 
 
-def colors_of(clusters: Any) -> Floats:
+def colors_of(clusters: Any) -> Any:
     return _COLORS[np.asarray(clusters) % len(_COLORS)]
 
 
@@ -36,7 +36,7 @@ def clusters(result: Result, *, data: Any = None, ax: Axes | None = None) -> Axe
     weights, count = result._all_weights[layout.rows], len(layout.rows)
     sizes = np.clip(12_000 / count, 2, 30) * np.clip(weights / weights.mean(), 0.3, 12)
     colors = colors_of(result.labels[layout.rows])
-    ax.scatter(*layout.points.T, s=sizes, c=colors, alpha=0.7, linewidths=0, rasterized=True)
+    ax.scatter(layout.points[:, 0], layout.points[:, 1], s=sizes, c=colors, alpha=0.7, linewidths=0, rasterized=True)
     if layout.centers is not None:
         _draw_centers(ax, layout.centers, result)
     if layout.outline and result.objective == "kcenter":

@@ -7,7 +7,7 @@ import numpy as np
 
 from foci.arrays import Centers, Floats, Ints
 from foci.form import Form, dense
-from foci.profiles import members_of
+from foci.profiles import counted_members
 from foci.result import Result
 from foci.spaces.base import Space
 from foci.spaces.listed import ListedSpace
@@ -34,13 +34,14 @@ class Layout(NamedTuple):
 
 def layout_of(result: Result, data: Any) -> Layout:
     """For points without columns, `data` is their space again, or else a table that says where they are."""
-    form, centers = result._form, result._solution
+    form = result._form
+    centers: Centers | None = result._solution
     if form.has_coordinates or data is None or (isinstance(data, Space) and not isinstance(data, RowSpace)):
         space, has_own_distance = result._space(data), True
     else:
         (space, form), has_own_distance = result._described(data), False
     rows = _sample(result, 2000 if space.metric == "function" else MOST_POINTS)
-    if result.centers is None and result.center_indices is None:
+    if not result.has_centers:
         centers = None
     elif not has_own_distance:
         centers = _innermost(result)
@@ -61,7 +62,7 @@ def _sample(result: Result, size: int) -> Ints:
     rows = np.random.default_rng(0).permutation(np.flatnonzero(result._all_weights))
     if len(rows) <= size:
         return rows
-    clusters = members_of(result.labels, result._all_weights, result.k)
+    clusters = counted_members(result.labels, result._all_weights, result.k)
     farthest = np.array([members[result.distances[members].argmax()] for members in clusters if len(members)])[:size]
     return np.concatenate([rows[:size][~np.isin(rows[:size], farthest)], farthest])
 
@@ -135,8 +136,8 @@ def _projection(space: Space, rows: Ints, centers: Centers | None, result: Resul
         assert centers is not None
         drawn = np.concatenate([rows, _innermost(result)])
         alike = Vectors(_finite(space.distances(np.union1d(centers[:150], np.arange(min(space.n_sites, 50))), drawn)))
-        places = np.arange(len(drawn))
-        return _projection(alike, places[: len(rows)], places[len(rows) :], result)._replace(rows=rows)
+        numbers = np.arange(len(drawn))
+        return _projection(alike, numbers[: len(rows)], numbers[len(rows) :], result)._replace(rows=rows)
     distances = measuring.distances(sites, rows)
     if centers is not None:
         distances = np.vstack([distances, space.distances(centers, landmarks).T])

@@ -83,8 +83,10 @@ class _FreeCenters(Estimator):
 
     def _nearest(self, X: Any, with_distances: bool) -> tuple[Labels, Floats | None]:
         space, centers = self._measured(X)
+        if not with_distances:
+            return space.labels(centers), None
         assignment = space.assign(centers, objective_named(self._objective, space.metric), np.ones(len(space)))
-        return assignment.labels, assignment.distances if with_distances else None
+        return assignment.labels, assignment.distances
 
 
 class KMeans(_FreeCenters):

@@ -1,0 +1,26 @@
+"""An answer as a `Result` that speaks in the file's own names and units, for saving and drawing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foci.cli.answer import Answer
+from foci.files.options import Kind
+from foci.result import Result
+
+
+def portable(answer: Answer) -> Result:
+    result, dataset, form = answer.result, answer.dataset, answer.result._form
+    are_baskets = answer.source.options.kind == Kind.BASKETS
+    if form.kind == "matrix":
+        form = replace(form, columns=None if dataset.space.site_ids is None else dataset.space.site_ids.tolist())
+    elif form.has_coordinates and (dataset.selection or are_baskets):
+        form = replace(form, columns=dataset.feature_names, are_baskets=are_baskets)
+    told = replace(
+        result,
+        centers=answer.center_values if dataset.scaling else result.centers,
+        center_ids=None if answer.center_names is None else np.array(answer.center_names, object),
+        _form=replace(form, scaling=dataset.scaling),
+    )
+    vars(told)["_certificate"] = answer.certificate
+    return told
