@@ -9,11 +9,13 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from benchmarks import report
+from benchmarks import interfaces, report
 from benchmarks.costs import cost
-from benchmarks.rows import ROWS, Row
+from benchmarks.rows import ROWS as METHOD_ROWS
+from benchmarks.rows import Row
 from benchmarks.sides import ROOT, Side, Work
 
+ROWS = [*METHOD_ROWS, *interfaces.ROWS]
 REQUIREMENTS = Path(__file__).with_name("peers.txt")
 
 

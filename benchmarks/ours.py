@@ -16,13 +16,20 @@ from benchmarks.matrices import by_products
 from benchmarks.peers import LLOYD_ITERATIONS
 from benchmarks.sides import Call, Run, Work
 
+PROGRAM = Path(sysconfig.get_path("scripts"), "foci")
+
+
+def count_compiling(run: Run) -> None:
+    from foci.kernels.compile import seconds_compiling
+
+    run.seconds_compiling = seconds_compiling
+
 
 def cluster(work: Work, run: Run, method: str = "Auto", given: dict[str, Any] | None = None, **settings: Any) -> Call:
     """`method` names a method of foci and `settings` are its own; `given` are further arguments of `foci.cluster`."""
     import foci
-    from foci.kernels.compile import seconds_compiling
 
-    run.seconds_compiling = seconds_compiling
+    count_compiling(run)
 
     def call(seed: int) -> np.ndarray:
         recipe = getattr(foci, method)(**settings)
@@ -63,12 +70,11 @@ def counting_calls(work: Work, run: Run) -> Call:
 
 def command(work: Work, run: Run, arguments: list[str], cold: bool = False) -> Call:
     """The installed command, from start to exit. A cold run finds no compiled kernel on disk."""
-    program = Path(sysconfig.get_path("scripts"), "foci")
 
     def call(seed: int) -> None:
         with tempfile.TemporaryDirectory() as empty:
             environment = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
-            subprocess.run([program, *arguments], cwd=empty, env=environment, stdout=subprocess.DEVNULL, check=True)
+            subprocess.run([PROGRAM, *arguments], cwd=empty, env=environment, stdout=subprocess.DEVNULL, check=True)
 
     if not cold:
         call(0)  # it may compile, in a process where the warm-up cannot see it
