@@ -8,14 +8,20 @@ from foci.arrays import Array, Ints, Labels
 from foci.kernels.compile import kernel, step
 from foci.kernels.lists import Neighbors
 
+_FROZEN = 1 << 60
+_MOST_GLANCES = 48
+_MOST_TRIED = 32
+
 
 @kernel
-def cover_greedily(by_site: Neighbors, by_point: Neighbors, gains: Ints, is_covered: Array, picks: Ints) -> int:
-    """Open the site that covers the most uncovered points, until none covers any. `gains` starts as the list sizes."""
+def cover_greedily(
+    by_site: Neighbors, by_point: Neighbors, gains: Ints, least: int, is_covered: Array, picks: Ints
+) -> int:
+    """Open the site that covers the most uncovered points, while that is `least` or more. `gains` starts as the sizes."""
     count, level = 0, 0
     for gain in gains:
         level = max(level, gain)
-    while level > 0:  # gains only fall, so one scan opens every site that has the top gain
+    while level >= least:  # gains only fall, so one scan opens every site that has the top gain
         top, level = level, 0
         for site in range(len(gains)):
             if gains[site] == top:
@@ -59,6 +65,14 @@ class Cover(NamedTuple):
     changed_at: Ints
     """For each site, the step at which it last opened or closed."""
     relief: Ints
+    """Room to score one site: what it takes off each centre's loss. Zero between uses."""
+
+
+def new_cover(open_sites: Ints, penalties: Ints, n_sites: int) -> Cover:
+    counts, owners, uncovered, places = np.zeros((4, len(penalties)), np.int32)
+    loss, relief = np.zeros((2, len(open_sites)), np.int64)
+    uncovered[:] = places[:] = np.arange(len(penalties))
+    return Cover(open_sites, penalties, counts, owners, loss, uncovered, places, np.full(n_sites, -4), relief)
 
 
 @step
@@ -82,47 +96,65 @@ def _toggle(by_site: Neighbors, cover: Cover, center: int, sign: int, n_uncovere
     return n_uncovered
 
 
+@step
+def _loss(cover: Cover, center: int, resting: int) -> int:
+    is_resting = cover.changed_at[np.uint32(cover.open_sites[center])] >= resting and len(cover.loss) > 2
+    return cover.loss[center] - cover.relief[center] + is_resting * _FROZEN
+
+
+@step
+def _best_swap(by_site: Neighbors, cover: Cover, site: int, cheapest: int, resting: int) -> tuple[int, int]:
+    """The gain of opening `site` and closing the centre that is then least missed; and that centre."""
+    begin, end, gain = by_site.starts[site], by_site.starts[site + 1], 0
+    for e in range(begin, end):
+        point = np.uint32(by_site.points[np.uint64(e)])
+        count, penalty = cover.counts[point], cover.penalties[point]
+        gain += penalty * (count == 0)
+        cover.relief[np.uint32(cover.owners[point] * (count == 1))] += penalty * (count == 1)
+    closed, loss = cheapest, _loss(cover, cheapest, resting)
+    for e in range(begin, end):
+        point = np.uint32(by_site.points[np.uint64(e)])
+        owner = np.int64(np.uint32(cover.owners[point] * (cover.counts[point] == 1)))
+        if cover.relief[np.uint32(owner)]:
+            own_loss = _loss(cover, owner, resting)
+            closed, loss = (owner, own_loss) if own_loss < loss else (closed, loss)
+            cover.relief[owner] = 0
+    return gain - loss, closed
+
+
 @kernel
-def search_cover(by_site: Neighbors, by_point: Neighbors, cover: Cover, random: int, work: int) -> tuple[bool, int]:
-    """Swap centres until every point is covered, or `work` entries have been read. Returns which, and the work left.
+def search_cover(
+    by_site: Neighbors, by_point: Neighbors, cover: Cover, random: int, now: int, last: int, work: int
+) -> tuple[bool, int, int]:
+    """Swap centres from step `now` until all is covered, or step `last`, or `work` is spent. Returns all three.
 
     Each step takes an uncovered point and makes the best swap that covers it, even a bad one (vertex weighting; Zhang
-    et al., 2020). Sites that have just changed sit out, so that the step is not undone.
+    et al., 2020). Sites that have just changed sit out, so that the step is not undone. A step looks at a bounded number
+    of sites, and of centres elsewhere.
     """
-    k, n_uncovered, now = len(cover.open_sites), len(cover.counts), 4
-    for center in range(k):
+    k, n_uncovered, cheapest, glance = len(cover.open_sites), 0, 0, 0
+    for count in cover.counts:
+        n_uncovered += count == 0
+    for center in range(k if now == 0 else 0):
         n_uncovered = _toggle(by_site, cover, center, 1, n_uncovered)
-    while n_uncovered and work > 0:
+    while n_uncovered and now < last and work > 0:
         now, random = now + 1, random * 6364136223846793005 + 1442695040888963407
         point, resting = cover.uncovered[(random >> 33 & 0x7FFFFFFF) % n_uncovered], now - 1 - (random >> 20 & 1)
-        cheapest, frozen = -1, 1 << 60
-        for center in range(k):
-            is_resting = cover.changed_at[cover.open_sites[center]] >= resting and k > 2
-            cover.relief[center] = cover.loss[center] + is_resting * frozen
-            if cheapest < 0 or cover.relief[center] < cover.relief[cheapest]:
-                cheapest = center
-        best_site, best_center, best_gain = -1, -1, -frozen
-        for f in range(by_point.starts[point], by_point.starts[point + 1]):
+        least = _loss(cover, cheapest, resting)
+        for _ in range(min(k, _MOST_GLANCES)):
+            glance = glance + 1 if glance + 1 < k else 0
+            loss = _loss(cover, glance, resting)
+            cheapest, least = (glance, loss) if loss < least else (cheapest, least)
+        best_site, best_center, best_gain = -1, -1, -_FROZEN
+        begin, end = by_point.starts[point], by_point.starts[point + 1]
+        stride = (end - begin + _MOST_TRIED - 1) // _MOST_TRIED
+        for f in range(begin + (random >> 21 & 0xFFFFF) % stride, end, stride):
             site = by_point.points[f]
-            if cover.changed_at[site] >= resting:
-                continue
-            begin, end, gain, closed = by_site.starts[site], by_site.starts[site + 1], 0, cheapest
-            for e in range(begin, end):
-                other = np.uint32(by_site.points[np.uint64(e)])
-                count, penalty = cover.counts[other], cover.penalties[other]
-                gain += penalty * (count == 0)
-                cover.relief[np.uint32(cover.owners[other] * (count == 1))] -= penalty * (count == 1)
-            loss = cover.relief[cheapest]
-            for e in range(begin, end):
-                other = np.uint32(by_site.points[np.uint64(e)])
-                is_owned = cover.counts[other] == 1
-                owner = np.uint32(cover.owners[other] * is_owned)
-                closed, loss = (np.int64(owner), cover.relief[owner]) if cover.relief[owner] < loss else (closed, loss)
-                cover.relief[owner] += cover.penalties[other] * is_owned
-            work -= 2 * (end - begin) + 4
-            gain -= loss
-            if gain > best_gain or (gain == best_gain and cover.changed_at[site] < cover.changed_at[best_site]):
-                best_site, best_center, best_gain = site, closed, gain
+            if cover.changed_at[site] < resting:
+                gain, closed = _best_swap(by_site, cover, site, cheapest, resting)
+                work -= 3 * (by_site.starts[site + 1] - by_site.starts[site]) + 20
+                if gain > best_gain or (gain == best_gain and cover.changed_at[site] < cover.changed_at[best_site]):
+                    best_site, best_center, best_gain = site, closed, gain
         if best_site >= 0:
             n_uncovered = _toggle(by_site, cover, best_center, -1, n_uncovered)
             cover.changed_at[cover.open_sites[best_center]] = cover.changed_at[best_site] = now
@@ -130,5 +162,5 @@ def search_cover(by_site: Neighbors, by_point: Neighbors, cover: Cover, random: 
             n_uncovered = _toggle(by_site, cover, best_center, 1, n_uncovered)
         for u in range(n_uncovered):
             cover.penalties[cover.uncovered[u]] += 1
-        work -= k + n_uncovered + 50
-    return n_uncovered == 0, work
+        work -= n_uncovered + 200
+    return n_uncovered == 0, now, work

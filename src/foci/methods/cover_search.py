@@ -4,74 +4,152 @@ Few points decide a cover. So the search covers only the *hard* ones, checks the
 missed. It finds covers but never proves that there is none. Its work is counted, not timed, so that a seed repeats.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+
 import numpy as np
 
-from foci.arrays import Floats, Ints
-from foci.kernels.set_cover import Cover, search_cover
+from foci.arrays import Ints
+from foci.kernels.lists import Neighbors
+from foci.kernels.pool import checkpoint
+from foci.kernels.set_cover import new_cover, search_cover
 from foci.methods.base import Run
 from foci.methods.sampling import sites_for
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
+from foci.spaces.base import TooManyNeighbors
+from foci.spaces.graph import Graph
 
-_STRETCH = 50_000_000  # nanoseconds between looks at the clock
-_SITES_A_CENTER = 200
+MOST_LISTED = 1 << 24
+
+# Work is in rough nanoseconds.
+_LEAST_WORK, _CHECKS = 4e8, 30
+_AMPLE_WORK, _FEW_CHECKS = 1.5e9, 8  # where a check on all the points is dear
+_STRETCH = 30_000_000
+_CACHED_PAIR_WORK = 60
+_STEPS_A_CENTER = 150
+_SITES_A_CENTER, _LEAST_SITES = 40, 4096
+_ALL_ARE_HARD = 200
+_NET_A_CENTER = 12
+_SEEN_A_PICK = 16
 
 
 class CoverSearch:
-    def __init__(self, problem: Problem, run: Run, work: float) -> None:
-        self.problem, self.run = problem, run
-        self.work = work
-        """Rough nanoseconds left."""
-        self._hard, self._penalties = np.empty(0, np.int64), np.ones(len(problem.space), np.int64)
-        self._to_fixed = problem.assign(problem.fixed).distances
+    def __init__(self, problem: Problem, run: Run, k: int, effort: float) -> None:
+        """`k` is about how many centres the attempts will have."""
+        space = problem.space
+        self.problem, self.run, self._effort = problem, run, effort
+        self.check_work = 300_000 + len(space) * (
+            20 + (4 if space.measures_by_search else k) * min(space.pair_work, 400)
+        )
+        self.total_work = self.work = effort * min(
+            _LEAST_WORK + _CHECKS * self.check_work, _AMPLE_WORK + _FEW_CHECKS * self.check_work
+        )
+        self._hard = np.arange(len(space) if len(space) <= _ALL_ARE_HARD else 0)
+        self._penalties, self._to_fixed = np.ones(len(space), np.int64), problem.assign(problem.fixed).distances
+        affordable = np.inf if space.measures_by_search else self.work / (200 * k * space.pair_work)
+        count = int(max(min(max(_LEAST_SITES, _SITES_A_CENTER * k) * effort**0.5, affordable), 8 * k))
+        self._pool = some(problem.sites, count, run.rng)
+        self._pairs_met, self._listed_for = 0.0, (0, 0.0)
 
-    def attempt(self, centers: Ints, radius: float, work: float) -> Assignment | None:
-        """Move these centres, for at most so much work, until they cover every point."""
-        problem, give_up_at = self.problem, max(self.work - work, 0)
-        while True:
-            assignment = problem.assign(centers)
-            distances = assignment.distances
-            self.work -= 300_000 + len(distances) * (20 + len(centers) * problem.space.pair_work)
-            missed = np.flatnonzero(distances > radius)
-            if not len(missed):
-                return assignment
-            if self.work <= give_up_at or self.run.budget.expired() or len(centers) == len(problem.fixed):
-                return None
-            self._harden(missed, distances, assignment)
-            moved = self._search(centers[len(problem.fixed) :], radius, give_up_at)
-            if moved is None:
-                return None
-            centers = np.concatenate([problem.fixed, moved])
+    @property
+    def is_spent(self) -> bool:
+        self.run.budget.report("covering", self.total_work - max(self.work, 0), self.total_work)
+        return self.work <= 0 or self.run.budget.expired()
 
-    def _harden(self, missed: Ints, distances: Floats, assignment: Assignment) -> None:
-        """Add the worst point of each cluster, and a few others."""
-        missed = missed[np.argsort(-distances[missed], kind="stable")]
-        worst = missed[np.unique(assignment.labels[missed], return_index=True)[1]]
-        others = self.run.rng.choice(missed, min(len(missed), 8 + len(worst) + len(self._hard) // 16), replace=False)
-        self._hard = np.unique(np.concatenate([self._hard, worst, others]))
+    def attempt(self, start: Assignment, radius: float) -> Assignment | None:
+        """Move the centres until they cover every point; None if the search stalls or is spent."""
+        return next(
+            (found for found in chain([start], self.moves(start, radius)) if found.distances.max() <= radius), None
+        )
 
-    def _search(self, centers: Ints, radius: float, give_up_at: float) -> Ints | None:
-        problem, rng = self.problem, self.run.rng
-        hard = self._hard[self._to_fixed[self._hard] > radius]
-        sites, most = problem.sites, max(4096, _SITES_A_CENTER * len(centers))
-        if len(sites) > most:
-            own = sites_for(problem, hard)
-            sites = np.unique(np.concatenate([rng.choice(sites, most, replace=False), centers, own[own >= 0]]))
+    def moves(self, assignment: Assignment, aim: float) -> Iterator[Assignment]:
+        """Centres that have ever more hard points within `aim`, until they have all, or the search stalls."""
+        problem = self.problem
+        while not self.is_spent and len(assignment) > len(problem.fixed) and assignment.distances.max() > aim:
+            found = None
+            with self.run.budget.interruptible(), suppress(TooManyNeighbors):
+                self._harden(assignment, aim)
+                if (centers := self._search(assignment.centers, aim)) is not None:
+                    found, self.work = problem.assign(centers), self.work - self.check_work
+            # The same centres mean that the lists and the check disagree by a rounding.
+            if found is None or np.array_equal(found.centers, assignment.centers):
+                return
+            yield (assignment := found)
+
+    def _harden(self, assignment: Assignment, aim: float) -> None:
+        """Add the worst point of each cluster, and others that were missed; at first, points all over."""
+        if len(self._hard) == len(self.problem.space):
+            return
+        distances, k = assignment.distances, len(assignment)
+        missed = np.flatnonzero(distances > aim)
+        clusters, most = assignment.labels[missed], np.zeros(k + 1)
+        np.maximum.at(most, clusters, distances[missed])
+        worst, is_worst = np.full(k + 1, -1), distances[missed] == most[clusters]
+        worst[clusters[is_worst]] = missed[is_worst]
+        if len(self._hard):
+            others = self._spread(missed, assignment.centers, 8 + 2 * k + len(self._hard) // 16)
+        else:
+            others = self._spread(np.arange(len(distances)), assignment.centers, _NET_A_CENTER * k, aim / 8)
+        self._hard = np.unique(np.concatenate([self._hard, worst[worst >= 0], others]))
+
+    def _spread(self, rows: Ints, centers: Ints, count: int, apart: float = 0) -> Ints:
+        """At most `count` of these points, far from the centres and from each other; and the centres' own."""
+        space = self.problem.space
+        each = 1 if space.measures_by_search else (count + len(centers)) * space.pair_work
+        rows = some(rows, min(_SEEN_A_PICK * count, max(count, int(self.work / 16 / each))), self.run.rng)
+        if len(rows) <= count or space.own_sites is None:
+            return some(rows, count, self.run.rng)
+        net = self.problem.on_rows(rows, np.ones(len(rows))).assign(centers)
+        while len(net) < len(centers) + count and net.add_farthest(len(centers) + count - len(net), apart):
+            checkpoint()
+        self.work -= self.check_work if space.measures_by_search else len(rows) * each / 4
+        return np.flatnonzero(np.isin(space.own_sites, net.centers))
+
+    def _lists(self, hard: Ints, centers: Ints, aim: float) -> tuple[Ints, Neighbors, Neighbors]:
+        """Some sites, the hard points that each of them covers, and the converse."""
+        problem, sites = self.problem, self._pool
         space = problem.space.take(hard)
-        by_site = space.neighbors(sites, np.full(len(hard), radius))
-        by_point = by_site.transposed(len(hard))
-        self.work -= len(sites) * space.listing_work(len(centers)) + 15 * len(by_site.points)
+        if len(sites) < len(problem.sites):
+            own = sites_for(problem, hard)
+            sites = np.unique(np.concatenate([sites, centers[len(problem.fixed) :], own[own >= 0]]))
+        if isinstance(space, Graph):  # one search from each hard point, as they are fewer than the sites
+            by_point = space.sites_within(sites, aim, MOST_LISTED)
+            self.work -= len(hard) * space.listing_work(len(centers)) / 2 + 15 * len(by_point.points)
+            return sites, by_point.transposed(len(sites)), by_point
+        near = space.assign(centers, problem.objective, np.ones(len(hard))).anchors
+        by_site = space.neighbors(sites, np.full(len(hard), aim), limit=MOST_LISTED, near=near)
+        # Dear distances are cached, so only new pairs are charged in full.
+        pairs, pair_work = len(sites) * space.listing_work(len(centers)) / space.pair_work, space.pair_work
+        fresh, self._pairs_met = max(pairs - self._pairs_met, 0), max(pairs, self._pairs_met)
+        self.work -= fresh * pair_work + (pairs - fresh) * min(pair_work, _CACHED_PAIR_WORK) + 15 * len(by_site.points)
+        return sites, by_site, by_site.transposed(len(hard))
+
+    def _search(self, centers: Ints, aim: float) -> Ints | None:
+        hard, n_fixed = self._hard[self._to_fixed[self._hard] > aim], len(self.problem.fixed)
+        if self._listed_for != (len(hard), aim) or len(self._pool) < len(self.problem.sites):
+            self._listed, self._listed_for = self._lists(hard, centers, aim), (len(hard), aim)
+        sites, by_site, by_point = self._listed
         if not np.diff(by_point.starts).all():
             return None
-        open_sites, penalties, is_covered = np.searchsorted(sites, centers), self._penalties[hard], False
-        while not is_covered and self.work > give_up_at and not self.run.budget.expired():
-            counts, owners = np.zeros((2, len(hard)), np.int32)
-            uncovered, places = np.tile(np.arange(len(hard), dtype=np.int32), (2, 1))
-            loss, relief = np.zeros((2, len(centers)), np.int64)
-            changed_at = np.zeros(len(sites), np.int64)
-            cover = Cover(open_sites, penalties, counts, owners, loss, uncovered, places, changed_at, relief)
-            allowed = int(min(self.work - give_up_at, _STRETCH)) + 1
-            is_covered, left = search_cover(by_site, by_point, cover, rng.integers(1 << 62), allowed)
+        cover = new_cover(np.searchsorted(sites, centers[n_fixed:]), self._penalties[hard], len(sites))
+        steps = int(self._effort * _STEPS_A_CENTER * len(cover.open_sites)) + 1
+        is_covered, now, spared = (
+            False,
+            0,
+            self.work - max(self.work / 2, _STRETCH / 8),
+        )  # for an easier question, should this one fail
+        while not is_covered and now < steps and self.work > spared:
+            checkpoint()
+            allowed = int(min(self.work - spared, _STRETCH)) + 1
+            seed = self.run.rng.integers(1 << 62)
+            is_covered, now, left = search_cover(by_site, by_point, cover, seed, now, steps, allowed)
             self.work -= allowed - left
-        self._penalties[hard] = penalties
-        return sites[open_sites] if is_covered else None
+        self._penalties[hard] = cover.penalties
+        return np.concatenate([centers[:n_fixed], sites[cover.open_sites]]) if is_covered else None
+
+
+def some(numbers: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """At most `count` of these ascending numbers, in order."""
+    return numbers if count >= len(numbers) else np.sort(rng.choice(numbers, count, replace=False))

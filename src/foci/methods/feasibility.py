@@ -9,7 +9,7 @@ from foci.methods.seeding import fill
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 
-_WORK = 5e8
+_EFFORT = 4  # a failure here is an error, so the search is patient
 
 
 class Unreachable(Exception):
@@ -24,7 +24,7 @@ def reaching_all(problem: Problem, assignment: Assignment, run: Run) -> Assignme
     if problem.is_free or assignment.labels.min() >= 0:
         return assignment
     largest = np.finfo(np.float64).max
-    found = CoverSearch(problem, run, _WORK).attempt(assignment.centers, largest, _WORK)
+    found = CoverSearch(problem, run, problem.k, _EFFORT).attempt(assignment, float(largest))
     if found is None:
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
     assignment.move(found.centers)

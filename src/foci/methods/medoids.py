@@ -43,12 +43,14 @@ def _totals(problem: Problem, block: Floats, weights: Floats) -> Floats:
 
 
 def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
-    """As `cluster_costs`, but where distances are dear it may give inf for a site that is shown not to be the best.
+    """As `cluster_costs`, but it may give inf for a site that is shown not to be the best.
 
     The root of a cost is a norm of the distances, so by the triangle inequality a poor site rules out those near it
     (trimed; Newling and Fleuret, 2017). In the plane about 10√n of n sites are measured.
     """
     space, weights, root = problem.space, problem.weights[members], 1 / problem.objective.power
+    if not problem.objective.is_sum and not space.measures_by_search:
+        return _contending_radii(problem, members, sites)
     if not (isinstance(space, ListedSpace) and (space.is_metric or space.measures_by_search)):
         return cluster_costs(problem, members, sites)
     searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
@@ -72,12 +74,36 @@ def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
     return totals
 
 
+def _contending_radii(problem: Problem, members: Ints, sites: Ints) -> Floats:
+    """A site's distance from any one member bounds its radius, and the members that decide a radius are few."""
+    space, totals, bounds = problem.space, np.full(len(sites), np.inf), np.zeros(len(sites))
+    if len(sites) * len(members) * (2 + space.pair_work) < _WORTH_PRUNING / 8:
+        return cluster_costs(problem, members, sites)
+    left = np.arange(len(sites))
+    while len(left):
+        is_tried = np.zeros(len(left), bool)
+        is_tried[_least(bounds[left], 1 + np.count_nonzero(totals < np.inf) // 2)] = True
+        tried, left = left[is_tried], left[~is_tried]
+        block = space.distances(sites[tried], members).T.copy()
+        totals[tried], deciding = block.max(axis=1), members[np.unique(block.argmax(axis=1))]
+        bounds[left] = np.maximum(bounds[left], space.distances(sites[left], deciding).max(axis=0))
+        # Of sites that tie, the first is the best.
+        best = totals.argmin()
+        left = left[(bounds[left] < totals[best]) | ((bounds[left] == totals[best]) & (left < best))]
+    return totals
+
+
 def sites_nearby(problem: Problem, members: Ints, distances: Floats) -> Ints:
     """Where the best centre is likely to be, judging by the members' `distances` to the present one."""
     if problem.points_are_candidates:
-        return _own_sites(problem)[members[np.argsort(distances, kind="stable")[: max(len(members) // 4, _FEW)]]]
+        return _own_sites(problem)[members[_least(distances, max(len(members) // 4, _FEW))]]
     from_middle = problem.space.distances(problem.sites, members[distances.argmin(keepdims=True)])[0]
-    return problem.sites[np.argsort(from_middle, kind="stable")[: max(len(problem.sites) // problem.k, _FEW)]]
+    return problem.sites[_least(from_middle, max(len(problem.sites) // problem.k, _FEW))]
+
+
+def _least(values: Floats, count: int) -> Ints:
+    count = min(count, len(values))
+    return np.sort(np.argpartition(values, count - 1)[:count])
 
 
 def shortlist(problem: Problem, members: Ints, sites: Ints, sample: int, rng: np.random.Generator) -> Ints:

@@ -160,6 +160,26 @@ class Graph(ListedSpace):
             block[start + lists.owners(), lists.points] = lists.distances
         return block.T[places]
 
+    def sites_within(self, sites: Ints, radius: float, limit: int) -> Neighbors:
+        """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
+        targets = self._at(sites)
+        targets._incoming, targets._outgoing = self._outgoing, self._incoming
+        return targets.neighbors(self.rows, np.full(len(sites), radius), limit=limit)
+
+    def contracted(self, landmarks: Ints) -> tuple[Graph, Labels, Floats]:
+        """The graph in which every node has merged with its nearest landmark; and each point's landmark and distance."""
+        cells, offsets = (column[:, 0] for column in self._at(self._nodes).nearest_keys(landmarks, 1))
+        heads, (_, tails, lengths) = self._incoming.owners(), self._incoming
+        crosses = (cells[tails] != cells[heads]) & (cells[heads] >= 0)
+        heads, tails = heads[crosses], tails[crosses]
+        pairs = cells[tails].astype(np.int64) * len(landmarks) + cells[heads]
+        pairs, places = np.unique(pairs, return_inverse=True)
+        shortest = np.full(len(pairs), np.inf)
+        np.minimum.at(shortest, places, offsets[tails] + lengths[crosses] + offsets[heads])
+        edges = Edges(pairs // len(landmarks), pairs % len(landmarks), shortest, len(landmarks), None)
+        coarse = Graph(edges, directed=True)
+        return coarse, cells[self.rows], offsets[self.rows]
+
     def _at(self, nodes: Ints) -> Graph:
         part = self.take(np.empty(0, np.int64))
         part.rows = part.own_sites = nodes
