@@ -223,3 +223,12 @@ def test_data_that_changed_since_clustering_is_noticed():
     rows *= 2
     with pytest.raises(ValueError, match="data changed"):
         result.certify()
+
+
+def test_a_wasteful_cover_is_not_called_optimal(tmp_path):
+    result = foci.cluster(np.arange(100.0), radius=1, method=foci.Gonzalez())
+    assert result.k > 34
+    result.certify().save(tmp_path / "proof")
+    certificate = foci.load(tmp_path / "proof")
+    assert (certificate.gap, certificate.optimal) == (0, False)
+    assert "fewer" in certificate.verdict

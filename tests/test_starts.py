@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import foci
 
@@ -148,3 +149,32 @@ def test_sums_are_kept_in_float64():
 def test_a_radius_that_no_candidate_meets():
     with pytest.raises(ValueError, match="worst, 4, needs a radius of 10"):
         foci.cluster([0, 1, 10, 11, 20], radius=3, candidates=[0, 2])
+
+
+@pytest.mark.parametrize("method", [foci.Auto(), foci.Lloyd(), foci.Swap()], ids=repr)
+def test_rounding_in_a_mean_causes_no_endless_repair(method):
+    X = csr_array([[0.1, 0.7]] * 3 + [[0.3, 0.9]] * 3)
+    assert foci.cluster(X, 2, method=method).cost < 1e-30
+    with pytest.warns(UserWarning, match="distinct"):
+        assert foci.cluster(X, 3, method=method).stop != "max_iter"
+    assert foci.cluster([0.1], 1, init=[[5.0]], method=method).cost == 0
+
+
+@pytest.mark.parametrize("method", [foci.Auto(), foci.Lloyd(1), foci.Swap()], ids=repr)
+def test_a_start_far_outside_costs_no_digits(method):
+    result = foci.cluster([[0.1, 0], [0.2, 0], [0.7, 0], [0.9, 0]], 1, init=[[1e20, 1e20]], method=method)
+    np.testing.assert_allclose(result.centers, [[0.475, 0]], atol=1e-14)
+
+
+@pytest.mark.parametrize("method", METHODS[:2], ids=repr)
+def test_a_cover_is_finished_whatever_the_time(method):
+    assert foci.cluster(np.arange(100.0), radius=1, method=method, time_limit=0).cost <= 1
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_fixed_directions_are_recognised_when_given_back(form):
+    for seed in range(10):
+        X, options = form(np.random.default_rng(seed).random((9, 3))), {"metric": "cosine", "fixed": [0]}
+        result = foci.cluster(X, 2, **options)
+        assert foci.evaluate(X, centers=result.centers, **options).k == 2
+        assert foci.cluster(X, 2, init=result.centers, **options).cost <= result.cost * (1 + 1e-12)

@@ -45,7 +45,7 @@ def cluster(
     "minsum_squared" Σ w·w′·d².
 
     Args:
-        data: An array or data frame with a row for each point, or a space: `Vectors`, `Bits`, `Matrix`, `Graph`, `Items`.
+        data: An array or frame with a row for each point, or a space: `Vectors`, `Bits`, `Matrix`, `Graph`, `Items`.
             A Dask array or frame, a large memory map or a large .npy file is read in blocks: see docs/large-data.md.
         k: The number of centres, fixed ones included.
         objective: By default k-means under the Euclidean or cosine distance, k-center with `radius`, else k-median.
@@ -143,7 +143,10 @@ def _check_reach(posed: Posed) -> None:
     problem = posed.problem
     if problem.radius is None or problem.points_are_candidates:
         return
-    needed = problem.space.nearest(np.concatenate([problem.fixed, problem.sites]))[1][:, 0]
+    sites = np.concatenate([problem.fixed, problem.sites])
+    needed = problem.space.nearest(sites[:: len(sites) // 256 + 1])[1][:, 0]  # a few sites settle most points
+    if len(doubtful := np.flatnonzero(needed > problem.radius)):
+        needed[doubtful] = problem.space.take(doubtful).nearest(sites)[1][:, 0]
     if len(beyond := np.flatnonzero(needed > problem.radius)):
         worst = np.array([needed.argmax()])
         needs = f"needs a radius of {needed[worst[0]]:.10g}" if needed[worst[0]] < np.inf else "can reach none"
@@ -160,7 +163,8 @@ def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Resu
     if problem.radius is None and len(assignment) < problem.k:
         message = f"k is {problem.k}, but {len(assignment)} centres already stand on every distinct point."
         warnings.warn(message, UserWarning, stacklevel=4)
-    if posed.rows is not None:
+    # Paths add up differently in different searches, so a graph is labelled as `predict` would do it.
+    if posed.rows is not None or posed.data.measures_by_search:
         assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
     stop = "time_limit" if run.budget.cut_short else solution.stop
     guarantee = strongest(solution.guarantee, guarantee_for(problem, solution.evidence, candidates))

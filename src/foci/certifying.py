@@ -102,7 +102,15 @@ def statement_of(posed: Posed, centers: Centers) -> Statement:
     if len(given):
         site_rows = data.site_space._measure.items[given] if isinstance(data, Items) else data.site_rows(given)
     return Statement(
-        problem.objective.name, data.metric, k, len(data), problem.candidates, problem.fixed, site_rows, is_separate
+        problem.objective.name,
+        data.metric,
+        k,
+        len(data),
+        problem.candidates,
+        problem.fixed,
+        site_rows,
+        is_separate,
+        problem.radius is not None,
     )
 
 

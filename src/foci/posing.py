@@ -206,6 +206,8 @@ def selection(given: Any, space: Space, name: str) -> Any:
         raise TypeError(f"`{name}` takes a list of indices, a boolean mask or rows, not {given!r}.")
     if not len(given):
         return None
+    if isinstance(given, tuple) and len(given) == 1 and is_indices(given[0]):
+        raise TypeError(f"`{name}` is a tuple like that of numpy.where. Pass the mask itself, or for one row [row].")
     if is_frame(given) or (isinstance(given, list | tuple) and not isinstance(given[0], int | np.integer | np.bool_)):
         return given
     values = np.asarray(given)
@@ -275,4 +277,5 @@ def nearest_allowed(posed: Posed, chosen: Any, name: str) -> tuple[Ints, Floats]
         return sites, distances
     rows = rows_of(chosen, posed.data, name)
     labels, found = rows.with_sites(posed.data.site_space).nearest(allowed)
-    return allowed[labels[:, 0]], found[:, 0]
+    # A direction comes out a rounding apart from a dense and from a sparse row.
+    return allowed[labels[:, 0]], np.where(found[:, 0] < 1e-28 * (rows.metric == "cosine"), 0, found[:, 0])

@@ -29,6 +29,7 @@ def blobs(rng, n, width, spread=4):
         (20_000, 33, 90, 50, np.float64),  # doubts are settled inside the screen
         (4000, 130, 260, 1, np.float64),  # bytes, where the processor has them
         (33_000, 129, 40, 0, np.float32),  # too large to widen
+        (9000, 128, 256, 0.5, np.float64),  # blocks with gaps of their own
     ],
 )
 def test_dense_rows(n, width, k, spread, dtype):
@@ -39,7 +40,7 @@ def test_dense_rows(n, width, k, spread, dtype):
     np.testing.assert_allclose(result.centers, centers, atol=1e-10)
 
 
-@pytest.mark.parametrize(("width", "k"), [(1, 9), (3, 150), (26, 40), (128, 256)])
+@pytest.mark.parametrize(("width", "k"), [(1, 9), (3, 150), (26, 40), (64, 33), (128, 256)])
 @pytest.mark.parametrize("trouble", ["ties", "outliers", "far apart", "tiny", "heavy tails"])
 def test_labels_are_exact_wherever_the_centers_go(width, k, trouble):
     rng = np.random.default_rng(1)
@@ -54,9 +55,9 @@ def test_labels_are_exact_wherever_the_centers_go(width, k, trouble):
         X *= 1e-60 if trouble == "tiny" else rng.lognormal(0, 3, X.shape)
     space, centers = foci.Vectors(X), X[:k]
     assignment = space.assign(centers, KMEANS, np.ones(len(X)))
-    for step in range(6):
+    for step in range(12):
         np.testing.assert_array_equal(assignment.labels, space.nearest(assignment.centers, 2)[0][:, 0])
-        centers = assignment.means() if step % 3 else X[rng.choice(len(X), k)]
+        centers = assignment.means() if step % 7 else X[rng.choice(len(X), k)]
         assignment.move(centers)
 
 

@@ -79,3 +79,8 @@ def test_unreachable_nodes_are_named_unless_they_weigh_nothing():
 def test_a_bad_length_names_its_edge(length):
     with pytest.raises(ValueError, match=r"edge \('b', 'c'\)"):
         foci.Graph.from_edges(["a", "b"], ["b", "c"], [1, length])
+
+
+def test_predict_agrees_where_paths_tie_only_after_rounding():
+    result = foci.cluster(foci.Graph.from_edges([0, 2, 1, 3], [2, 3, 3, 4], [0.1, 0.2, 0.3, 1]), 2, fixed=[0, 1])
+    np.testing.assert_array_equal(result.predict(range(5)), result.labels)

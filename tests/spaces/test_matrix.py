@@ -32,7 +32,7 @@ def test_one_odd_entry_anywhere_is_noticed(at):
     np.testing.assert_array_equal(foci.Matrix(table).distances(np.arange(150)), table)
     with pytest.raises(ValueError, match="is_metric=True, but"):
         foci.Matrix(table, is_metric=True)
-    for value in (np.nan, -1):
+    for value in (np.nan, -1, 1e300):
         table[at] = table[at[::-1]] = value
         with pytest.raises(ValueError, match=f"row {min(at)}, column {max(at)}"):
             foci.Matrix(table)

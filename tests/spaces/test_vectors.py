@@ -115,3 +115,25 @@ def test_sparse_rows_stay_sparse_and_unchanged():
     np.testing.assert_allclose(
         result.distances, cdist(dense, dense[result.center_indices], "cosine").min(1), atol=1e-12
     )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_wide_sparse_sites_may_use_columns_that_no_point_has(metric):
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(40, 12)) * (rng.random((40, 12)) < 0.5)
+    dense[:30, [0, 5, 11]] = 0
+    dense[30], dense[30, [5, 11]] = dense[0], 1e-6
+    narrow = csr_array(dense)
+    wide = csr_array((narrow.data, narrow.indices * 90_000, narrow.indptr), shape=(40, 1 << 20))
+    space = foci.Vectors(wide[:30], metric).with_sites(foci.Vectors(wide[25:], metric))
+    expected = cdist(dense[:30], dense[25:], metric.replace("manhattan", "cityblock"))
+    np.testing.assert_allclose(space.distances(np.arange(15)), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("objective", "metric"), [("kmeans", "euclidean"), ("kmedian", "manhattan")])
+def test_empty_columns_change_no_free_center(objective, metric):
+    rng = np.random.default_rng(0)
+    narrow = csr_array(rng.random((60, 5)) * (rng.random((60, 5)) < 0.8) + 9 * np.eye(5)[np.arange(60) % 2])
+    wide = csr_array((narrow.data, narrow.indices * 9000, narrow.indptr), shape=(60, 40_000))
+    first, second = (foci.cluster(X, 2, objective, metric=metric, candidates="free") for X in (narrow, wide))
+    assert second.cost == pytest.approx(first.cost)

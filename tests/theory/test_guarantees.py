@@ -81,7 +81,7 @@ def worst_stable(table, sites, k, p, objective, weights):
         (foci.Matrix(cdist(REALS, REALS)), {"objective": "kmeans"}, None),
         (BITS, {"fixed": [0]}, None),
         (REALS, {"fixed": [0], "objective": "kmedian"}, None),
-        (REALS, {"objective": "kcenter"}, None),
+        (REALS, {"objective": "kcenter"}, (2, "free")),
         (BITS, {"time_limit": 0}, None),
         (BITS, {"method": foci.Lloyd()}, None),
         (BITS, {"method": foci.Gonzalez()}, None),

@@ -23,7 +23,7 @@ def test_factor_is_the_root_of_the_papers_quadratic():
     ("arguments", "error", "words"),
     [
         ((0, 0), ValueError, "p must be at least 1"),
-        ((1.5, 0), TypeError, "whole number"),
+        ((1.5, 0), ValueError, "whole number"),
         ((1, 90), ValueError, "between -1 and 1"),
         ((1, math.nan), ValueError, "between -1 and 1"),
         ((1, (0.0, 1.0)), TypeError, "upper"),

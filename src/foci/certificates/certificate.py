@@ -34,8 +34,8 @@ class Certificate:
 
     @property
     def optimal(self) -> bool:
-        """Whether the bound meets the cost, to nine digits."""
-        return self.gap <= OPTIMAL_GAP
+        """Whether the bound meets the cost, to nine digits. Never for a cover, whose count of centres is not bounded."""
+        return self.gap <= OPTIMAL_GAP and not self.problem.is_cover
 
     @property
     def verdict(self) -> str:
@@ -45,6 +45,9 @@ class Certificate:
         if not self.lower_bound > 0:
             return "nothing was proved in the time given"
         percent = Context(3, ROUND_CEILING).create_decimal(f"{100 * self.gap:.12g}")
+        if self.problem.is_cover:
+            radius = "no smaller radius" if self.gap <= OPTIMAL_GAP else f"a radius at most {percent:f}% smaller"
+            return f"this many centres can reach {radius}; whether fewer could cover is not proved"
         return f"no clustering is more than {percent:f}% cheaper"
 
     def __repr__(self) -> str:

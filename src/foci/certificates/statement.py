@@ -25,6 +25,8 @@ class Statement:
     site_rows: Any
     """Sites that were given as rows, or None. They are numbered after the points, unless they are separate."""
     has_separate_sites: bool
+    is_cover: bool = False
+    """Whether few centres were asked for, within a radius. Then k is how many were used."""
 
     def __str__(self) -> str:
         where = "anywhere" if self.candidates is None else f"among {len(self.candidates):,} candidates"
@@ -36,7 +38,10 @@ class Statement:
         return f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, {parts}"
 
     def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("objective", "metric", "k", "n_rows", "has_separate_sites")}
+        return {
+            name: getattr(self, name)
+            for name in ("objective", "metric", "k", "n_rows", "has_separate_sites", "is_cover")
+        }
 
     def arrays(self) -> dict[str, Array]:
         arrays, rows = {"fixed": self.fixed}, self.site_rows
@@ -58,6 +63,7 @@ class Statement:
             arrays["fixed"],
             rows_from_arrays("site_rows", arrays),
             field_of(fields, "has_separate_sites", bool),
+            fields.get("is_cover") is True,
         )
 
 

@@ -14,8 +14,8 @@ _SQUARE = LANES * LANES
 
 
 @kernel
-def is_band_symmetric(entries: Array, size: int, begin: int, end: int) -> bool:
-    """Whether rows begin … end − 1, left of the diagonal, mirror their columns, and hold no NaN or negative entry."""
+def is_band_symmetric(entries: Array, size: int, largest: float, begin: int, end: int) -> bool:
+    """Whether rows begin … end − 1, left of the diagonal, mirror their columns, and hold only 0 … largest or inf."""
     starts, mirrored = scratch(LANES, np.int64), scratch(_SQUARE, entries.dtype)
     whole, sound = begin + (end - begin) // LANES * LANES, 2**LANES - 1
     for column in range(0, whole, LANES):
@@ -28,11 +28,14 @@ def is_band_symmetric(entries: Array, size: int, begin: int, end: int) -> bool:
                 prefetch(entries, (column + LANES + r) * size + row)
                 values = load(entries, (row + r) * size + column)
                 sound &= bits(values == load(mirrored, r * LANES)) & ~bits(values < 0)
+                if entries.itemsize == 8:
+                    sound &= bits(values <= largest) | bits(values == np.inf)
         if sound != 2**LANES - 1:
             return False
     for row in range(whole, end):
         for column in range(row + 1):
-            if not entries[row * size + column] == entries[column * size + row] >= 0:
+            value = entries[row * size + column]
+            if not value == entries[column * size + row] >= 0 or largest < value < np.inf:
                 return False
     return True
 

@@ -19,7 +19,9 @@ from foci.kernels.simd import (
     convert,
     dot_words,
     fma,
+    least,
     load,
+    load_as,
     lowest_bit,
     maximum,
     minimum,
@@ -67,7 +69,10 @@ class Targets(NamedTuple):
     """The largest, relative to the centre's length."""
     coordinates: Floats
     gaps: Array
-    """Lower bounds on the distances between centres, in rows padded to whole vectors. It may be empty."""
+    """For each group of points, in rows padded to whole vectors; or empty. Without `drift` a group is a cluster, and
+    these are lower bounds on the distances from its centre to the others. With it a group is one block, and they are
+    how much farther than its own centre each centre is from every point in it, at least."""
+    drift: Array
 
 
 class Bounds(NamedTuple):
@@ -244,6 +249,27 @@ def _least_distances(lower: Any, squares: Any) -> Any:
     return sqrt(maximum(lower + squares * _SHRINK - _UNDERFLOW, splat(np.float32(0)))) * _SHRINK
 
 
+@step
+def _spend_gaps(targets: Targets, group: int, points: Array, labels: Labels) -> None:
+    own, gaps = np.float32(0), targets.gaps[group]
+    for i in points:
+        own = max(own, targets.drift[labels[i]])
+    for start in range(0, len(gaps), LANES):
+        store(gaps, start, load(gaps, start) * _SHRINK - (load(targets.drift, start) + own))
+
+
+@step
+def _renew_gaps(gaps: Array, near: Array, lowers: Array, squares: Array, uppers: Floats, unit: float) -> None:
+    low_squares, high_squares = load_as(squares, 0, np.float32), load_as(squares, LANES, np.float32)
+    low_own = convert(load(uppers, 0) * ((1 + 1e-6) / unit), np.float32)
+    high_own = convert(load(uppers, LANES) * ((1 + 1e-6) / unit), np.float32)
+    for j in range(len(near)):
+        low = _least_distances(load(lowers, j * BLOCK), low_squares) - low_own
+        high = _least_distances(load(lowers, j * BLOCK + LANES), high_squares) - high_own
+        if lowers[j * BLOCK] < np.inf:  # not the centre that pads the list
+            gaps[near[j]] = max(least(minimum(low, high)), np.float32(-1))
+
+
 @kernel
 def screen(
     rows: Rows,
@@ -256,9 +282,12 @@ def screen(
     lowers: Array,
     bounds: Bounds,
     unproved: Array,
-) -> int:
-    """Set the bounds of the `active` points, group by group. Those whose label is not proved are listed and counted."""
-    width, n_unproved = rows.table.shape[1], 0
+) -> tuple[int, int]:
+    """Set the bounds of the `active` points, group by group, and list those whose label is not proved.
+
+    Returns how many those are, and how many times a block met a centre. With `drift`, leeway is only an estimate.
+    """
+    width, n_unproved, n_met, has_own_gaps = rows.table.shape[1], 0, 0, len(targets.drift) > 0
     offsets, found = scratch(BLOCK, np.int64), scratch(BLOCK, np.int32)
     uppers, seconds, lengths = scratch(BLOCK, np.float64), scratch(BLOCK, np.float64), scratch(BLOCK, np.float32)
     for group in range(len(reach)):
@@ -267,7 +296,10 @@ def screen(
             continue
         # A centre more than twice as far from the group's as any of its points cannot take one.
         limit = 2.2 * reach[group] + 1e-15 * rows.unit
-        chosen = near[: _list_near(targets, group, limit / rows.unit * (1 + 1e-6), near)]
+        if has_own_gaps:
+            _spend_gaps(targets, group, active[starts[group] : end], bounds.labels)
+        chosen = near[: _list_near(targets, group, 0.0 if has_own_gaps else limit / rows.unit * (1 + 1e-6), near)]
+        limit = limit if len(targets.gaps) and not has_own_gaps else np.inf
         for begin in range(starts[group], end, BLOCK):
             points = active[begin : min(begin + BLOCK, end)]
             for r in range(BLOCK):
@@ -296,10 +328,13 @@ def screen(
                     _settle(
                         rows, targets, chosen, points, doubtful, lowers, half, ceilings, squares, found, uppers, seconds
                     )
+            if has_own_gaps:
+                _renew_gaps(targets.gaps[group], chosen, lowers, staged[(width - 2) * BLOCK :], uppers, rows.unit)
+            n_met += len(chosen)
             for r in range(len(points)):
                 i = points[r]
-                second = min(seconds[r], limit - bounds.upper[i]) if len(targets.gaps) else seconds[r]
+                second = min(seconds[r], limit - bounds.upper[i]) if limit < np.inf else seconds[r]
                 bounds.labels[i], bounds.upper[i], bounds.leeway[i] = found[r], uppers[r], second - uppers[r]
                 unproved[np.uint64(n_unproved)] = i
                 n_unproved += not second > uppers[r]
-    return n_unproved
+    return n_unproved, n_met

@@ -33,7 +33,7 @@ class Gonzalez(Method):
         # Each pick serves itself, so only a given start or an early stop can leave centres idle or missing.
         if problem.radius is None and (len(start) > 1 or len(assignment) < problem.k):
             fill(problem, assignment, run)
-        if problem.radius is None and not problem.points_are_candidates:
+        if problem.radius is None:
             assignment = reaching_all(problem, assignment, run)
         return Solution(assignment, "done", Evidence(farthest_first=is_sound and not run.budget.cut_short))
 
@@ -42,21 +42,24 @@ def _is_a_point(problem: Problem, site: Centers) -> bool:
     return problem.points_are_candidates and bool(np.any(problem.space.own_sites == site[0]))
 
 
+def _goes_on(problem: Problem, assignment: Assignment, run: Run) -> bool:
+    """A cover is always finished, whatever the time: part of one answers nothing."""
+    run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
+    return len(assignment) < problem.k and (problem.radius is not None or not run.budget.expired())
+
+
 def _on_points(problem: Problem, assignment: Assignment, run: Run) -> None:
-    while len(assignment) < problem.k and not run.budget.expired():
-        run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
+    while _goes_on(problem, assignment, run):
         if not assignment.add_farthest(problem.k - len(assignment), problem.radius or 0.0):
             return
 
 
 def _on_sites(problem: Problem, assignment: Assignment, run: Run) -> None:
-    # A point that already has its nearest site can be served no better, so the next worst takes its turn.
-    best_labels, best = problem.space.nearest(problem.sites)
-    while len(assignment) < problem.k:
-        distances = assignment.distances
-        distances = np.where(distances > np.maximum(best[:, 0], problem.radius or 0.0), distances, -1)
-        worst = distances.argmax()
-        if distances[worst] < 0 or run.budget.expired():
+    while _goes_on(problem, assignment, run):
+        keys = assignment.keys_at(0)
+        worst = np.array([keys.argmax()])
+        distance, site = problem.space.curve.distances(keys[worst])[0], sites_for(problem, worst)
+        # Once the worst-served point has its nearest site, the radius is optimal.
+        if site[0] < 0 or distance <= max(problem.space.distances(site, worst)[0, 0], problem.radius or 0.0):
             return
-        run.budget.report("farthest-first", len(assignment), problem.k if problem.radius is None else None)
-        assignment.add(problem.sites[best_labels[worst]])
+        assignment.add(site)

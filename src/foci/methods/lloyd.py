@@ -4,6 +4,7 @@ With centres on points or sites it is the k-medoids iteration. The cost never ri
 An iteration takes O(nk) distances at most, and O(n²/k) more for medoids.
 """
 
+import math
 from dataclasses import dataclass
 
 from foci.arrays import Centers
@@ -54,6 +55,7 @@ def iterate(
 ) -> str:
     """Improve the assignment in place, and say why it stopped."""
     recenter, n_fixed = recenter or recentering(problem, run), len(problem.fixed)
+    cost_at_repair = math.inf
     for iteration in range(max_iter):
         if run.budget.expired():
             break
@@ -62,6 +64,11 @@ def iterate(
         centers[:n_fixed] = problem.fixed
         if not assignment.move(centers):
             return "converged"
-        if not fill(problem, assignment, run) and tol and assignment.moved_little(tol):
+        if fill(problem, assignment, run):
+            # The mean of equal rows may miss them by a rounding, and then the same repair comes round for ever.
+            before, cost_at_repair = cost_at_repair, assignment.cost
+            if not 0 < cost_at_repair < before:
+                return "converged"
+        elif tol and assignment.moved_little(tol):
             return "converged"
     return "max_iter"

@@ -104,7 +104,7 @@ def _fill_from_dense(median: Floats, table: Any, rows: Array, weights: Floats) -
 
 def _fill_from_sparse(median: Floats, table: Any, rows: Array, weights: Floats) -> None:
     """Only a column that is set in half of the weight can have a median other than 0."""
-    stored = table.points()
+    stored = table.points(is_native=False)
     owners, entries = csr_entries(stored.starts, rows)
     columns, values = stored.columns[entries], stored.values[entries]
     common = np.flatnonzero(np.bincount(columns, weights[owners]) >= 0.499 * weights.sum())

@@ -76,7 +76,8 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
         costs = assignment.costs
         worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
         worst = worst[np.lexsort((worst, -costs[worst]))]
-        if run.budget.cut_short:  # many may be missing, and the costliest points lie close together
+        # The costliest points lie close together, or are copies. That matters if many centres are missing.
+        if (run.budget.cut_short or (changed and wanted > 1)) and costs.any():
             worst = first_of_each(draw(costs, wanted, run.rng))
         fresh = problem.centers_at(sites_for(problem, worst[costs[worst] > 0]))
         if not len(idle) and not len(fresh):

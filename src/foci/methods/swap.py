@@ -66,10 +66,14 @@ class Swap(Method):
 
 def stabilize(problem: Problem, assignment: Assignment, p: int, run: Run) -> Assignment:
     """Swap until the centres are p-stable, or time is up."""
-    search = SingleSwaps(problem, run)
+    search, recenters, cost = SingleSwaps(problem, run), problem.is_free, np.inf
     while not run.budget.cut_short:
-        if problem.is_free:
+        if recenters:
+            swapped, before = assignment.centers, cost
             iterate(problem, assignment, run, max_iter=1 << 30)
+            if (cost := assignment.cost) >= before:  # rounding in the means has undone the swap, and would again
+                assignment.move(swapped)
+                recenters = False
         centers = search.improve(assignment)
         if centers is None and p > 1 and not run.budget.cut_short:
             centers = improving_swap(problem, assignment.centers, p, run.budget)

@@ -20,7 +20,9 @@ class ClusterSums:
 
     def __init__(self, space: TiledSpace, weights: Floats, references: Floats, labels: Labels) -> None:
         self._space, self._weights, (k, width) = space, weights, references.shape
-        self._references = np.ascontiguousarray(references) if isinstance(space.table, DenseTable) else np.empty((k, 0))
+        self._references = np.empty((k, 0))
+        if isinstance(space.table, DenseTable):  # a start far outside the data would swamp its digits
+            self._references = np.ascontiguousarray(references.clip(-space.table.largest, space.table.largest))
         self._points, self._row_work = space.points_for(references), 4 + space.table.row_work
         n_blocks = min(len(space) // 16384, len(space) * self._row_work / (200 * k * width), 32)
         self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0))

@@ -16,7 +16,7 @@ from foci.kernels.simd import LANES
 from foci.kernels.tiles import CondensedRows, StoredRows
 from foci.spaces.base import Predictor, Space
 from foci.spaces.names import in_columns, is_frame, row_names
-from foci.spaces.numbers import as_rows, in_blocks, is_sparse, numeric_array, refuse_first
+from foci.spaces.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_array, refuse_first, value_range
 from foci.spaces.tables import Table, fill_lanes
 from foci.spaces.tiled import TiledSpace
 
@@ -192,7 +192,7 @@ def _is_sound_and_symmetric(matrix: Array) -> bool:
     size, entries, verdicts = len(matrix), read_only(matrix.ravel("K")), [True]
 
     def check(begin: int) -> None:
-        if verdicts[-1] and not is_band_symmetric(entries, size, begin, min(begin + BAND, size)):
+        if verdicts[-1] and not is_band_symmetric(entries, size, LARGEST, begin, min(begin + BAND, size)):
             verdicts.append(False)
 
     bands = range(0, size, BAND)
@@ -210,8 +210,15 @@ def _dust(values: Array) -> float:
     return float(np.median(sample)) * (1e-6 if values.dtype == np.float32 else 1e-12) if len(sample) else 1e-15
 
 
+def _is_huge(values: Array) -> Array:
+    return (values > LARGEST) & (values < np.inf)
+
+
 def _non_negative(values: Array, columns: list[Any] | None) -> Array:
-    low = np.min(in_blocks(np.min, _by_memory(values)))
+    low, high = value_range(_by_memory(values))
+    if high > LARGEST and values.dtype == np.float64 and any(in_blocks(lambda block: _is_huge(block).any(), values)):
+        advice = f"The limit is {LARGEST:g}. Write inf where a site cannot be reached."
+        refuse_first(values, _is_huge, advice, columns, "matrix")
     if low >= 0:
         return values
     dust = _dust(values)

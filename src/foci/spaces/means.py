@@ -7,20 +7,20 @@ those that it cannot settle are measured in float64. Labels are therefore always
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels
-from foci.kernels.means import SLACK, measure_drift, set_bounds, spend_leeway
+from foci.kernels.means import SLACK, measure_drift, set_bounds
 from foci.kernels.nearest import merge_nearest
 from foci.kernels.pool import run_slices
 from foci.kernels.screen import Bounds
 from foci.objectives import Objective
 from foci.spaces.assignment import Assignment
 from foci.spaces.cluster_sums import ClusterSums
-from foci.spaces.screening import Screen, screen_for
+from foci.spaces.screening import Screen, on_points_without_leeway, screen_for
 
 if TYPE_CHECKING:
     from foci.spaces.tiled import TiledSpace
@@ -56,6 +56,8 @@ class MeanAssignment(Assignment):
     def _forget(self, upper: Floats | float) -> None:
         self._bounds.upper[:], self._bounds.leeway[:] = upper, 0
         self._sums, self._active_share = None, 1.0
+        if self._screen:
+            self._screen.forget()
 
     def move(self, centers: Floats) -> bool:
         before, centers, drift = self.centers, np.ascontiguousarray(centers), np.zeros(len(centers))
@@ -79,23 +81,19 @@ class MeanAssignment(Assignment):
         point_work = 25 + k * space.pair_work
         self._work_done += point_work * self._active_share
         self._screen = self._screen or screen_for(space, k, self._work_done)
-        screen = self._screen and self._screen.against(centers, bounds, self._active_share * len(space))
-        if self._screen and screen:
-            point_work = 4 + k * self._screen.pair_work
-        points, panels = space.points_for(centers), space.table.pack(space.site_table, centers)
+        points, panels = space.points_for(centers), cache(lambda: space.table.pack(space.site_table, centers))
 
-        def relabel(part: slice) -> int:
-            active: Array = np.empty(part.stop - part.start + 1, np.uint32)
-            count = spend_leeway(bounds, drift, np.empty(k), part.start, part.stop, active)
-            active = screen(active[:count]) if screen else active[:count]
+        def measure(active: Array) -> None:
             if len(active):
                 found, keys = np.zeros((len(active), 2), np.int32), np.full((len(active), 2), np.inf)
-                merge_nearest(points, space.rows.take(active), panels, 0, k, _NO_GAPS, found, keys)
+                merge_nearest(points, space.rows.take(active), panels(), 0, k, _NO_GAPS, found, keys)
                 set_bounds(bounds, active, found, keys, space.table.absolute_error)
-            return count
 
-        counts = run_slices(relabel, len(space), 1 + self._active_share * point_work, longest=max(1 << 17, 256 * k))
-        self._active_share = sum(counts) / len(space)
+        share = self._screen.relabel(centers, bounds, drift, self._active_share, measure) if self._screen else None
+        if share is None:
+            panels()  # here, where packing can use every thread
+            share = on_points_without_leeway(measure, bounds, drift, self._active_share * point_work)
+        self._active_share = share
 
     def _current_sums(self) -> ClusterSums:
         if self._sums is None or not (self._are_sums_current or self._sums.follow(self.labels)):

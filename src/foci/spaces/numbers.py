@@ -8,6 +8,7 @@ import numpy as np
 
 from foci.arrays import Array
 from foci.kernels.pool import run_slices
+from foci.spaces.large import is_dask
 from foci.spaces.names import is_frame
 
 MAX_ROWS = 2**31 - 1
@@ -32,6 +33,8 @@ def refuse_cell(
 
 def numeric_array(data: Any, what: str = "data") -> Array:
     """An array of booleans, integers or floats, without a copy where possible."""
+    if is_dask(data):
+        raise ValueError(f"The {what} cannot be a Dask collection here. If it fits in memory, pass its .compute().")
     columns = list(data.columns) if is_frame(data) else None
     if np.ma.is_masked(data):
         refuse_cell(np.argwhere(data.mask)[0], "a masked entry", "Fill it in or drop the row.", what=what)
@@ -133,6 +136,4 @@ def finite_range(data: Any, columns: list[Any] | None) -> tuple[float, float]:
     largest = max(-low, high)
     if largest > LARGEST:
         refuse_first(data, lambda values: np.abs(values) > LARGEST, f"The limit is {LARGEST:g}: rescale.", columns)
-    if 0 < largest < 1 / LARGEST:
-        raise ValueError(f"Every value in the data is below {1 / LARGEST:g}, where squares vanish. Rescale it.")
     return low, high

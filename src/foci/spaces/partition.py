@@ -26,7 +26,7 @@ def entries_per_row(space: Any) -> float:
     table = space.table
     if isinstance(table, DenseTable):
         return table.width
-    return float(table.counts.sum() if isinstance(table, BitTable) else table.points().starts[-1]) / table.size
+    return float(table.counts.sum() if isinstance(table, BitTable) else table.points(False).starts[-1]) / table.size
 
 
 def tariff_for(space: Any, k: int) -> Tariff:
@@ -40,7 +40,7 @@ def tariff_for(space: Any, k: int) -> Tariff:
 def _lists(table: Any) -> tuple[Ints, Array, Floats]:
     if isinstance(table, BitTable):
         return *table.lists, np.empty(0)
-    points = table.points()
+    points = table.points(is_native=False)
     return points.starts, points.columns, points.values
 
 
@@ -50,7 +50,7 @@ class Rows:
     def __init__(self, space: Any, weights: Floats, order: Ints) -> None:
         self.space, self.is_spherical, self.width = space, space.metric == "cosine", space.table.width
         self.is_dense = isinstance(space.table, DenseTable)
-        self.origin: Any = 0.0
+        self.origin = np.zeros(self.width)
         self.unit, self.order, rows = 1.0, order, space.rows[order]
         self.weights = (weights[order] / weights.mean()).clip(1e-20).astype(np.float32)
         self.squares = np.zeros(len(space), np.float32)
@@ -72,9 +72,9 @@ class Rows:
         values = np.empty((len(rows), self.width), np.float32)
 
         def fill(part: slice) -> None:
-            np.divide(table.values.take(rows[part], axis=0) - self.origin, self.unit, out=values[part])
+            hartigan.gather_dense(table.values, rows[part], self.origin, 1 / self.unit, values[part])
 
-        run_slices(fill, len(rows), self.width, longest=max(1, (1 << 15) // self.width))
+        run_slices(fill, len(rows), self.width / 2)
         return DenseEntries(values)
 
     def _sparse(self, table: Any, rows: Array) -> SparseEntries:
@@ -83,7 +83,7 @@ class Rows:
             self.unit = float(max(values.max(), -values.min()))
         ends = np.concatenate([[0], np.cumsum(starts[rows + 1] - starts[rows])])
         entries = SparseEntries(ends, np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.float32))
-        hartigan.gather(starts, columns, values, rows, self.unit, entries, self.squares)
+        hartigan.gather_sparse(starts, columns, values, rows, self.unit, entries, self.squares)
         return entries
 
 
@@ -178,9 +178,9 @@ class Partition:
     @property
     def is_blurred(self) -> bool:
         """Whether the clusters are so tight, beside their distance from the origin, that rounding may have misled."""
-        free = self._clusters.sizes > 0
-        free[: self.n_fixed] = False
-        extent = (self._clusters.squares[free] / self._clusters.masses[free]).sum()
+        clusters, free = self._clusters, slice(self.n_fixed, None)
+        squares = np.square(clusters.sums).sum(axis=1) if self.rows.is_dense else clusters.squares
+        extent = (squares[free] / clusters.masses[free].clip(1e-30)).sum()
         return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
 
     @cached_property

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, aligned, read_only
+from foci.arrays import Array, Centers, Floats, Ints, aligned, read_only, totals_by
 from foci.kernels.means import pack_wide
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
@@ -109,16 +110,35 @@ class SparseTable(Table):
         self._points = SparseRows(matrix.indptr.astype(np.int64), read_only(columns), read_only(values), is_squared)
 
     def points(self, is_native: bool = True) -> Any:
-        return self._points
+        return self._narrowed[1] if is_native and self._narrowed else self._points
+
+    @cached_property
+    def _narrowed(self) -> tuple[Array, SparseRows] | None:
+        """Where most columns are empty, as with hashed features: those in use, and the rows over them alone."""
+        if self.width <= max(1 << 15, len(self._points.columns) // 8):
+            return None
+        used, columns = np.unique(self._points.columns, return_inverse=True)
+        return used, self._points._replace(columns=read_only(columns.astype(np.uint32)))
+
+    def panel_bytes(self, is_native: bool) -> int:
+        return (len(self._narrowed[0]) + 1 if is_native and self._narrowed else self.width) * LANES * 8
 
     def pack_sites(self, sites: SparseTable, numbers: Ints) -> Array:
-        numbers, source = fill_lanes(numbers), sites._points
+        numbers, source, width = fill_lanes(numbers), sites._points, self.width
         owners, entries = csr_entries(source.starts, numbers)
-        values, panels = source.values[entries], aligned((len(numbers) // LANES, self.width + 2, LANES), zeroed=True)
-        panels[owners // LANES, source.columns[entries], owners % LANES] = values
+        values, columns = source.values[entries], source.columns[entries]
         shares = values * values if source.is_squared else np.abs(values)
-        panels[:, -2] = np.bincount(owners, shares, len(numbers)).reshape(-1, LANES)
-        panels[:, -1] = np.bincount(owners, values != 0, len(numbers)).reshape(-1, LANES)
+        if self._narrowed:
+            used = np.append(self._narrowed[0], width)
+            places, width = np.searchsorted(used, columns), len(used)
+            columns = np.where(used[places] == columns, places, width - 1)
+        panels = aligned((len(numbers) // LANES, width + 2, LANES), zeroed=True)
+        panels[owners // LANES, columns, owners % LANES] = values
+        if self._narrowed:  # one last column stands for all those that no point has
+            rest = totals_by(owners, shares * (columns == width - 1), len(numbers)).reshape(-1, LANES)
+            panels[:, -3] = np.sqrt(rest) if source.is_squared else rest
+        panels[:, -2] = totals_by(owners, shares, len(numbers)).reshape(-1, LANES)
+        panels[:, -1] = totals_by(owners, values != 0, len(numbers)).reshape(-1, LANES)
         return panels
 
     def pack_coordinates(self, coordinates: Floats) -> Array:

@@ -13,8 +13,9 @@ from foci.kernels.curves import ARC, LINEAR, ROOT, Curve
 from foci.kernels.pool import run_slices
 from foci.kernels.tiles import ChebyshevRows, ManhattanRows, SquaredRows
 from foci.spaces.bit_table import BitTable, bit_table, is_zero_one
+from foci.spaces.large import refuse_large
 from foci.spaces.names import in_columns, is_frame, row_names
-from foci.spaces.numbers import as_rows, canonical_csr, finite_range, is_sparse, numeric_array, refuse_cell
+from foci.spaces.numbers import LARGEST, as_rows, canonical_csr, finite_range, is_sparse, numeric_array, refuse_cell
 from foci.spaces.rows import RowSpace, stacked
 from foci.spaces.tables import DenseTable, SparseTable, Table
 
@@ -40,6 +41,8 @@ class Vectors(RowSpace):
     distances in km). `ids` names the rows; a pandas index does so by default.
     """
 
+    _stands_alone = True
+
     def __init__(self, X: Any, metric: str = "euclidean", *, ids: Any = None) -> None:
         if not isinstance(metric, str) or metric not in METRICS:
             raise ValueError(
@@ -59,6 +62,8 @@ class Vectors(RowSpace):
         if metric in ("euclidean", "manhattan") and is_zero_one(values):
             return bit_table(values, metric)
         low, high = finite_range(values, self.columns)
+        if self._stands_alone and 0 < max(-low, high) < 1 / LARGEST:
+            raise ValueError(f"Every value in the data is below {1 / LARGEST:g}, where squares vanish. Rescale it.")
         if is_sparse(values):
             if metric in ("chebyshev", "haversine"):
                 raise ValueError(f"Sparse rows take euclidean, manhattan or cosine. For {metric}, pass a dense array.")
@@ -98,10 +103,17 @@ class Vectors(RowSpace):
         return Vectors(stacked(self.values, other.values), self.metric)
 
 
+class _Beside(Vectors):
+    """Rows that are measured against other data, and so may all lie next to the origin."""
+
+    _stands_alone = False
+
+
 def read_like(rows: Any, metric: str, columns: list[Any] | None, width: int) -> Vectors:
+    refuse_large(rows)
     if isinstance(rows, Vectors) and rows.metric != metric:
         raise ValueError(f"These rows are under the {rows.metric} distance, but the data is under {metric}.")
-    space = rows if isinstance(rows, Vectors) else Vectors(in_columns(rows, columns), metric)
+    space = rows if isinstance(rows, Vectors) else _Beside(in_columns(rows, columns), metric)
     if space.values.shape[1] != width:
         hint = " Give a single row as [row]." if space.values.shape == (width, 1) else ""
         raise ValueError(f"These rows have {space.values.shape[1]:,} columns, but the data has {width:,}.{hint}")
@@ -126,7 +138,8 @@ def _directions(values: Array) -> Floats:
                 block[row] /= np.abs(block[row]).max()
                 lengths[row] = np.linalg.norm(block[row])
         row_lengths[part] = lengths
-        block /= np.where(lengths > 0, lengths, 1)[:, None]
+        # A unit row stays as it is, so that a centre given back is recognised.
+        block /= np.where((lengths > 0) & (np.abs(lengths - 1) > 1e-14), lengths, 1)[:, None]
 
     run_slices(normalize, len(values), 2.0 * values.shape[1], longest=max(1, (1 << 17) // values.shape[1]))
     _refuse_zero_rows(row_lengths)
