@@ -34,7 +34,7 @@ class Certificate:
 
     @property
     def optimal(self) -> bool:
-        """Whether the bound meets the cost, to nine digits. Never for a cover, whose count of centres is not bounded."""
+        """Whether the bound meets the cost, to nine digits. Never for a cover: its count of centres has no bound."""
         return self.gap <= OPTIMAL_GAP and not self.problem.is_cover
 
     @property
