@@ -108,6 +108,12 @@ class Result:
         costs = self._per_cluster(objective.costs(distances, weights)) if objective.is_sum else radius
         return self._per_cluster(weights), costs, radius
 
+    def _mean_and_largest(self) -> tuple[float, float]:
+        """Of the distances, by weight."""
+        weights = self._all_weights
+        distances = self.distances[weights > 0]
+        return float(np.average(distances, weights=weights[weights > 0])), float(distances.max())
+
     def table(self) -> dict[Any, Array]:
         """Columns with one row for each cluster, for `pandas.DataFrame` or `polars.DataFrame`.
 

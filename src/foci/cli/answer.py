@@ -137,6 +137,11 @@ class Answer:
         weight = [] if self.dataset.weights is None else ["weight"]
         return columns | {name: table[name] for name in ("rows", *weight, "cost", "radius") if name in table}
 
+    def write_rows(self, path: Path) -> None:
+        result = self.result
+        clusters = self.clusters["cluster"][result.labels] if self.cluster_names else result.labels
+        write_labelled(path, self.dataset.rows, clusters, result.labels, self.center_names, result.distances)
+
 
 def write_labelled(
     path: Path, rows: Table, clusters: Array, labels: Array, center_names: list[Any] | None, distances: Array

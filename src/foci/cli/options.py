@@ -61,7 +61,8 @@ class _Counts:
 
 @dataclass(frozen=True)
 class Search(Solving, _Count):
-    pass
+    scheduler: Annotated[str | None, _search("Run on the Dask cluster at this address.", "ADDRESS")] = None
+    in_memory: Annotated[bool, _search("Load a large .npy file whole, for every option.", None, "--in-memory")] = False
 
 
 @dataclass(frozen=True)

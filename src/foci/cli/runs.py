@@ -13,10 +13,11 @@ import numpy as np
 import foci
 from foci.api import checked_threads
 from foci.cli import summary
-from foci.cli.answer import Answer, Placement, write_labelled
+from foci.cli.answer import Answer, Placement
 from foci.cli.options import Given, Outputs, Search
 from foci.cli.portable import portable
 from foci.extras import require
+from foci.files.array_files import is_read_in_blocks
 from foci.files.options import ReadOptions
 from foci.files.reading import read_dataset
 from foci.files.references import read_labels, read_sites
@@ -36,6 +37,13 @@ def cluster(file: Path, reading: ReadOptions, search: Search, outputs: Outputs) 
     check_request(outputs, [file, reading.weights, search.candidates, search.fixed])
     with open_workspace(checked_threads(search.threads)) as workspace, noting_warnings() as notes:
         source = Source(file, reading, workspace)
+        if search.in_memory and (search.scheduler is not None or source.suffix != ".npy"):
+            raise ValueError("--in-memory is for a .npy file, without --scheduler. Leave it out.")
+        if search.scheduler is not None or (not search.in_memory and is_read_in_blocks(source)):
+            from foci.cli.large import solved_in_blocks
+
+            with solved_in_blocks(source, search, method, outputs, notes) as answer:
+                return deliver(answer, outputs, search.threads)
         placement = read_problem(source, search.candidates, search.fixed, {})
         result = foci.cluster(
             placement.dataset.space,
@@ -163,10 +171,9 @@ def deliver(answer: Answer, outputs: Outputs, threads: int | None) -> None:
 
 
 def _write_tables(answer: Answer, outputs: Outputs) -> None:
-    workspace, rows, result = answer.source.workspace, answer.dataset.rows, answer.result
+    workspace, rows = answer.source.workspace, answer.dataset.rows
     if outputs.out:
-        clusters = answer.clusters["cluster"][result.labels] if answer.cluster_names else result.labels
-        write_labelled(outputs.out, rows, clusters, result.labels, answer.center_names, result.distances)
+        answer.write_rows(outputs.out)
     if outputs.centers_out:
         # The features keep their names, so that the file can be given back as --fixed.
         features = answer.center_features

@@ -8,7 +8,6 @@ from decimal import ROUND_FLOOR, Context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -130,9 +129,7 @@ def reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
 
 def distances_of(answer: Answer) -> tuple[float, float]:
     """The weighted mean, and the largest."""
-    weights = answer.result._all_weights
-    distances = answer.result.distances[weights > 0]
-    return float(np.average(distances, weights=weights[weights > 0])), float(distances.max())
+    return answer.result._mean_and_largest()
 
 
 def distance_words(result: Result) -> str:

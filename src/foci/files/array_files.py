@@ -9,11 +9,12 @@ import numpy as np
 from foci.arrays import Array
 from foci.files import selection
 from foci.files.names import Names
-from foci.files.options import COLUMN_OPTIONS
+from foci.files.options import COLUMN_OPTIONS, Kind
 from foci.files.source import Source, is_gzip
 from foci.files.table import Table
 from foci.files.tables import read_table
 from foci.files.wording import counted, listed
+from foci.spaces.large import is_large, opened
 
 
 def load_array(source: Source) -> tuple[Any, dict[str, Array]]:
@@ -22,7 +23,7 @@ def load_array(source: Source) -> tuple[Any, dict[str, Array]]:
     arrays: dict[str, Array]
     try:
         if source.suffix == ".npy":
-            arrays = {"": np.lib.format.open_memmap(path, "r")}
+            arrays = {"": np.asarray(np.lib.format.open_memmap(path, "r"))}
         else:
             with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
                 if {"format", "shape", "data"} <= set(archive):
@@ -38,6 +39,15 @@ def load_array(source: Source) -> tuple[Any, dict[str, Array]]:
     if array.dtype.kind not in "buif" or array.ndim not in (1, 2) or not array.size:
         raise ValueError(f"{source} holds {array.dtype} of shape {array.shape}. It must be rows of real numbers.")
     return array, arrays
+
+
+def is_read_in_blocks(source: Source) -> bool:
+    if source.path.is_dir():
+        return True
+    if source.path.suffix.lower() != ".npy" or source.options.kind not in (None, Kind.VECTORS, Kind.BITS):
+        return False
+    load_array(source)  # refuses a file that is not whole
+    return is_large(opened(source.path))
 
 
 def is_used_whole(source: Source, array: Any, claims: dict[str, str]) -> bool:

@@ -12,6 +12,7 @@ from foci.arrays import Array, Ints
 from foci.kernels.curves import ROOT, Curve
 from foci.spaces.bit_table import BitTable, bit_table, is_zero_one, words_of_bytes
 from foci.spaces.categories import Categories
+from foci.spaces.large import refuse_large
 from foci.spaces.names import in_columns, is_frame, row_names
 from foci.spaces.numbers import as_rows, canonical_csr, is_sparse, numeric_array, refuse_first
 from foci.spaces.rows import RowSpace, check_width, stacked
@@ -108,6 +109,7 @@ def read_like(
     rows: Any, metric: str, width: int, packed: bool, columns: list[Any] | None, categories: Categories | None
 ) -> RowSpace:
     """Rows in the data's form, or as plain bits, or under the Euclidean distance as any real coordinates."""
+    refuse_large(rows)
     if isinstance(rows, RowSpace):
         if rows.metric != metric:
             raise ValueError(f"These rows are under the {rows.metric} distance, but the data is under {metric}.")

@@ -57,7 +57,7 @@ def listing(values: Any, most: int = 8) -> str:
 
 def in_columns(data: Any, columns: list[Any] | None) -> Any:
     """A frame's columns in the order of the fitted data's."""
-    if columns is None or not is_frame(data) or list(data.columns) == columns:
+    if columns is None or not hasattr(data, "columns") or list(data.columns) == columns:
         return data
     present = set(data.columns)
     if missing := [column for column in columns if column not in present]:

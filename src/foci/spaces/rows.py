@@ -15,6 +15,7 @@ from foci.objectives import KMEANS, Objective
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
 from foci.spaces.bit_table import BitTable
+from foci.spaces.large import is_large
 from foci.spaces.means import MeanAssignment
 from foci.spaces.numbers import is_sparse
 from foci.spaces.tables import DenseTable
@@ -24,6 +25,13 @@ from foci.spaces.tiled import TiledSpace
 class RowSpace(TiledSpace):
     _sites: RowSpace | None = None
     """The space whose points are the sites, unless this is it."""
+
+    def __new__(cls, X: Any = None, *arguments: Any, **options: Any) -> Any:
+        if not is_large(X):
+            return super().__new__(cls)
+        from foci.spaces.partitioned.space import Partitioned
+
+        return Partitioned(cls, X, *arguments, **options)
 
     @abstractmethod
     def _reader(self) -> Callable[[Any], RowSpace]:

@@ -1,0 +1,115 @@
+"""`cluster` for a Dask collection or a large memory map: validate, pick a recipe, assemble the result."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foci.arrays import Array, Ints
+from foci.compatibility import has_free_centers, refusal
+from foci.form import dense
+from foci.large_result import LargeResult
+from foci.methods.auto import Auto
+from foci.methods.base import Method, Run
+from foci.methods.gonzalez import Gonzalez
+from foci.methods.in_passes.covers import smallest_cover
+from foci.methods.in_passes.farthest import farthest_first
+from foci.methods.in_passes.problem import LargeProblem, Outcome, block_problem
+from foci.methods.in_passes.sums import lloyd, search_and_refine
+from foci.methods.lloyd import Lloyd
+from foci.objectives import KCENTER, KMEANS, KMEDIAN, objective_named
+from foci.posing import checked_weights, default_objective, is_indices, rows_of, selection, size_or_radius, space_for
+from foci.spaces.large import not_in_blocks
+from foci.spaces.partitioned.space import Partitioned
+from foci.theory.guarantees import guarantee_for
+
+_OBJECTIVES = (KMEANS.name, KMEDIAN.name, KCENTER.name)
+
+
+def cluster_in_passes(
+    data: Any, k: Any, objective: str | None, method: Method, run: Run, *, metric: Any, candidates: Any, weights: Any,
+    fixed: Any, radius: Any, init: Any, has_threads: bool,
+) -> LargeResult:  # fmt: skip
+    if not isinstance(method, Auto | Lloyd | Gonzalez):
+        raise not_in_blocks(f"The method {type(method).__name__}")
+    if not (candidates is None or (isinstance(candidates, str) and candidates in ("auto", "free", "points"))):
+        raise not_in_blocks('Any `candidates` other than "auto", "free" or "points"')
+    if objective is not None and objective_named(objective, "euclidean").name not in _OBJECTIVES:
+        raise not_in_blocks(f"The objective {objective}")
+    space: Any = space_for(data, metric)
+    if has_threads:
+        space.chunks.check_threads()
+    objective = objective or (KCENTER.name if radius is not None else default_objective(space))
+    is_free = candidates == "free" or (
+        candidates != "points" and objective == KMEANS.name and has_free_centers(objective, space.metric)
+    )
+    if reason := refusal(objective, space.metric, is_free, type(method), radius is not None):
+        raise ValueError(reason)
+    is_free = is_free and not isinstance(method, Gonzalez)
+    _refuse_the_rest(objective, is_free, method, radius, init)
+
+    fixed_rows, fixed_numbers = _centers(fixed, space, is_free, "fixed")
+    k, radius = size_or_radius(k, radius, space, len(fixed_rows), None)
+    if weights is not None:
+        space = space.weighted(weights, _total_weight)
+        checked_weights([min(space.mass, 1)], 1)
+    problem = LargeProblem(space, objective_named(objective, space.metric), k, is_free, fixed_rows, radius)
+    outcome = _solve(problem, method, _start(problem, init), run)
+
+    if radius is None and len(outcome.centers) < k:
+        message = f"k is {k}, but {len(outcome.centers)} centres already stand on every distinct point."
+        warnings.warn(message, UserWarning, stacklevel=3)
+    # The theorems ask only what kind of problem it is, which one row shows.
+    guarantee = guarantee_for(
+        replace(block_problem(space.example, np.ones(1), problem.objective, k), radius=radius), outcome.evidence
+    )
+    numbers = None if is_free else np.append(fixed_numbers, problem.numbers_of(outcome.centers[len(fixed_rows) :]))
+    return LargeResult(problem, outcome, numbers, "time_limit" if run.budget.cut_short else outcome.stop, guarantee)
+
+
+def _refuse_the_rest(objective: str, is_free: bool, method: Method, radius: Any, init: Any) -> None:
+    if is_free and objective == KCENTER.name:
+        raise not_in_blocks("k-center with free centres")
+    if isinstance(method, Lloyd) and not (is_free and objective == KMEANS.name):
+        raise not_in_blocks("Lloyd, for anything but k-means with free centres,")
+    if init is not None and not is_free:
+        raise not_in_blocks("`init`, for centres on the points,")
+    if radius is not None and isinstance(method, Auto) and method != Auto():
+        raise not_in_blocks("`effort`, with `radius`,")
+
+
+def _solve(problem: LargeProblem, method: Method, start: Array, run: Run) -> Outcome:
+    if isinstance(method, Lloyd):
+        return lloyd(problem, start, run, method)
+    if not isinstance(method, Auto) or problem.radius is not None:
+        return farthest_first(problem, run)
+    if problem.objective.is_sum:
+        return search_and_refine(problem, start, run, method.effort)
+    return smallest_cover(problem, run, method.effort)
+
+
+def _total_weight(weights: Array) -> float:
+    return float(checked_weights(weights, len(weights)).sum()) if weights.any() else 0.0
+
+
+def _centers(given: Any, space: Partitioned, is_free: bool, name: str) -> tuple[Array, Ints]:
+    """Indices, a mask or rows, as centres and their indices. A row has the index one past the last."""
+    chosen = selection(given, space, name)  # type: ignore[arg-type]
+    if chosen is None:
+        rows, places = space.example, np.empty(0, np.int64)
+    else:
+        rows = space.read(space.values_at(chosen)) if is_indices(chosen) else rows_of(chosen, space.example, name)  # type: ignore[assignment]
+        places = np.arange(len(rows))
+    centers = rows.coordinates(places) if is_free else rows.site_rows(places)
+    numbers = chosen if is_indices(chosen) else np.full(len(places), len(space))
+    return dense(centers), numbers
+
+
+def _start(problem: LargeProblem, init: Any) -> Array:
+    centers = _centers(init, problem.space, problem.is_free, "init")[0]
+    for center in problem.fixed:
+        centers = centers[(centers != center).any(axis=1)]
+    if len(start := np.concatenate([problem.fixed, centers])) > problem.k:
+        raise ValueError(f"`init` makes {len(start)} centres, any fixed ones included, but k is {problem.k}.")
+    return start

@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from large_inputs import bits, blobs, distances
+from typer.testing import CliRunner
+
+from foci.cli.commands import app
+
+X = blobs()
+
+
+def run(arguments, code=0):
+    outcome = CliRunner().invoke(app, ["cluster", *arguments.split()], catch_exceptions=False)
+    assert outcome.exit_code == code, outcome.output
+    return " ".join(outcome.output.split())
+
+
+@pytest.fixture(autouse=True)
+def frame(tmp_path, monkeypatch):
+    """Twelve files, one of them empty, in a folder whose name is a pattern."""
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame({"name": [f"=p{row}" for row in range(6000)], "x": X[:, 0], "yz": list(X[:, 1:])})
+    frame["w"] = np.arange(6000) % 3
+    (tmp_path / "a[1]").mkdir()
+    (tmp_path / "a[1]/_SUCCESS").touch()
+    for part in range(12):
+        frame[550 * part : 550 * (part + 1)].to_parquet(
+            f"a[1]/part.{part}.parquet", row_group_size=200, index=False, schema=schema_of(frame)
+        )
+    return frame
+
+
+def schema_of(frame):
+    import pyarrow
+
+    return pyarrow.Schema.from_pandas(frame, preserve_index=False)
+
+
+def check_rows(table, report, rows, weights=1):
+    expected = distances(rows, report["centers"], report["metric"])
+    np.testing.assert_allclose(table.distance, expected.min(axis=1), atol=1e-9)
+    np.testing.assert_array_equal(table.cluster, expected.argmin(axis=1))
+    assert report["cost"] == pytest.approx(np.sum(weights * table.distance ** (1 + (report["objective"] == "kmeans"))))
+
+
+def test_a_folder_of_parquet_files(frame):
+    report = json.loads(run("a[1] -k 6 --objective kmedian --effort 0.1 --weights w --out out.csv --json"))
+    table = pd.read_csv("out.csv")
+    assert (report["rows"], report["columns"]) == (6000, ["x", "yz"])
+    assert report["center_ids"] == frame.name[report["center_indices"]].tolist()
+    assert table.name.tolist() == ("'" + frame.name).tolist()
+    assert table.center.tolist() == ["'" + report["center_ids"][cluster] for cluster in table.cluster]
+    check_rows(table, report, X, frame.w)
+
+
+def test_the_summary():
+    summary = run("a[1] -k 2 --weights w --centers-out centers.csv")
+    assert "6,000 rows in 12 files" in summary
+    assert "Weights w, 6,000 in all" in summary
+    assert list(pd.read_csv("centers.csv").columns[-3:]) == ["x", "yz1", "yz2"]
+
+
+def test_a_large_npy_file_is_streamed(small_blocks):
+    np.save("x.npy", X.astype(np.float16))
+    np.save("w.npy", np.arange(6000))
+    report = json.loads(run("x.npy -k 4 --weights w.npy --out out.parquet --json"))
+    table = pd.read_parquet("out.parquet")
+    assert table.row.tolist() == list(range(1, 6001))
+    check_rows(table, report, X.astype(np.float16), np.arange(6000))
+    assert "--save needs all the rows" in run("x.npy -k 4 --save x.foci", code=2)
+    assert "Wrote x.foci" in run("x.npy -k 4 --save x.foci --in-memory")
+
+
+def test_on_a_scheduler(scheduler):
+    np.save("bits.npy", np.packbits(bits(), axis=1))
+    report = json.loads(run(f"bits.npy --packed -k 3 --method gonzalez --scheduler {scheduler} --out out.csv --json"))
+    check_rows(pd.read_csv("out.csv"), report, np.pad(bits(), ((0, 0), (0, 5))))
+    assert run(f"a[1] -k 3 --json --scheduler {scheduler}") == run("a[1] -k 3 --json")
+
+
+def test_a_bad_value_is_named_by_its_row_in_all_files(frame):
+    frame.loc[5600, "x"] = None
+    frame[5500:].to_parquet("a[1]/part.10.parquet", index=False, schema=schema_of(frame))
+    assert "NaN at row 5601, column 'x'" in run("a[1] -k 3", code=2)
+
+
+def test_refusals(frame, tmp_path):
+    (tmp_path / "none").mkdir()
+    for arguments, message in [
+        ("a[1] -k 3 --certify 1", "--certify needs all the rows"),
+        ("a[1] -k 3 --fixed w", "--fixed needs all the rows"),
+        ("a[1] -k 3 --scale", "--scale needs all the rows"),
+        ("a[1] -k 3 --skip-rows 1", "--skip-rows does not apply"),
+        ("a[1] -k 3 --as categories", "only vectors and bits"),
+        ("a[1] -k 3 --columns name", "'name' of"),
+        ("a[1] -k 3 --in-memory", "is for a .npy file"),
+        ("a[1] -k 3 --out a[1]/part.3.parquet", "would overwrite an input"),
+        ("none -k 3", "no .parquet files"),
+    ]:
+        assert message in run(arguments, code=2)
+    frame[["x"]].to_parquet("a[1]/stray.parquet")
+    assert "stray.parquet has other columns" in run("a[1] -k 3", code=2)
