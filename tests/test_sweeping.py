@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from enumeration import SPACES
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_score
 
@@ -56,6 +57,16 @@ def test_weights_fixed_centres_and_sites():
     expected = silhouette_score(rows.repeat(weights, axis=0), sweep[4].labels.repeat(weights))
     assert sweep.table()["silhouette"][-1] == pytest.approx(expected, abs=1e-6)
     assert sweep[3].certify(1).problem.k == 3
+
+
+def test_a_large_input_is_costed_on_all_its_rows():
+    rows, weights = make_blobs(20_000, centers=5, random_state=0)[0], np.arange(20_000) % 7
+    sweep = foci.sweep(rows, range(2, 7), weights=weights, fixed=[[0.0, 0.0]])
+    for k, result in sweep.items():
+        table = cdist(rows, result.centers, "sqeuclidean")
+        assert result.k == k and not result.centers[0].any() and np.array_equal(result.labels, table.argmin(axis=1))
+        assert result.cost == pytest.approx(weights @ table.min(axis=1))
+    assert sweep[6].cost < 1.02 * foci.cluster(rows, 6, weights=weights, fixed=[[0.0, 0.0]]).cost
 
 
 def test_the_sampled_silhouette_is_close():

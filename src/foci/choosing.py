@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Floats, Ints, Labels
+from foci.arrays import Array, Floats, Labels, members_of
 from foci.methods.sampling import draw
 from foci.spaces.base import Space
 from foci.spaces.listed import ListedSpace
@@ -44,7 +44,8 @@ class Sample:
         self._own = np.minimum(self.weights, 1) if self.is_everyone else self.weights
         distances = space.distances(space.own_sites[self.rows], self.rows)
         farthest = np.max(distances, where=distances < np.inf, initial=0)
-        self._distances = np.minimum(distances / (farthest or 1), 1e9)
+        distances /= farthest or 1
+        self._distances = np.minimum(distances, 1e9, out=distances)
 
     def shape(self, labels: Labels) -> Shape:
         clusters, own = np.unique(labels[self.rows], return_inverse=True)
@@ -61,23 +62,25 @@ class Sample:
         widths = np.divide(between - within, larger, out=np.zeros(len(own)), where=(company > 0) & (larger > 0))
         return Shape(float(np.average(widths, weights=self.weights)), self._has_valleys(own, between**2 - within**2))
 
-    def _has_valleys(self, own: Ints, margins: Floats) -> bool:
+    def _has_valleys(self, own: Array, margins: Floats) -> bool:
         """Whether each cluster is at most half as dense at its border as at its middle, beyond chance.
 
         A margin, the difference of two squared distances, grows in step with a point's depth inside its cluster.
         """
         counts = self.weights * self.weights.sum() / np.square(self.weights).sum()  # Kish's effective sample
-        border, middle = np.zeros((2, own.max() + 1))
-        for cluster in range(len(border)):
-            depths, shares = margins[own == cluster], counts[own == cluster]
-            median = np.quantile(depths, 0.5, weights=shares, method="inverted_cdf")
-            border[cluster] = shares[depths <= median / 3].sum()
-            middle[cluster] = shares[np.abs(depths - median) < median / 3].sum()  # a band twice as wide
         sizes = np.sort(np.bincount(own, counts))
-        if min(sizes.mean(), sizes[-2]) < _LEAST_CLUSTER or np.any(border > middle / 4):
+        if min(sizes.mean(), sizes[-2]) < _LEAST_CLUSTER:
             return False
-        seen = border.sum() + middle.sum()
-        return bool(seen / 3 - border.sum() >= _STANDARD_ERRORS * math.sqrt(2 * seen / 9))
+        at_borders = seen = 0.0
+        for members in members_of(own, len(sizes)):
+            depths, shares = margins[members], counts[members]
+            median = np.quantile(depths, 0.5, weights=shares, method="inverted_cdf")
+            border = shares[depths <= median / 3].sum()
+            middle = shares[np.abs(depths - median) < median / 3].sum()  # a band twice as wide
+            if border > middle / 4:
+                return False
+            at_borders, seen = at_borders + border, seen + border + middle
+        return bool(seen / 3 - at_borders >= _STANDARD_ERRORS * math.sqrt(2 * seen / 9))
 
 
 def elbows(costs: Mapping[int, float]) -> dict[int, float]:

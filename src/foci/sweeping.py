@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from foci.api import check_method, checked_threads, generator, solve_posed
-from foci.arrays import Array
+from foci.arrays import Array, Centers
 from foci.budget import Budget
 from foci.choosing import Sample, Shape, elbows, suggestion
 from foci.compatibility import preferred_candidates
@@ -20,15 +20,19 @@ from foci.kernels.pool import using_threads
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run
 from foci.methods.gonzalez import Gonzalez
+from foci.methods.line import is_on_a_line
 from foci.methods.lloyd import Lloyd
+from foci.methods.seeding import smaller
+from foci.pairwise import split_further
 from foci.posing import Posed, as_space, pose
+from foci.problem import Problem
 from foci.progress import progress_bar
-from foci.result import Result
+from foci.result import Result, assemble
 from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
 
 MOST_KS = 1000
-_EFFORT_A_STEP = 1 / 8  # each k inherits the search spent on those before it
+_POINTS_A_CENTER = 400
 
 
 class Sweep(Mapping[int, Result]):
@@ -128,15 +132,10 @@ def sweep(
             raise ValueError(
                 f"k starts at {ks[0]}, but {len(posed.problem.fixed)} centres are fixed. They count toward k."
             )
-        results: dict[int, Result] = {}
-        previous = None
+        steps, results = _Steps(posed, method, candidates, rng), dict[int, Result]()
         for place, k in enumerate(ks):
             clock.report("sweeping", place, len(ks))
-            # The same draws at every k make Gonzalez's picks one sequence.
-            draws = copy.deepcopy(rng) if isinstance(method, Gonzalez) else rng
-            run = Run(draws, Budget(max(clock.remaining, 0) / (len(ks) - place)))
-            at_k = replace(posed, problem=replace(posed.problem, k=k))
-            results[k] = previous = _solve(at_k, method, previous, run, candidates)
+            results[k] = steps.to(k, Budget(max(clock.remaining, 0) / (len(ks) - place)))
     return Sweep(results, space, threads)
 
 
@@ -149,26 +148,71 @@ def _checked_ks(ks: Any) -> list[int]:
     return sorted(set(counts))
 
 
-def _solve(posed: Posed, method: Method, previous: Result | None, run: Run, candidates: Any) -> Result:
-    def solve(method: Method, start: Result | None) -> Result:
-        return solve_posed(posed, method, None if start is None else start._solution[start.n_fixed :], run, candidates)
+def _effort_a_step(problem: Problem) -> float:
+    """Each k inherits the search spent on those before it. Swaps make the most of that, and free means the least."""
+    if not problem.objective.is_sum:
+        return 1 / 8
+    return 1 / 2 if problem.is_free else 1 / 20
 
-    if posed.problem.objective.is_pairwise:
-        from foci.pairwise import split_further
 
-        result = solve(method, None)
-        return split_further(posed, previous, result) if previous and result.cost > previous.cost else result
-    if previous is None or isinstance(method, Gonzalez):
-        result = solve(method, None)
-    else:
+class _Steps:
+    """Solves at one k after another, in ascending order."""
+
+    def __init__(self, posed: Posed, method: Method, candidates: Any, rng: np.random.Generator) -> None:
+        self._posed, self._method, self._candidates, self._rng = posed, method, candidates, rng
+        self._previous: Result | None = None
+        self._summary: Problem | None = None
+        problem = posed.problem
+        if isinstance(method, Auto) and problem.is_free and problem.objective.is_sum and not is_on_a_line(problem):
+            # Means placed on s points cost about k/s more than those of all. One summary serves every k.
+            size = int(method.effort * _POINTS_A_CENTER * max(problem.k, 20))
+            summary = smaller(problem, problem.fixed, max(size, 40 * problem.k), Run(rng, Budget()))
+            self._summary = None if summary is problem else summary
+
+    def to(self, k: int, budget: Budget) -> Result:
+        # The same draws at every k make Gonzalez's picks one sequence.
+        self._run = Run(copy.deepcopy(self._rng) if isinstance(self._method, Gonzalez) else self._rng, budget)
+        self._posed, previous = replace(self._posed, problem=replace(self._posed.problem, k=k)), self._previous
+        is_pairwise = self._posed.problem.objective.is_pairwise
+        is_afresh = previous is None or is_pairwise or isinstance(self._method, Gonzalez)
+        result = self._solve(self._method) if is_afresh else self._from(previous)
+        if previous is not None and result.cost > previous.cost:  # a search on samples, or one cut short, can end so
+            result = (
+                split_further(self._posed, previous, result) if is_pairwise else self._completed(previous._solution)
+            )
+        self._previous = result
+        return result
+
+    def _solve(self, method: Method, start: Centers | None = None) -> Result:
+        init = None if start is None else start[len(self._posed.problem.fixed) :]
+        return solve_posed(self._posed, method, init, self._run, self._candidates)
+
+    @property
+    def _stop(self) -> str:
+        return "time_limit" if self._run.budget.cut_short else "done"
+
+    def _completed(self, start: Centers) -> Result:
+        return replace(self._solve(Lloyd(max_iter=0), start), stop=self._stop)
+
+    def _by_summary(self, summary: Problem, start: Centers) -> Result:
+        posed, problem = self._posed, self._posed.problem
+        centers = self._method.solve(replace(summary, k=problem.k), start, self._run).centers
+        if len(centers) < problem.k:
+            return self._completed(centers)
+        assignment = posed.data.assign(centers, problem.objective, posed.weights)
+        return assemble(posed, centers, assignment.labels, assignment.distances, self._stop)
+
+    def _from(self, previous: Any) -> Result:
+        method, problem = self._method, self._posed.problem
+        if self._summary:
+            return self._by_summary(self._summary, previous._solution)
         if isinstance(method, Auto):
-            method = Auto(method.effort * min(1, _EFFORT_A_STEP * max(1, posed.problem.k - previous.k)))
-        result = solve(method, previous)
-        if not posed.problem.objective.is_sum and result.guarantee is None:
-            # A warm start earns no factor, but an answer no costlier than farthest-first shares its own.
-            farthest = solve(Gonzalez(), None)
-            result = solve(method, farthest) if farthest.cost < result.cost else result
-            result = replace(result, guarantee=farthest.guarantee) if result.cost <= farthest.cost else result
-    if previous is not None and result.cost > previous.cost:  # a search on samples, or one cut short, can end higher
-        return replace(solve(Lloyd(max_iter=0), previous), stop="time_limit" if run.budget.cut_short else "done")
-    return result
+            share = _effort_a_step(problem)
+            method = Auto(method.effort * min(1, share * max(1, problem.k - previous.k)))
+        result = self._solve(method, previous._solution)
+        if problem.objective.is_sum or result.guarantee:
+            return result
+        # A warm start earns no factor, but an answer no costlier than farthest-first shares its guarantee.
+        farthest = self._solve(Gonzalez())
+        result = self._solve(method, farthest._solution) if farthest.cost < result.cost else result
+        return replace(result, guarantee=farthest.guarantee) if result.cost <= farthest.cost else result
