@@ -22,12 +22,23 @@ _ROUGH_CENTERS = 16
 
 def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assignment:
     """An assignment to k centres that begin with `start`, or to fewer if more cannot help."""
-    if len(start) < problem.k:
-        summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
-        start = _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run)
+    if problem.is_free and not len(start):  # seeds are points, and as sites they need no dense coordinates
+        on_points = replace(problem, candidates=problem.sites, fixed=problem.sites[:0])
+        sites = _seeds(on_points, on_points.fixed, run)
+        if len(sites) < problem.k:
+            fill(on_points, assignment := on_points.assign(sites), run)
+            sites = assignment.centers
+        start = problem.centers_at(sites)
+    elif len(start) < problem.k:
+        start = _seeds(problem, start, run)
     assignment = problem.assign(start, depth)
     fill(problem, assignment, run)
     return assignment
+
+
+def _seeds(problem: Problem, start: Centers, run: Run) -> Centers:
+    summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
+    return _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run)
 
 
 def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
