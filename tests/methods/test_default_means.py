@@ -60,10 +60,19 @@ def test_no_single_move_helps_a_small_answer(form, metric):
         assert partition_cost(X, moved, weights, metric) > result.cost * (1 - 1e-5)
 
 
-@pytest.mark.parametrize(("n", "k", "d"), [(2000, 40, 4), (60_000, 25, 3), (3000, 30, 60)])
+@pytest.mark.parametrize(
+    ("n", "k", "d"), [(2000, 40, 4), (60_000, 25, 3), (3000, 30, 60), (3000, 200, 400), (30_000, 400, 8)]
+)
 def test_separated_clusters_are_all_found(n, k, d):
     X, planted = blobs(n, k, d, 0.004)
     assert foci.cluster(X, k).cost <= planted * (1 + 1e-9)
+
+
+def test_separated_binary_clusters_are_all_found():
+    rng = np.random.default_rng(0)
+    labels = np.r_[np.arange(100).repeat(5), (100 * rng.random(4500) ** 2).astype(int)]
+    X = (rng.random((100, 256)) < 0.1)[labels] ^ (rng.random((5000, 256)) < 0.005)
+    assert foci.cluster(X, 100).cost <= 1.01 * partition_cost(X.astype(float), labels, np.ones(5000))
 
 
 @pytest.mark.parametrize(("form", "metric"), KINDS)
@@ -140,3 +149,31 @@ def test_weights_of_very_different_sizes(form):
     data, weights = rows(form, 400)[0], 10 ** np.random.default_rng(2).uniform(-12, 12, 400)
     lloyd = foci.cluster(data, 12, weights=weights, method=foci.Lloyd())
     assert foci.cluster(data, 12, weights=weights).cost <= lloyd.cost * (1 + 1e-9)
+
+
+def test_regions_beat_lloyd_and_keep_what_was_given():
+    X = rows("dense", 2000, 400)[0] * 0.97 ** np.arange(400)
+    lloyd = foci.cluster(X, 200, method=foci.Lloyd())
+    one, three = (foci.cluster(X, 200, threads=threads) for threads in (1, 3))
+    np.testing.assert_array_equal(one.centers, three.centers)
+    assert one.cost < lloyd.cost
+    assert one.sizes.all()
+    assert foci.cluster(X, 200, init=lloyd.centers, method=foci.Auto(0.1)).cost < lloyd.cost
+    fixed = foci.cluster(X, 200, fixed=np.arange(40), method=foci.Auto(0.1))
+    np.testing.assert_array_equal(fixed.centers[:40], X[:40])
+    assert len(fixed.centers) == 200
+
+
+def test_regions_with_few_distinct_points_or_no_time():
+    X = rows("dense", 210, 400)[0].repeat(np.r_[500, np.ones(209, int)], axis=0)
+    assert foci.cluster(X, 210, method=foci.Auto(0.1)).cost == pytest.approx(0, abs=1e-12)
+    hurried = foci.cluster(X, 200, time_limit=0)
+    assert len(hurried.sizes) == 200
+    assert hurried.sizes.all()
+
+
+def test_breeding_keeps_fixed_centers():
+    X = rows("dense", 300, 3)[0]
+    bred = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
+    np.testing.assert_array_equal(bred.centers[:2], X[[5, 2]])
+    assert bred.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost

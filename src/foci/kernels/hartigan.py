@@ -12,8 +12,8 @@ import numpy as np
 from numba.extending import overload
 
 from foci.arrays import Array, Floats, Ints
-from foci.kernels.compile import BARE, kernel, step
-from foci.kernels.simd import LANES, fma, least, load, minimum, splat, store, where
+from foci.kernels.compile import BARE, kernel, step, summing_step
+from foci.kernels.simd import LANES, convert, fma, least, load, minimum, scratch, splat, store, where
 
 NEAREST, SECOND = range(2)
 """The rows of `Points.links`: a point's cluster (-1 for none yet), and the one that it could join at least cost."""
@@ -52,7 +52,7 @@ class Clusters(NamedTuple):
     """For dense rows only."""
     masses: Floats
     squares: Floats
-    """Of the sums."""
+    """Of the sums, where they are needed: for sparse rows, and under the cosine distance."""
     sizes: Ints
     lanes: Array
     totals: Array
@@ -101,15 +101,30 @@ def _sparse_pull(entries: Any, total: Any, mass: Any, offset: Any) -> Any:
     return offset * mass - (total + total)
 
 
+@summing_step
+def _square(vector: Floats) -> float:
+    total = 0.0
+    for position in range(len(vector)):
+        total += vector[position] * vector[position]
+    return total
+
+
 def _dense_add(entries: Any, row: int, weight: float, clusters: Clusters, cluster: int) -> None:
-    sums, table, square, mass = clusters.sums, clusters.table, 0.0, clusters.masses[cluster]
+    sums, values, table, mass = clusters.sums[cluster], entries.values[row], clusters.table, clusters.masses[cluster]
     kept, share = (1.0, 1 / mass) if mass else (0.0, 0.0)
-    for position in range(len(table)):
-        column = np.uint32(position)
-        total = (sums[cluster, column] + weight * entries.values[row, column]) * kept
-        sums[cluster, column], table[column, cluster] = total, total * share
-        square += total * total
-    clusters.squares[cluster] = square
+    whole, means = len(sums) - len(sums) % LANES, scratch(LANES, np.float32)
+    for first in range(0, whole, LANES):
+        totals = fma(convert(load(values, first), np.float64), splat(weight), load(sums, first)) * kept
+        store(sums, first, totals)
+        store(means, 0, totals * share)
+        for lane in range(LANES):
+            table[np.uint64(first + lane), cluster] = means[lane]
+    for position in range(whole, len(sums)):
+        column = np.uint64(position)
+        sums[column] = total = (sums[column] + weight * values[column]) * kept
+        table[column, cluster] = total * share
+    if clusters.is_spherical:
+        clusters.squares[cluster] = _square(sums)
     clusters.lanes[OFFSET, cluster] = 0
 
 
@@ -257,7 +272,15 @@ def list_due(points: Points, clusters: Clusters, rows: Array, n_rows: int, due: 
 
 
 @kernel
-def gather(
+def gather_dense(values: Array, rows: Array, origin: Floats, scale: float, out: Array) -> None:
+    for r in range(len(rows)):
+        source, target = values[rows[r]], out[r]
+        for column in range(len(target)):
+            target[column] = (source[column] - origin[column]) * scale
+
+
+@kernel
+def gather_sparse(
     starts: Ints, columns: Array, values: Array, rows: Array, unit: float, out: SparseEntries, squares: Array
 ) -> None:
     """Copy some CSR rows in `unit`s, and measure them. Without `values`, the entries are ones."""

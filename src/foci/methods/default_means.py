@@ -1,7 +1,7 @@
 """The default for k-means with free centres: search on the points or on a summary, then finish on all of them.
 
-The search is that of `relocation`. High effort breeds several (`recombination`), and many centres in many dimensions are
-searched by `regions`. Amounts of work are rough nanoseconds, counted and never measured, so a seed repeats its answer.
+The search is that of `relocation`. High effort breeds several (`recombination`), and many centres in many dimensions
+are searched by `regions`. Work is in rough nanoseconds, counted and never measured, so a seed repeats its answer.
 """
 
 import math
@@ -17,10 +17,10 @@ from foci.methods.regions import CENTERS_PER_REGION, regrouped, top_down
 from foci.methods.relocation import search
 from foci.methods.sampling import draw, summary
 from foci.methods.seeding import fill, seeded
+from foci.methods.splitting import centers_of, round_work, split_and_merge
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.spaces.means import means_of
-from foci.spaces.partition import Partition, Rows, entries_per_row, tariff_for
+from foci.spaces.partition import Partition, Rows, entries_per_row, is_dense, tariff_for
 
 _MOST_COPIED = 1 << 24  # numbers in a summary, unless k needs more
 _LEAST_SUMMARIZED = 3e5  # the work of one pass; below it a summary takes longer to make than it saves
@@ -35,6 +35,8 @@ class _Found(NamedTuple):
     stable_labels: Labels | None = None
     """If so and no single move helps, the clusters whose means the centres are."""
     is_blurred: bool = False
+    may_lack_clusters: bool = False
+    """Whether it is cheap to check for clusters that the search has missed, or dear not to."""
 
 
 def default_means(problem: Problem, start: Floats, run: Run, effort: float) -> Solution:
@@ -42,7 +44,8 @@ def default_means(problem: Problem, start: Floats, run: Run, effort: float) -> S
         return Solution(_by_lloyd(problem, start, run), "done")
     found = _searched(problem, start, run, effort)
     assignment = _filled(problem, found.centers, run)
-    if not found.saw_all:
+    is_rearranged = found.may_lack_clusters and split_and_merge(problem, assignment, run)
+    if is_rearranged or not found.saw_all:
         iterate(problem, assignment, run, int(40 * effort**1.5), 3e-5 / effort)
     elif found.stable_labels is not None and not np.array_equal(assignment.labels, found.stable_labels):
         iterate(problem, assignment, run)
@@ -64,12 +67,13 @@ def _filled(problem: Problem, centers: Floats, run: Run) -> Assignment:
     return assignment
 
 
-def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Found:
+def _searched(problem: Problem, start: Floats, run: Run, effort: float, whole_k: float = math.inf) -> _Found:
+    """A region, which has some of `whole_k` centres, is searched on as many of its points as may be copied."""
     n, look = len(problem.space), tariff_for(problem.space, problem.k).look
-    if look > _DEAREST_LOOK and problem.k > 4 * CENTERS_PER_REGION:
+    if look > _DEAREST_LOOK and 5 * CENTERS_PER_REGION < problem.k < whole_k / 2:
         return _by_regions(problem, start, run, effort)
     work, part = effort * _work(problem, look), problem
-    size = _summary_size(problem, work / look / math.sqrt(max(effort, 1)))
+    size = _summary_size(problem, math.inf if whole_k < math.inf else work / look / math.sqrt(max(effort, 1)))
     if n > 2 * size and n * look > _LEAST_SUMMARIZED * min(effort, 1):
         rough = problem.centers_at(problem.sites[np.unique(draw(problem.weights, 16, run.rng))])
         part, work = summary(problem, problem.assign(rough), size, run.rng), 0.7 * work
@@ -81,7 +85,9 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
             partition.adopt(part.assign(centers).labels[rows.order])
         is_stable, labels = search(partition, allowed, own), np.empty(len(rows), np.int32)
         labels[rows.order] = partition.labels
-        return _Found(_means(part, labels), part is problem, labels if is_stable else None, partition.is_blurred)
+        stable_labels = labels if is_stable else None
+        may_lack = work > 10 * round_work(problem) or (partition.is_separated and work < 500 * n * look)
+        return _Found(centers_of(part, labels), part is problem, stable_labels, partition.is_blurred, may_lack)
 
     def improve(centers: Floats, own: Run) -> tuple[float, Floats]:
         centers = found_from(centers, own, work / (_SEARCHES + 1)).centers
@@ -93,11 +99,12 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
 
 
 def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Found:
-    rounds, blurs = max(int(math.log2(1 + 3 * effort)), min(len(start), 1)), []
+    rounds = max(int(math.log2(1.7 + 2.3 * effort)), min(len(start), 1))
+    doubts = []
 
     def search_region(region: Problem, centers: Floats, own: Run) -> Floats:
-        found = _searched(region, centers, own, effort / (1 + rounds))
-        blurs.append(found.is_blurred)
+        found = _searched(region, centers, own, effort / (1 + rounds), problem.k)
+        doubts.append((found.is_blurred, found.may_lack_clusters))
         return found.centers
 
     centers = seeded(problem, start, run).centers if len(start) else top_down(problem, search_region, run)
@@ -106,8 +113,10 @@ def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Fo
             break
         assignment = _filled(problem, centers, run)
         iterate(problem, assignment, run, 2)
+        split_and_merge(problem, assignment, run)
         centers = regrouped(problem, assignment, search_region, run)
-    return _Found(centers, False, None, sum(blurs) > len(blurs) / 2)
+    is_blurred, may_lack = np.sum([(False, False), *doubts], axis=0) > len(doubts) / 2
+    return _Found(centers, False, None, is_blurred, may_lack)
 
 
 def _work(problem: Problem, look: float) -> float:
@@ -119,7 +128,7 @@ def _work(problem: Problem, look: float) -> float:
 
 
 def _summary_size(problem: Problem, looks: float) -> int:
-    affordable = looks / (2 if problem.space.is_binary else 120)
+    affordable = looks / (120 if is_dense(problem.space) else 2)
     return int(
         max(
             1000,
@@ -127,12 +136,3 @@ def _summary_size(problem: Problem, looks: float) -> int:
             min(max(affordable, min(100 * problem.k, looks / 20)), _MOST_COPIED / (1 + entries_per_row(problem.space))),
         )
     )
-
-
-def _means(problem: Problem, labels: Labels) -> Floats:
-    """The fixed centres, and the means of the other clusters that have points. A label of -1 counts for none."""
-    members, n_fixed = np.full(problem.k + 1, -1), len(problem.fixed)
-    members[labels] = np.arange(len(labels))
-    centers = means_of(problem.space, problem.weights, labels, problem.centers_at(problem.sites[members[:-1]]))
-    centers[:n_fixed], members[:n_fixed] = problem.fixed, 0
-    return centers if members[:-1].min() >= 0 else centers[members[:-1] >= 0]

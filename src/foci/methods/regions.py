@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foci.arrays import Floats, Ints, Labels
+from foci.arrays import Array, Floats, Ints, Labels, members_of
 from foci.methods.base import Run
 from foci.methods.recombination import side_by_side
 from foci.methods.sampling import draw
@@ -18,15 +18,17 @@ from foci.spaces.assignment import Assignment
 Search = Callable[[Problem, Floats, Run], Floats]
 """From a problem and a start to its centres."""
 
-CENTERS_PER_REGION = 40
-_DRAWS_PER_REGION = 100
+CENTERS_PER_REGION = 28
+_DRAWS_PER_REGION = 300
 
 
 def top_down(problem: Problem, search: Search, run: Run) -> Floats:
     """Divide the points, and share out the centres by what each region costs. There must be no fixed centres."""
     count = _n_regions(problem.k)
     rows, repeats = np.unique(draw(problem.weights, _DRAWS_PER_REGION * count, run.rng), return_counts=True)
-    regions = problem.assign(search(replace(problem.on_rows(rows, 1.0 * repeats), k=count), problem.fixed, run))
+    regions = problem.assign(
+        search(replace(problem.on_rows(rows, repeats.astype(np.float64)), k=count), problem.fixed, run)
+    )
     shares = _shared_out(problem.k, np.bincount(regions.labels, regions.costs, len(regions)), regions.sizes)
     parts = _parts(problem, regions.labels, len(regions))
     tasks = [replace(part, k=int(share)) for part, share in zip(parts, shares, strict=True) if share]
@@ -57,14 +59,11 @@ def _n_regions(k: int) -> int:
 
 
 def _parts(problem: Problem, regions: Labels, count: int) -> list[Problem]:
-    ends = np.cumsum(np.bincount(regions, minlength=count))
-    return [
-        problem.on_rows(rows, problem.weights[rows]) for rows in np.split(np.argsort(regions, kind="stable"), ends[:-1])
-    ]
+    return [problem.on_rows(rows, problem.weights[rows]) for rows in members_of(regions, count)]
 
 
-def _shared_out(k: int, costs: Floats, sizes: Ints) -> Ints:
-    """One centre for each region that has points, and the rest in proportion to cost, but no more than it has points."""
+def _shared_out(k: int, costs: Array, sizes: Ints) -> Ints:
+    """One centre for each region that has points, and the rest in proportion to cost, up to one for each point."""
     shares = np.minimum(sizes, 1)
     for _ in range(min(k, sizes.sum()) - shares.sum()):
         shares[np.where(shares < sizes, costs / (shares + 0.5), -1).argmax()] += 1

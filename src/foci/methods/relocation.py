@@ -76,9 +76,9 @@ def _descend(partition: Partition, limit: float, tolerance: float, run: Run) -> 
     """Sweep the points that are due, and all when none is. True if a sweep of all moved none."""
     least = tolerance * partition.costs.sum() if tolerance else 0
     while partition.work < limit and not run.budget.expired():
-        before, rows = partition.saved, partition.due()
-        if not _sweep(partition, rows, run) and not _sweep(partition, partition.everyone, run):
-            return True
+        before, most = partition.saved, 1 + int((limit - partition.work) / partition.tariff.look)
+        if not _sweep(partition, partition.due()[:most], run) and not _sweep(partition, partition.everyone[:most], run):
+            return most >= len(partition.rows)
         if partition.saved - before < least:
             break
     return False

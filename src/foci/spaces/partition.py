@@ -10,7 +10,7 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, aligned
 from foci.kernels import hartigan
-from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OWN, TRAVEL, DenseEntries, SparseEntries
+from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, TRAVEL, DenseEntries, SparseEntries
 from foci.kernels.pool import run_slices
 from foci.kernels.relocation import DICE, Room, Tariff, relocate
 from foci.kernels.simd import LANES
@@ -22,6 +22,10 @@ _PATIENCE = 0.3
 _CALL = 5000  # nanoseconds to get from Python into a kernel
 
 
+def is_dense(space: Any) -> bool:
+    return isinstance(space.table, DenseTable)
+
+
 def entries_per_row(space: Any) -> float:
     table = space.table
     if isinstance(table, DenseTable):
@@ -31,7 +35,7 @@ def entries_per_row(space: Any) -> float:
 
 def tariff_for(space: Any, k: int) -> Tariff:
     entries, vectors = entries_per_row(space), -(-k // 16)
-    if isinstance(space.table, DenseTable):
+    if is_dense(space):
         return Tariff(12 + vectors * (1 + 0.22 * entries), 25 + 2.0 * entries)
     entries *= 1 + min(2.0, space.table.width * vectors / 16_000)  # a wide table misses the cache
     return Tariff(15 + vectors * (1 + 0.2 * entries), 25 + 2.0 * entries)
@@ -49,7 +53,7 @@ class Rows:
 
     def __init__(self, space: Any, weights: Floats, order: Ints) -> None:
         self.space, self.is_spherical, self.width = space, space.metric == "cosine", space.table.width
-        self.is_dense = isinstance(space.table, DenseTable)
+        self.is_dense = is_dense(space)
         self.origin = np.zeros(self.width)
         self.unit, self.order, rows = 1.0, order, space.rows[order]
         self.weights = (weights[order] / weights.mean()).clip(1e-20).astype(np.float32)
@@ -182,6 +186,14 @@ class Partition:
         squares = np.square(clusters.sums).sum(axis=1) if self.rows.is_dense else clusters.squares
         extent = (squares[free] / clusters.masses[free].clip(1e-30)).sum()
         return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
+
+    @property
+    def is_separated(self) -> bool:
+        """Whether points lie far nearer to their own cluster than to the next."""
+        own, other = (
+            np.einsum("i,i", self._points.prices[row, : len(self.rows)], self.rows.weights) for row in (OWN, OTHER)
+        )
+        return bool(other > 3.5 * own)
 
     @cached_property
     def _room(self) -> Room:
