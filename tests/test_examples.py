@@ -20,3 +20,10 @@ def test_an_example_runs(name, expected, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name])
     runpy.run_path(str(EXAMPLES / f"{name}.py"))
     assert expected in capsys.readouterr().out
+
+
+def test_the_picture_of_the_objectives_is_drawn(monkeypatch, tmp_path):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr(sys, "argv", ["six_objectives", str(tmp_path / "picture.png")])
+    assert len(runpy.run_path(str(EXAMPLES / "six_objectives.py"))["figure"].axes) == 6
+    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")

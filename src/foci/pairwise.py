@@ -173,7 +173,7 @@ def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> Pairwis
     guarantee = None if is_sum else start.guarantee or guarantee_for(centered, start.evidence)
     if not isinstance(method, Gonzalez) and (is_sum or not start.guarantee):
         stop = "done"
-        if 1 < problem.k < len(labels):
+        if problem.k > 1:
             labels = (lower_sum if is_sum else lower_diameter)(problem, labels, run, effort)
         if isinstance(method, Exact):
             labels, stop, proved = method.partition(problem, labels, run)

@@ -133,6 +133,11 @@ def test_pairwise_objectives_on_tiny_inputs(name, objective):
         assert_optimal(result, pair_optimum(table, weights, k, objective))
 
 
+def test_points_at_distance_zero_may_still_need_clusters_of_their_own():
+    table = foci.Matrix([[0, 0, 0], [0, 0, 5], [0, 5, 0.0]])
+    assert_optimal(foci.cluster(table, 3, "minsum", init=[0], method=foci.Exact()), 0)
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("eps", [0.3, 0.02])
 def test_the_searches_of_the_ptas_keep_their_factor(objective, eps, monkeypatch):

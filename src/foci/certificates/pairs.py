@@ -77,7 +77,12 @@ def search_levels(problem: Problem, budget: Budget) -> Floats:
     space, rng, n = problem.space, np.random.default_rng(0), len(problem.space)
     assert space.own_sites is not None
     # The checker meets all pairs of the points that have a level.
-    affordable = math.sqrt(min(budget.remaining, 1e6) * 4e8 / (space.pair_work + 3 + 40 / problem.k))
+    pair_work = space.pair_work + 3 + 40 / problem.k
+    if space.metric == "function":  # its pace is anyone's guess
+        clock, some = Budget(), rng.permutation(n)[:32]
+        space.distances(space.own_sites[some[:4]], some)
+        pair_work = max(pair_work, clock.elapsed * 1e9 / (4 * len(some)))
+    affordable = math.sqrt(min(budget.remaining, 1e6) * 4e8 / pair_work)
     rows = np.sort(rng.permutation(n)[: max(int(min(affordable, _MOST_SORTED / 64)), 2 * problem.k)])
     references = rng.permutation(rows)[: max(64, min(max(_REFERENCES, 8 * problem.k), _MOST_SORTED // len(rows)))]
     weights = problem.weights[rows]

@@ -60,8 +60,8 @@ def descend(costs: Floats, weights: Floats, sums: Floats, labels: Labels, wanted
 
 
 @kernel
-def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random: int, work: int) -> tuple[bool, int]:
-    """Move points until no two that clash share a cluster, or the work is spent. Returns which, and the work left.
+def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random: int, work: int) -> int:
+    """Move points until no two that clash share a cluster, or the work is spent. Returns the work left.
 
     Each step makes the best move of a point in a clash, even a bad one, and bars its way back for a while (TabuCol;
     Hertz and de Werra, 1987). counts[c, i] and barred[c, i] start at 0.
@@ -85,7 +85,7 @@ def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random
                     if score < best and cluster != own and barred[cluster, point] < now:
                         mover, target, best = point, cluster, score
         if not clashing:
-            return True, work
+            break
         if mover >= 0:
             left, joined, row = counts[labels[mover]], counts[target], clashes[mover]
             for other in range(size):
@@ -94,4 +94,4 @@ def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random
             barred[labels[mover], mover] = now + (random >> 33 & 0xFFFF) % 10 + 3 * clashing // 5
             labels[mover] = target
         work -= 20 + size + 2 * clashing * k
-    return False, work
+    return work

@@ -15,8 +15,9 @@ from foci.problem import Problem
 from foci.spaces.pairs import farthest, loads
 
 _MOST_HARD = 3000
-_WORK = 2.5e8  # nanoseconds, for an effort of 1
+_WORK = 2e8  # nanoseconds, for an effort of 1
 _CALL_WORK = 40_000
+_MOVES_A_POINT = 10
 _STRETCH = 50_000_000
 
 
@@ -25,7 +26,7 @@ def lower_diameter(problem: Problem, labels: Labels, run: Run, effort: float) ->
     n = len(labels)
     work = effort * min(2e7 + 1e5 * n, max(_WORK, 2 * n * n * problem.space.pair_work / problem.k))
     with run.budget.interruptible():
-        search, step = _Search(problem, run, work), 0.1
+        search, step = _Search(problem, run, work, effort), 0.1
         spans = search.spans(labels, np.arange(n), 0)
         while search.work > 0 and (diameter := spans.max()):
             run.budget.report("narrowing", work - search.work, work)
@@ -44,10 +45,10 @@ def lower_diameter(problem: Problem, labels: Labels, run: Run, effort: float) ->
 
 
 class _Search:
-    def __init__(self, problem: Problem, run: Run, work: float) -> None:
+    def __init__(self, problem: Problem, run: Run, work: float, effort: float) -> None:
         assert problem.space.own_sites is not None
         self.space, self.sites, self.k, self.rng = problem.space, problem.space.own_sites, problem.k, run.rng
-        self.work = work
+        self.work, self.patience = work, _MOVES_A_POINT * effort
         self.hard, self.table = np.empty(0, np.int64), np.empty((0, 0))
 
     def spans(self, labels: Labels, rows: Ints, floor: float) -> Floats:
@@ -96,14 +97,16 @@ class _Search:
         return True
 
     def _color(self, labels: Labels, target: float, give_up_at: float) -> bool:
-        clashes, colors, is_done = self.table > target, labels[self.hard], False
-        self.work -= 2 * clashes.size
+        clashes, colors, is_done = (self.table > target).view(np.uint8), labels[self.hard], False
+        # A colouring that is within reach is found early.
+        give_up_at = max(give_up_at, self.work - self.patience * len(colors) * (len(colors) + 20 * self.k) - 1e5)
         while not is_done and self.work > give_up_at:
             checkpoint()
             counts, barred = (np.zeros((self.k, len(colors)), kind) for kind in (np.int32, np.int64))
             allowed = int(min(self.work - give_up_at, _STRETCH)) + 1
-            is_done, left = recolor(clashes.view(np.uint8), colors, counts, barred, self.rng.integers(1 << 62), allowed)
-            self.work -= allowed - left
+            left = recolor(clashes, colors, counts, barred, self.rng.integers(1 << 62), allowed)
+            self.work -= allowed - left + clashes.size / 2
+            is_done = not counts[colors, np.arange(len(colors))].any()
         labels[self.hard] = colors
         return is_done
 

@@ -21,7 +21,7 @@ from foci.theory.guarantees import Guarantee, guarantee_for
 
 MOST_PAIRS = 1 << 24
 """Points × candidates."""
-TINY = {"kmeans": 30, "kmedian": 20, "kcenter": 60, "diameter": 60, "minsum": 24, "minsum_squared": 24}
+TINY = {"kmeans": 30, "kmedian": 20, "kcenter": 50, "diameter": 50, "minsum": 20, "minsum_squared": 20}
 """The most points whose partitions are searched without a time limit."""
 MOST_PARTITIONED = 200
 """And with one."""
@@ -58,14 +58,9 @@ class Exact(Method):
             return
         if _is_geometric(problem) and (has_time_limit or (name == "kcenter" and problem.k <= MOST_BALLS // 2)):
             return
-        kind, more = (
-            "" if problem.objective.is_pairwise else " with free centres",
-            "PTAS(eps), " * _is_geometric(problem),
-        )
-        raise ValueError(
-            f"Exact {name}{kind} takes at most {TINY[name]} points, or {MOST_PARTITIONED} with a time_limit, "
-            f"not {n:,}. {advice.replace('Use ', f'Use {more}or ' if more else 'Use ')}"
-        )
+        kind = f"{name} with free centres" if problem.is_free else name
+        more = "For a proved factor, set time_limit or use PTAS(eps)." if _is_geometric(problem) else advice
+        raise ValueError(f"Exact {kind} takes at most {TINY[name]} points, not {n:,}. {more}")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
         if problem.radius is None or is_on_a_line(problem):
@@ -82,11 +77,15 @@ class Exact(Method):
 
         space, objective, weights = problem.space, problem.objective, problem.weights
         lower = cost = cost_of_labels(space, objective, weights, labels)
-        if cost and not _is_plain(problem):
+        theorem = "there is nothing to choose"
+        if cost and problem.k >= len(labels):
+            labels, lower, cost = np.arange(len(labels), dtype=np.int32), 0.0, 0.0
+        elif cost and problem.k > 1:
             lower = _certified(problem, labels, run.budget.remaining / 4, cost) if run.budget.time_limit < np.inf else 0
             labels, searched = best_partition(problem, labels, 0, run.budget)
-            lower, cost = max(lower, searched), cost_of_labels(space, objective, weights, labels)
-        return labels, *verdict(cost, lower, 0, True, _PARTITIONS)
+            lower, theorem = max((lower, "a certificate"), (searched, _PARTITIONS))
+            cost = cost_of_labels(space, objective, weights, labels)
+        return labels, *verdict(cost, lower, 0, True, theorem)
 
 
 @dataclass(frozen=True)
@@ -164,9 +163,10 @@ def _proved(problem: Problem, start: Centers, run: Run, eps: float) -> Solution:
         best.prove(best.cost / guarantee.factor, guarantee.theorem)
     if problem.k == len(problem.fixed):
         best.prove(best.cost, "every centre is fixed")
-    # A certificate may spare the search, or be all that is proved when time is up. Sums on sites begin with their own.
-    wants_certificate = problem.is_free and eps > 0 if problem.objective.is_sum else False
-    wants_certificate |= budget.time_limit < np.inf and problem.is_free == problem.objective.is_sum
+    # A certificate may spare the search, or be all that is proved when time is up. Sums on sites begin with their own,
+    # and for free k-center it proves no more than Gonzalez.
+    may_stop_early = eps > 0 or budget.time_limit < np.inf
+    wants_certificate = may_stop_early and problem.is_free == problem.objective.is_sum
     if wants_certificate and not best.is_settled and len(problem.space) > _QUICKLY_PARTITIONED and problem.k > 1:
         seconds = _CERTIFICATE_SECONDS * (1 if not eps or _can_search(problem, False) else 6)
         lower = _certified(problem, best.assignment.centers, min(budget.remaining / 2, seconds), best.goal)

@@ -87,7 +87,9 @@ class _Covers:
         is_beyond = self.distances[:, is_open] > radius
         if k == len(problem.fixed) or is_beyond.all(axis=0).any():
             return None, True
-        choice = _Choice(is_beyond.astype(float), np.ones(is_open.sum()), k - len(problem.fixed), 1, self.run, is_cover=True)
+        choice = _Choice(
+            is_beyond.astype(float), np.ones(is_open.sum()), k - len(problem.fixed), 1, self.run, is_cover=True
+        )
         root = choice.priced(choice.root(1 / (~is_beyond).sum(axis=0) ** 2), 400, 0.3)
         root = root and choice.priced(root, 2000, 0.1) if is_thorough else root
         is_decided = not root or (is_thorough and choice.finish(root) >= 1)
