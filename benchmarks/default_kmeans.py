@@ -28,8 +28,8 @@ Record = dict[str, Any]
 
 SIDES = [
     Side("foci", ours.cluster),
-    peer("bkmeans", peers.kmeans_estimator, module="bkmeans", name="BKMeans"),
-    peer("scikit-learn", peers.kmeans_estimator, module="sklearn.cluster", name="KMeans"),
+    peer("bkmeans", peers.kmeans_estimator, module="bkmeans", estimator="BKMeans"),
+    peer("scikit-learn", peers.kmeans_estimator, module="sklearn.cluster", estimator="KMeans"),
 ]
 THOROUGH = Side("thorough", ours.cluster, {"effort": 30})
 

@@ -138,6 +138,13 @@ def sentences(folder: Path) -> np.ndarray:
     return np.load(folder / "embeddings/wordnet_minilm.npy")
 
 
+def blended_sentences(folder: Path) -> np.ndarray:
+    """Four times as many embeddings: each of `sentences` blended with four random others in turn, at unit length."""
+    single = sentences(folder)
+    blends = np.tile(single, (4, 1)) + 0.7 * single[_rng().integers(len(single), size=4 * len(single))]
+    return blends / np.linalg.norm(blends, axis=1, keepdims=True)
+
+
 def hiv(folder: Path) -> Packed:
     return Packed(np.load(folder / "binary/hiv_morgan2048.npz")["packed"], 2048)
 

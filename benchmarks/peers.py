@@ -1,6 +1,8 @@
 """The peers, each at its best. A probe chooses among a peer's settings; conversions of the input are not timed."""
 
 import os
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from benchmarks.inputs import Packed, count, dense, distinct_rows, pack, rows_of
 from benchmarks.sides import Call, Run, Work, blas_kernel
 
 LLOYD_ITERATIONS = 20
+_THREADS = {"all threads": None, "1 BLAS thread": {"blas": 1}, "1 thread": {"blas": 1, "openmp": 1}}
 
 
 def sklearn_lloyd(work: Work, run: Run) -> Call:
@@ -48,8 +51,7 @@ def sklearn_default(work: Work, run: Run) -> Call:
     data = convert(work.data, *run.fastest(forms, lambda form: fit(trials[form], one_blas_thread)))
     trials.clear()
     few = sample(data, 10_000)
-    threads = {"all threads": None, "1 BLAS thread": one_blas_thread, "1 thread": {"blas": 1, "openmp": 1}}
-    limits = run.fastest(threads, lambda limits: fit(few, limits))
+    limits = run.fastest(_THREADS, lambda limits: fit(few, limits))
     run.notes.append(blas_kernel("scipy"))
     return lambda seed: fit(data, limits, seed)
 
@@ -61,6 +63,28 @@ def faiss_lloyd(work: Work, run: Run) -> Call:
 
 def faiss_default(work: Work, run: Run) -> Call:
     return _faiss(work, run, None)
+
+
+def superkmeans_default(work: Work, run: Run) -> Call:
+    """Its training alone. Unlike foci, it labels no rows."""
+    from superkmeans import SuperKMeans
+
+    return lambda seed: SuperKMeans(work.k, work.data.shape[1], seed=seed).train(work.data)
+
+
+def kmeans_estimator(work: Work, run: Run, module: str, estimator: str) -> Call:
+    """A class like scikit-learn's `KMeans`, and built on it, at its defaults."""
+    from sklearn.cluster import KMeans
+
+    controller = ThreadpoolController()
+
+    def fit(kind: type, data: np.ndarray, limits: dict[str, int] | None, seed: int = 0) -> np.ndarray:
+        with controller.limit(limits=limits):
+            return kind(n_clusters=work.k, random_state=seed).fit(data).cluster_centers_
+
+    few, chosen = sample(work.data, 20_000), getattr(import_module(module), estimator)
+    limits = run.fastest(_THREADS, lambda limits: fit(KMeans, few, limits))
+    return lambda seed: fit(chosen, work.data, limits, seed)
 
 
 def _faiss(work: Work, run: Run, start: np.ndarray | None, **settings: int) -> Call:
@@ -113,7 +137,7 @@ def fasterpam_given_matrix(work: Work, run: Run, dtype: type = np.float32) -> Ca
     return _fasterpam(matrices.by_products(work.data).astype(dtype, copy=False), work.k, run)
 
 
-def matrix_then_fasterpam(work: Work, run: Run) -> Call:
+def matrix_then_fasterpam(work: Work, run: Run) -> Callable[..., Any]:
     builders: dict[str, Any] = {
         "euclidean": {"NumPy blocks": matrices.by_products, "pairwise_distances": matrices.by_scikit_learn},
         "tanimoto": {"NumKong": matrices.by_numkong},
@@ -125,6 +149,12 @@ def matrix_then_fasterpam(work: Work, run: Run) -> Call:
     matrix = run.once(run.fastest(builders, lambda build: build(sample(work.data, 3000))), work.data)
     run.notes[-1] += f" {run.shared_seconds:.2g} s"
     return _fasterpam(matrix, work.k, run)
+
+
+def matrix_then_each_k(work: Work, run: Run, ks: list[int], seeds: int) -> Call:
+    """As `for_each_k`, with one matrix, and the settings that are best at the work's own k."""
+    call = matrix_then_fasterpam(work, run)
+    return lambda at: call(at % seeds, ks[at // seeds])
 
 
 def whole_matrix(work: Work, run: Run) -> Call:
@@ -139,7 +169,7 @@ def whole_matrix(work: Work, run: Run) -> Call:
     return counted
 
 
-def _fasterpam(matrix: np.ndarray, k: int, run: Run) -> Call:
+def _fasterpam(matrix: np.ndarray, k: int, run: Run) -> Callable[..., Any]:
     """The matrix is symmetric, so its transpose is the same matrix in Fortran order, for nothing."""
     from kmedoids import fasterpam
 
@@ -153,7 +183,7 @@ def _fasterpam(matrix: np.ndarray, k: int, run: Run) -> Call:
         {"1 thread": 1, f"{matrices.CORES} threads": matrices.CORES},
         lambda threads: fasterpam(order(matrix), k, max_iter=2, random_state=0, n_cpu=threads),
     )
-    return lambda seed: fasterpam(order(matrix), k, random_state=seed, n_cpu=threads).medoids.astype(np.int64)
+    return lambda seed, k=k: fasterpam(order(matrix), k, random_state=seed, n_cpu=threads).medoids.astype(np.int64)
 
 
 def _floats(data: Any) -> Any:

@@ -92,6 +92,12 @@ def down_to_faiss(name: str, load: Load, k: int) -> Row:
     return Row(f"bits-faiss-{name}-k{k}", load, k, "kmeans", ladder, [rival], Target(3, cost_ratio=1))
 
 
+def low_effort(name: str, load: Load, rival: Side) -> Row:
+    ladder = [Side(f"Auto({effort})", ours.cluster, {"effort": effort}) for effort in (0.03, 0.1, 0.3, 1)]
+    name = f"low-effort-{rival.name.lower()}-{name}-k1000"
+    return Row(name, load, 1000, "kmeans", ladder, [rival], Target(2, cost_ratio=1), max_seeds=1)
+
+
 def two_swaps(name: str, load: Load, objective: str, metric: str) -> Row:
     side = Side("Swap(2)", ours.cluster, {"method": "Swap", "p": 2, "given": {"candidates": "points"}})
     return Row(f"two-swaps-{name}-k10", load, 10, objective, [side], [], Target(seconds=10), metric, max_seeds=2)
@@ -127,6 +133,8 @@ ROWS = [
     wide_lloyd("fashion-60k-d784", inputs.fashion, 1000),
     wide_lloyd("sentences-50k-d384", inputs.sentences, 300),
     wide_lloyd("sentences-50k-d384", inputs.sentences, 1000),
+    low_effort("sentences-200k", inputs.blended_sentences, peer("faiss", peers.faiss_default)),
+    low_effort("sentences-200k", inputs.blended_sentences, peer("SuperKMeans", peers.superkmeans_default)),
     swap("usa13509-d2-f64", lambda folder: points(folder, "usa13509"), 200),
     swap("pendigit-11k-d16-f64", lambda folder: points(folder, "pendigit"), 50),
     swap("blobs-20k-d3-f32", lambda _: blobs(20_000, 3), 50),

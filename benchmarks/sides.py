@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -82,6 +82,12 @@ class Side:
             command = [python, "-c", "from benchmarks.sides import serve; serve()", mailbox]
             subprocess.run(command, cwd=ROOT, env=environment, stdout=sys.stderr, check=True)
             return pickle.loads(mailbox.read_bytes())
+
+
+def for_each_k(work: Work, run: Run, side: Side, ks: list[int], seeds: int) -> Call:
+    """A setup that fits several k in one process. Its "seeds" run through every seed of each k in turn."""
+    calls = [side.setup(replace(work, k=k), run, **side.options) for k in ks]
+    return lambda at: calls[at // seeds](at % seeds)
 
 
 def serve() -> None:
