@@ -59,3 +59,19 @@ def test_items_as_sites_fixed_centers_and_new_points():
     result = foci.cluster(words, 2, candidates=["bbbb", "bbbbbbb"], fixed=["c"])
     assert (result.center_ids.tolist(), result.center_indices.tolist(), result.cost) == (["c", "bbbbbbb"], [2, 1], 2)
     assert result.predict(["", "zzzzzzzzz"]).tolist() == [0, 1]
+
+
+def test_stop_iteration_arrives_like_any_exception():
+    with pytest.raises(StopIteration):
+        foci.cluster(foci.Items([1, 2, 3], lambda a, b: next(iter(()))), 2)
+
+
+def test_an_array_is_no_distance():
+    with pytest.raises(TypeError, match="not a number, for item"):
+        foci.cluster(foci.Items(list(np.eye(3)), lambda a, b: abs(a - b)), 2)
+
+
+def test_new_items_may_not_bring_another_function():
+    result = foci.cluster(foci.Items([1, 2, 9], lambda a, b: abs(a - b)), 2)
+    with pytest.raises(ValueError, match="another distance function"):
+        result.predict(foci.Items([3], lambda a, b: 0))

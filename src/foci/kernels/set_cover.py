@@ -17,7 +17,7 @@ _MOST_TRIED = 32
 def cover_greedily(
     by_site: Neighbors, by_point: Neighbors, gains: Ints, least: int, is_covered: Array, picks: Ints
 ) -> int:
-    """Open the site that covers the most uncovered points, while that is `least` or more. `gains` starts as the sizes."""
+    """Open the site that covers the most uncovered points, if `least` or more. `gains` starts as the lists' sizes."""
     count, level = 0, 0
     for gain in gains:
         level = max(level, gain)
@@ -114,11 +114,11 @@ def _best_swap(by_site: Neighbors, cover: Cover, site: int, cheapest: int, resti
     closed, loss = cheapest, _loss(cover, cheapest, resting)
     for e in range(begin, end):
         point = np.uint32(by_site.points[np.uint64(e)])
-        owner = np.int64(np.uint32(cover.owners[point] * (cover.counts[point] == 1)))
+        owner = cover.owners[point] * (cover.counts[point] == 1)
         if cover.relief[np.uint32(owner)]:
             own_loss = _loss(cover, owner, resting)
             closed, loss = (owner, own_loss) if own_loss < loss else (closed, loss)
-            cover.relief[owner] = 0
+            cover.relief[np.uint32(owner)] = 0
     return gain - loss, closed
 
 
@@ -129,8 +129,8 @@ def search_cover(
     """Swap centres from step `now` until all is covered, or step `last`, or `work` is spent. Returns all three.
 
     Each step takes an uncovered point and makes the best swap that covers it, even a bad one (vertex weighting; Zhang
-    et al., 2020). Sites that have just changed sit out, so that the step is not undone. A step looks at a bounded number
-    of sites, and of centres elsewhere.
+    et al., 2020). Sites that have just changed sit out, so that the step is not undone. A step looks at a bounded
+    number of sites, and of centres elsewhere.
     """
     k, n_uncovered, cheapest, glance = len(cover.open_sites), 0, 0, 0
     for count in cover.counts:

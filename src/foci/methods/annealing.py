@@ -35,7 +35,8 @@ def annealed(
     serve(lists, open_sites, served, total)
 
     worth = min(total / k, float(np.median(served.removal_loss[n_fixed:])) or np.inf)
-    temperatures = np.append(worth * _HOT * (_COLD / _HOT) ** np.linspace(0, 1, sweeps), np.zeros(_QUENCHING_SWEEPS))
+    hot = _HOT * min(sweeps / 15, 25) ** 0.7  # a long search can afford to forget more of its start
+    temperatures = np.append(worth * hot * (_COLD / hot) ** np.linspace(0, 1, sweeps), np.zeros(_QUENCHING_SWEEPS))
     state = (lists, by_point, open_sites, center_of, served, n_fixed, new_tally(k), total)
     best, excess, stretch = open_sites.copy(), 0.0, 1 + _ENTRIES_AT_ONCE // (len(lists.points) + len(sites))
     for done in range(0, len(temperatures), stretch):

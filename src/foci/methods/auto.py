@@ -57,8 +57,9 @@ class Auto(Method):
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
         problem = replace(problem, space=problem.space.for_swaps())
         assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
-        # A pass takes time quadratic in the rows, so beside it the larger inputs can afford more search.
-        effort = self.effort * min(max(len(problem.space) / 3000, 1), 3)
+        # More search costs a small input little, and a large one little beside the pass.
+        rows = len(problem.space)
+        effort = self.effort * min(max(rows / 3000, 1200 / rows) ** 2, 3)
         assignment = priced_search(problem, assignment, run, effort)
         fill(problem, assignment, run)
         assignment = stabilize(problem, assignment, 1, run)

@@ -56,4 +56,4 @@ def coarsened(problem: Problem, assignment: Assignment, run: Run, effort: float)
         rows = rows[space.nearest(np.union1d(sites, fixed))[1][rows, 0] <= radius]
     k = problem.k if radius is None else len(landmarks)
     small = replace(problem, space=space, k=k, candidates=sites, fixed=fixed, radius=radius)
-    return Coarse(small.on_rows(rows, np.ones(len(rows))), start, landmarks)
+    return Coarse(small.on_rows(rows.astype(np.int64), np.ones(len(rows))), start, landmarks)

@@ -75,23 +75,28 @@ def _recentered(problem: Problem, assignment: Assignment, search: CoverSearch) -
 
 
 def fewest_centers(problem: Problem, start: Ints, run: Run, effort: float) -> Assignment:
-    """Few centres that cover every point within the problem's radius. None of them is redundant, but the fixed ones."""
+    """Few centres that cover every point within the problem's radius. Given time, only fixed ones may be redundant."""
     if is_worth_coarsening(problem, 1, effort):
         first = _completed(problem, start, run)
-        if is_worth_coarsening(problem, len(first), effort) and not run.budget.expired():
+        if run.budget.expired():
+            return first
+        if is_worth_coarsening(problem, len(first), effort):
             coarse, _, landmarks = coarsened(problem, first, run, effort)
             covers = [first]
             if len(coarse.space):
-                covers.append(_completed(problem, landmarks[_thinned(coarse, coarse.fixed, run, effort)], run))
+                covers.append(_completed(problem, landmarks[_thinned(coarse, coarse.fixed, run, effort).centers], run))
             return problem.assign(min((_without_redundant(problem, cover)[0] for cover in covers), key=len))
-    return problem.assign(_thinned(problem, start, run, effort))
+    return _thinned(problem, start, run, effort)
 
 
-def _thinned(problem: Problem, start: Ints, run: Run, effort: float) -> Ints:
+def _thinned(problem: Problem, start: Ints, run: Run, effort: float) -> Assignment:
     """A greedy cover without its redundant centres; then covers with fewer, for as long as the search finds them."""
     radius, n_fixed = problem.radius, len(problem.fixed)
     assert radius is not None
-    centers, sole = _without_redundant(problem, _greedy_cover(problem, problem.assign(start), run, effort))
+    first = _greedy_cover(problem, problem.assign(start), run, effort)
+    if run.budget.expired():
+        return first
+    centers, sole = _without_redundant(problem, first)
     search, share = CoverSearch(problem, run, len(centers), 1.5 * effort), _FIRST_STEP
     margin = _MARGIN * share if problem.points_are_candidates and len(problem.space) > _CROWDED * len(centers) else 0
     while len(centers) > n_fixed + 1 and not search.is_spent:
@@ -111,7 +116,7 @@ def _thinned(problem: Problem, start: Ints, run: Run, effort: float) -> Ints:
             if count == 1 and not margin:
                 break
             share, margin = share / 2.5, margin / 2.5 if count > 1 else 0
-    return centers
+    return first if np.array_equal(centers, first.centers) else problem.assign(centers)
 
 
 def _greedy_cover(problem: Problem, assignment: Assignment, run: Run, effort: float) -> Assignment:

@@ -1,20 +1,37 @@
 """The site that serves one cluster at least cost: exactly, or in linear time by sampling."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 import numpy as np
 
 from foci.arrays import Floats, Ints
+from foci.kernels.lists import grouped
 from foci.problem import Problem
+from foci.spaces.assignment import Assignment
+from foci.spaces.base import TooManyNeighbors
 from foci.spaces.listed import ListedSpace
 
 _BLOCK = 1 << 19  # distances held at once
 _WORTH_PRUNING = 2e6  # nanoseconds
 _FEW = 64
+_MOST_LISTED = 1 << 23
 _SLACK = 1e-6  # for rounding in a caller's function
 
 
-def sites_for_cluster(problem: Problem, members: Ints) -> Ints:
-    """Where a cluster's centre is sought: on its own points if those are the candidates, else on every candidate."""
-    return _own_sites(problem)[members] if _is_among_members(problem) else problem.sites
+def rival_sites(problem: Problem, assignment: Assignment) -> Callable[[int, Ints], Ints]:
+    """From a cluster and its members to where its centre is sought.
+
+    That is on its own points if those are the candidates. Else it is on every candidate that is nearer to some member.
+    """
+    if _is_among_members(problem):
+        return lambda _, members: _own_sites(problem)[members]
+    if len(assignment) >= _FEW // 4 and (near := assignment.anchors):
+        with suppress(TooManyNeighbors):
+            lists = problem.space.neighbors(problem.sites, assignment.distances, limit=_MOST_LISTED, near=near)
+            starts, sites, _ = grouped(near.labels[lists.points], lists.owners(), lists.distances, len(assignment))
+            return lambda cluster, _: problem.sites[np.unique(sites[starts[cluster] : starts[cluster + 1]])]
+    return lambda *_: problem.sites
 
 
 def _is_among_members(problem: Problem) -> bool:
@@ -82,7 +99,7 @@ def _contending_radii(problem: Problem, members: Ints, sites: Ints) -> Floats:
     left = np.arange(len(sites))
     while len(left):
         is_tried = np.zeros(len(left), bool)
-        is_tried[_least(bounds[left], 1 + np.count_nonzero(totals < np.inf) // 2)] = True
+        is_tried[_least(bounds[left], 1 + int(np.count_nonzero(totals < np.inf)) // 2)] = True
         tried, left = left[is_tried], left[~is_tried]
         block = space.distances(sites[tried], members).T.copy()
         totals[tried], deciding = block.max(axis=1), members[np.unique(block.argmax(axis=1))]
@@ -97,7 +114,7 @@ def sites_nearby(problem: Problem, members: Ints, distances: Floats) -> Ints:
     """Where the best centre is likely to be, judging by the members' `distances` to the present one."""
     if problem.points_are_candidates:
         return _own_sites(problem)[members[_least(distances, max(len(members) // 4, _FEW))]]
-    from_middle = problem.space.distances(problem.sites, members[distances.argmin(keepdims=True)])[0]
+    from_middle = problem.space.distances(problem.sites, members[[distances.argmin()]])[0]
     return problem.sites[_least(from_middle, max(len(problem.sites) // problem.k, _FEW))]
 
 

@@ -25,12 +25,14 @@ from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
 
-_SITES_A_CENTER = 40
-_CORE_A_CENTER = 3
-_STEPS = 80
+_SITES_A_CENTER = 28
+_CORE_A_CENTER, _LEAST_CORE = 3, 24
+_STEPS = 110
 _SWEEPS = 15
+_SWEPT_FOR_NOTHING = 2000  # points, beside the fixed cost of a round
 _MOST_LISTED = 1 << 24
-_FIRST_STEP, _LATER_STEP, _PRE, _GROW = 0.5, 0.2, 3, 0.35
+# In units of the spread between a point's nearest centre and its cap:
+_FIRST_STEP, _LATER_STEP, _HEADROOM = 0.3, 0.12, 0.35
 
 
 def priced_search(problem: Problem, start: Assignment, run: Run, effort: float) -> Assignment:
@@ -66,7 +68,7 @@ class _Search:
 
     def swap_with_a_sample(self) -> None:
         """Prices start from a solution, and settle much sooner from a fair one."""
-        if (centers := swap_among(self.problem, self.best, self._sample(_PRE * self.k))) is not None:
+        if (centers := swap_among(self.problem, self.best, self._sample(_CORE_A_CENTER * self.k))) is not None:
             self._keep(centers)
 
     def one_round(self) -> bool:
@@ -85,16 +87,17 @@ class _Search:
         if top.value >= goal:
             return False
 
-        places = np.lexsort((-lists.gains(top.prices), -usage))[: _CORE_A_CENTER * self.k]
+        places = np.lexsort((-lists.gains(top.prices), -usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
         self.core = sites[places]
         centers = np.concatenate([problem.fixed, self.core[self._rounded(near.subset(places), top.prices)]])
         start = problem.assign(centers, DEPTH)
         if not 0 < start.cost < 2 * best.cost:
             self._keep(centers)
             start = best
-        self._keep(annealed(problem, start, self.core, self._scaled(_SWEEPS, 1), _MOST_LISTED, self.rng))
+        sweeps = self._scaled(_SWEEPS + _SWEPT_FOR_NOTHING // len(problem.space), 1)
+        self._keep(annealed(problem, start, self.core, sweeps, _MOST_LISTED, self.rng))
 
-        room = 1 + _GROW * self.spread * np.where(top.prices > 0.97 * market.caps, 3, 1)
+        room = 1 + _HEADROOM * self.spread * np.where(top.prices > 0.97 * market.caps, 3, 1)
         self.market = _Market(top.prices, np.minimum(top.prices * room, self.ceilings), _LATER_STEP * self.spread)
         return top.value < (_least_bound_to_prove(self.best) if is_complete else np.inf)
 

@@ -7,7 +7,7 @@ import numpy as np
 from foci.arrays import Centers, Floats, Ints, Labels, members_of
 from foci.methods.base import Run
 from foci.methods.clusters import Clusters
-from foci.methods.medoids import contending_costs, shortlist, sites_for_cluster, sites_nearby
+from foci.methods.medoids import contending_costs, rival_sites, shortlist, sites_nearby
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.means import MeanAssignment, means_of
@@ -28,15 +28,12 @@ def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recent
         is_open = np.zeros(problem.space.n_sites, bool)
         is_open[centers] = True
         with run.budget.interruptible():
+            rivals = None if sample else rival_sites(problem, assignment)
             for cluster, members in enumerate(assignment.members()):
                 site = int(centers[cluster])
                 if cluster < len(problem.fixed) or not len(members) or np.array_equal(settled.get(site, ()), members):
                     continue
-                sites = (
-                    sites_nearby(problem, members, distances[members])
-                    if sample
-                    else sites_for_cluster(problem, members)
-                )
+                sites = rivals(cluster, members) if rivals else sites_nearby(problem, members, distances[members])
                 sites = sites[~is_open[sites]]
                 if sample and problem.objective.is_sum:
                     sites = shortlist(problem, members, sites, sample, run.rng)

@@ -55,7 +55,8 @@ def _by_samples(problem: Problem, start: Centers, run: Run, effort: float) -> As
 
 def _after_a_hearing(problem: Problem, small: Problem, centers: Centers, run: Run) -> Centers:
     """A small sample misjudges which groups deserve a centre, so medoids of finer groups are tried on more points."""
-    finer = seeded(replace(small, k=min(_FINALISTS_A_CENTER * problem.k, len(small.sites))), centers, run).centers
+    k = max(min(_FINALISTS_A_CENTER * problem.k, len(small.sites)), len(centers))
+    finer = seeded(replace(small, k=k), centers, run).centers
     larger = smaller(problem, centers, _JURY * len(small.space), run)
     groups = larger.assign(finer)
     finalists = recentering(larger, run, _JUDGES)(groups)

@@ -130,26 +130,33 @@ class Graph(ListedSpace):
         bounds, point_at = self._bounds(radii), np.full(self.n_sites, -1, np.int32)
         point_at[self.rows] = np.arange(len(self))
         sites, radii = np.array(sites, np.int64), np.array(radii, np.float64)
-        lock, listed = threading.Lock(), 0
+        lock, listed, own = threading.Lock(), 0, threading.local()
 
-        def search(part: slice) -> list[Neighbors]:
+        def search(sources: Ints) -> list[Neighbors]:
             nonlocal listed
-            sources, parts, room = sites[part], [], len(self) + min(len(sites[part]) * len(self), 1 << 20)
-            work = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
+            if not hasattr(own, "work"):  # as large as the graph, so each thread makes it once
+                room = len(self) + min(len(sites) * len(self), 1 << 20)
+                own.work = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
+                own.room = np.empty(room, np.int32), np.empty(room)
+            parts = []
             while len(sources):
                 checkpoint()
-                lists = Neighbors(np.zeros(len(sources) + 1, np.int64), np.empty(room, np.int32), np.empty(room))
-                done = search_within(self._incoming, sources, bounds, radii, point_at, *work, lists)
-                size, sources = int(lists.starts[done]), sources[done:]
-                parts.append(Neighbors(lists.starts[: done + 1], lists.points[:size], lists.distances[:size]))
+                starts, (points, distances) = np.zeros(len(sources) + 1, np.int64), own.room
+                lists = Neighbors(starts, points, distances)
+                done = search_within(self._incoming, sources, bounds, radii, point_at, *own.work, lists)
+                size, sources = int(starts[done]), sources[done:]
+                parts.append(Neighbors(starts[: done + 1].copy(), points[:size].copy(), distances[:size].copy()))
                 with lock:
                     listed += size
                 if limit is not None and listed > limit:
                     raise TooManyNeighbors
             return parts
 
-        shares = run_slices(search, len(sites), self.listing_work(len(near.centers) if near else 16))
-        return [lists for share in shares for lists in share]
+        # The first list tells how far a search goes.
+        first, rest = search(sites[:1]), sites[1:]
+        work = self.pair_work * (listed + 1) * self.n_sites / max(len(self), 1)
+        shares = run_slices(lambda part: search(rest[part]), len(rest), work, longest=4096)
+        return first + [lists for share in shares for lists in share]
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         nodes, places = np.unique(self.rows if rows is None else self.rows[rows], return_inverse=True)
@@ -167,8 +174,9 @@ class Graph(ListedSpace):
         return targets.neighbors(self.rows, np.full(len(sites), radius), limit=limit)
 
     def contracted(self, landmarks: Ints) -> tuple[Graph, Labels, Floats]:
-        """The graph in which every node has merged with its nearest landmark; and each point's landmark and distance."""
-        cells, offsets = (column[:, 0] for column in self._at(self._nodes).nearest_keys(landmarks, 1))
+        """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""
+        labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
+        cells, offsets = labels[:, 0], distances[:, 0]
         heads, (_, tails, lengths) = self._incoming.owners(), self._incoming
         crosses = (cells[tails] != cells[heads]) & (cells[heads] >= 0)
         heads, tails = heads[crosses], tails[crosses]

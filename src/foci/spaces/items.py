@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import repeat
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -58,24 +58,26 @@ class _Measure:
 
     def call(self, numbers: Ints, site: int) -> Floats:
         answers: list[Any] = []
+        distance, center = self.distance, self.items[site]
         while len(answers) < len(numbers):  # in stretches of a few milliseconds, to keep to the time limit
             checkpoint()
             items, began = self.items[numbers[len(answers) : len(answers) + self._calls_at_once]], time.monotonic()
             try:
-                answers.extend(map(self.distance, items, repeat(self.items[site])))
+                for item in items:
+                    answers.append(distance(item, center))
             except Exception as error:
                 error.add_note(f"while measuring {self._pair(numbers[len(answers)], site)}")
                 raise
             self._calls_at_once = (
                 int(min(len(items) * 0.02 / (time.monotonic() - began + 1e-5), 4 * self._calls_at_once, 1 << 16)) + 1
             )
-        if not all(hasattr(kind, "__float__") and not issubclass(kind, str) for kind in set(map(type, answers))):
-            at = next(
-                at for at, answer in enumerate(answers) if not hasattr(answer, "__float__") or isinstance(answer, str)
-            )
-            raise TypeError(
-                f"The function returned {answers[at]!r}, not a number, for {self._pair(numbers[at], site)}."
-            )
+        if not all(issubclass(kind, Real) for kind in set(map(type, answers))):
+            for at, answer in enumerate(answers):
+                if not hasattr(answer, "__float__") or isinstance(answer, str | np.complexfloating) or np.ndim(answer):
+                    raise TypeError(
+                        f"The function returned {reprlib.repr(answer)}, not a number, "
+                        f"for {self._pair(numbers[at], site)}."
+                    )
         values = np.fromiter(answers, np.float64, len(answers))
         if len(bad := np.flatnonzero(~(values >= -1e-12))):
             raise ValueError(
@@ -195,4 +197,8 @@ class Items(ListedSpace):
 
 
 def _read(rows: Any, distance: Callable[[Any, Any], float], is_metric: bool) -> Items:
-    return rows if isinstance(rows, Items) else Items(rows, distance, is_metric)
+    if not isinstance(rows, Items):
+        return Items(rows, distance, is_metric)
+    if rows._measure.distance != distance:
+        raise ValueError("These Items have another distance function than the clustered ones. Pass a plain list.")
+    return rows

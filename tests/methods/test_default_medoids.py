@@ -1,0 +1,146 @@
+"""The default for a sum of costs on sites: against brute force, against `Swap`, and by its recipes for large inputs."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
+
+import foci
+from foci.budget import Budget
+from foci.methods import auto, medoids, sampled_medoids
+from foci.methods.annealing import annealed
+from foci.methods.base import Run
+from foci.methods.priced_search import priced_search
+from foci.objectives import KCENTER, KMEANS, KMEDIAN
+from foci.problem import Problem
+from foci.spaces import graph
+from tests.enumeration import SPACES, can_improve, costs_of
+from tests.streets import streets
+
+NONE = np.empty(0, np.int64)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "tanimoto", "graph", "items", "gaps"])
+@pytest.mark.parametrize("objective", [KMEDIAN, KMEANS], ids=["kmedian", "kmeans"])
+def test_tiny_inputs_are_stable_and_nearly_always_optimal(name, objective):
+    excesses = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        space, table = SPACES[name](rng, 16)
+        weights, fixed, sites = rng.lognormal(size=len(table)), [15][: seed % 2], np.arange(16 - 3 * (seed % 3))
+        result = foci.cluster(
+            space, 4, objective.name, weights=weights, fixed=fixed or None, candidates=sites, seed=seed
+        )
+        centers = result.center_indices.tolist()
+        assert centers[: len(fixed)] == fixed and set(centers) <= {*sites, *fixed} and len(set(centers)) == 4
+        assert not can_improve(table, centers, sites, 1, objective, weights, len(fixed))
+        every = [[*fixed, *others] for others in combinations(sites, 4 - len(fixed))]
+        excesses.append(result.cost / costs_of(table, every, objective, weights).min() - 1)
+    assert min(excesses) > -1e-9 and np.count_nonzero(np.array(excesses) > 1e-9) <= 1
+
+
+def test_it_beats_swap_and_comes_near_its_own_bound():
+    points = np.random.default_rng(0).random((1200, 2))
+    result = foci.cluster(points, 80, "kmedian")
+    assert result.guarantee.factor == 5
+    assert result.cost < 0.997 * foci.cluster(points, 80, "kmedian", method=foci.Swap()).cost
+    assert result.certify().gap < 0.006
+
+
+def test_more_effort_costs_less():
+    points = np.random.default_rng(1).random((1500, 2))
+    low, high = (
+        sum(foci.cluster(points, 60, "kmedian", method=foci.Auto(effort), seed=seed).cost for seed in range(3))
+        for effort in (0.02, 6)
+    )
+    assert high < low
+
+
+def test_annealing_and_prices_never_return_worse_than_their_start():
+    rng = np.random.default_rng(2)
+    for seed in range(20):
+        table = np.where(rng.random((60, 30)) < 0.3, np.inf, rng.integers(0, 9, (60, 30)) * 10.0 ** rng.integers(9))
+        table[:, :2] = 1e12
+        problem = Problem(foci.Matrix(table), KMEDIAN, 6, rng.lognormal(size=60), np.arange(30), np.arange(seed % 2))
+        start = problem.assign(np.arange(6), 3)
+        cost, centers = start.cost, annealed(problem, start, problem.sites, 10, 1 << 20, rng)
+        assert len(set(centers)) == 6 and problem.weights @ table[:, centers].min(axis=1) < cost
+        again = priced_search(problem, problem.assign(centers, 3), Run(rng, Budget()), 1)
+        assert again.cost <= problem.assign(centers).cost and np.array_equal(again.centers[: seed % 2], problem.fixed)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(auto, "_PASS_WORK", 0)
+    monkeypatch.setattr(sampled_medoids, "_SUMMARY_WORK", 2e4)
+    monkeypatch.setattr(sampled_medoids, "_LANDMARKS_A_CENTER", 20)
+    monkeypatch.setattr(graph, "SMALL_GRAPH", 0)
+
+
+def large_space(kind):
+    if kind == "vectors":
+        return np.random.default_rng(3).random((2500, 2))
+    return foci.Graph(streets(50, kind == "directed"), directed=kind == "directed")
+
+
+@pytest.mark.parametrize("kind", ["vectors", "undirected", "directed"])
+@pytest.mark.parametrize("is_constrained", [False, True])
+def test_the_recipes_for_large_inputs_come_near_swap(as_if_large, kind, is_constrained):
+    space, rng = large_space(kind), np.random.default_rng(4)
+    given = {"weights": rng.integers(0, 4, 2500), "fixed": [7, 3], "candidates": np.arange(0, 2500, 3)}
+    given = given if is_constrained else {}
+    result, alone = (foci.cluster(space, 10, "kmedian", threads=threads, **given) for threads in (2, 1))
+    assert np.array_equal(result.center_indices, alone.center_indices) and result.guarantee is None
+    stable = foci.cluster(space, 10, "kmedian", method=foci.Swap(), **given)
+    assert result.cost < 1.03 * stable.cost
+    if is_constrained:
+        assert result.center_indices[:2].tolist() == [7, 3] and not (result.center_indices[2:] % 3).any()
+    warm = foci.cluster(space, 10, "kmedian", init=stable.center_indices, method=foci.Auto(0.05), **given)
+    assert warm.cost <= stable.cost * (1 + 1e-12)
+    assert len(set(foci.cluster(space, 10, "kmedian", time_limit=0, **given).center_indices)) == 10
+
+
+def test_many_items_need_few_calls():
+    points, calls = np.random.default_rng(5).random((6000, 2)), []
+
+    def distance(a, b):
+        calls.append(None)
+        return abs(a - b)
+
+    items = foci.Items((points @ [1, 1j]).tolist(), distance, is_metric=True)
+    result = foci.cluster(items, 8, method=foci.Auto(0.3))
+    assert len(calls) < 6000 * 6000 / 2 / 25
+    assert result.cost < 1.03 * foci.cluster(points, 8, "kmedian").cost
+
+
+@pytest.mark.parametrize("kind", ["items", "undirected", "directed"])
+@pytest.mark.parametrize("objective", [KMEDIAN, KMEANS, KCENTER], ids=["kmedian", "kmeans", "kcenter"])
+def test_a_pruned_medoid_is_the_exact_one(monkeypatch, kind, objective):
+    monkeypatch.setattr(medoids, "_WORTH_PRUNING", 0)
+    rng = np.random.default_rng(6)
+    if kind == "items":
+        points = rng.integers(0, 30, (400, 2))
+        space = foci.Items(points.tolist(), lambda a, b: abs(a[0] - b[0]) + abs(a[1] - b[1]), is_metric=True)
+        table = cdist(points, points, "cityblock")
+    else:
+        roads = streets(20, kind == "directed")
+        space, table = foci.Graph(roads, directed=kind == "directed"), dijkstra(roads, kind == "directed")
+    problem = Problem(space, objective, 1, rng.integers(1, 5, 400) * 1.0, np.arange(400), NONE)
+    for members in (np.arange(400), np.arange(30, 130), np.sort(rng.choice(400, 50, replace=False))):
+        exact = costs_of(table[members], np.arange(400)[:, None], objective, problem.weights[members])
+        found = medoids.contending_costs(problem, members, problem.sites)
+        assert found.argmin() == exact.argmin() and np.isfinite(found).sum() < 250
+        np.testing.assert_allclose(found[found < np.inf], exact[found < np.inf])
+
+
+@pytest.mark.parametrize("objective", ["kmedian", "kcenter"])
+def test_lloyd_on_many_separate_sites_ends_with_each_cluster_on_its_best(objective):
+    points, sites = np.random.default_rng(7).random((2, 600, 2))
+    result = foci.cluster(points, 30, objective, candidates=sites, method=foci.Lloyd())
+    table, total = cdist(points, sites), np.sum if objective == "kmedian" else np.max
+    is_shut = ~np.isin(np.arange(600), result.center_indices)
+    for cluster in np.unique(result.labels):
+        costs = total(table[result.labels == cluster], axis=0)
+        assert costs[result.center_indices[cluster]] <= costs[is_shut].min() * (1 + 1e-9)
