@@ -22,6 +22,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import foci
 from benchmarks import essay_peers, inputs, matrices
+from benchmarks.__main__ import install_peers
 from benchmarks.certificates import Optimum, textbook_model
 from benchmarks.ours import count_compiling
 from benchmarks.sides import ROOT, Call, Run, Side, Work
@@ -33,7 +34,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.essay", description=__doc__)
     parser.add_argument("filters", nargs="*", help="run the rows whose names contain any of these (default: all)")
     parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the public data's folder")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="made by python -m benchmarks")
+    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     parser.add_argument("--seeds", type=int, default=3, help="seeds for each side that has them (default: 3)")
     parser.add_argument("--cap", type=float, default=300, help="seconds for each run of HiGHS (default: 300)")
     parser.add_argument("--log", type=Path, help="append each row's figures to this file, and skip the rows it has")
@@ -75,8 +76,9 @@ def all_rows(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], Re
         yield f"minsum/{name}", row(points(name, 20_000), 20, "minsum", {})
     yield "minsum/tiny", tiny_minsum
     for name, n, k in ("pendigit", 11_000, 10), ("skin", 50_000, 20), ("blobs", 50_000, 50):
+        peers = essay_peers.pyclustering_medians, essay_peers.plain_medians
         free = {"metric": "manhattan", "candidates": "free"}
-        yield f"medians/{name}", row(points(name, n), k, "kmedian", free, essay_peers.pyclustering_medians)
+        yield f"medians/{name}", row(points(name, n), k, "kmedian", free, *peers)
     for name in ("normal", "lognormal"):
         draw = partial(getattr(np.random.default_rng(0), name), size=(1_000_000, 1))
         yield (
@@ -109,7 +111,8 @@ def compare(work: Work, given: dict[str, Any], peers: tuple[Any, ...], options: 
     seconds, cost = median(run.seconds), fmean(cost_of(work, answer) for answer in run.answers)
     record = {"seconds": seconds, "megabytes": run.peak_bytes // 10**6, "cost": cost}
     for peer in peers:
-        seeds = options.seeds if peer is essay_peers.pyclustering_medians else 1
+        install_peers(options.peers)
+        seeds = options.seeds if work.objective == "kmedian" else 1  # the others are not random
         run = Side(peer.__name__, peer).measure(work, seeds, options.peers.absolute() / "bin/python")
         record[f"{peer.__name__}_seconds"], record[f"{peer.__name__}_ratio"] = (t := median(run.seconds)), t / seconds
         record[f"{peer.__name__}_cost_ratio"] = cost / fmean(cost_of(work, answer) for answer in run.answers)

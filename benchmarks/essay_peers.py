@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from benchmarks.sides import Call, Run, Work
 
@@ -14,18 +15,42 @@ def complete_linkage(work: Work, run: Run) -> Call:
 
 
 def pyclustering_medians(work: Work, run: Run) -> Call:
-    """Its C++ core. Its own seeding fails on NumPy 2, so it is given scikit-learn's greedy k-means++, untimed."""
+    """Its C++ core, from scikit-learn's greedy k-means++, which is not timed.
+
+    In 0.10.1.2 the core's centres are not the medians of its clusters, so `plain_medians` is the yardstick for cost.
+    """
     from pyclustering.cluster.kmedians import kmedians
     from pyclustering.utils.metric import distance_metric, type_metric
-    from sklearn.cluster import kmeans_plusplus
 
-    starts = [kmeans_plusplus(work.data, work.k, random_state=seed)[0] for seed in range(5)]
+    starts = _starts(work)
 
     def call(seed: int) -> np.ndarray:
         model = kmedians(work.data, starts[seed % 5], ccore=True, metric=distance_metric(type_metric.MANHATTAN))
         return np.array(model.process().get_medians())
 
     return call
+
+
+def plain_medians(work: Work, run: Run) -> Call:
+    """The iteration of pyclustering's much slower Python path, in NumPy, from the same starts."""
+    starts = _starts(work)
+
+    def call(seed: int) -> np.ndarray:
+        centers = starts[seed % 5]
+        for _ in range(100):
+            labels, before = cdist(work.data, centers, "cityblock").argmin(axis=1), centers
+            centers = np.array([np.median(work.data[labels == label], axis=0) for label in np.unique(labels)])
+            if np.array_equal(centers, before):
+                break
+        return centers
+
+    return call
+
+
+def _starts(work: Work) -> list[np.ndarray]:
+    from sklearn.cluster import kmeans_plusplus
+
+    return [kmeans_plusplus(work.data, work.k, random_state=seed)[0] for seed in range(5)]
 
 
 def ckmeans(work: Work, run: Run) -> Call:
