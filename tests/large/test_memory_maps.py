@@ -92,9 +92,11 @@ def test_lloyd_takes_the_steps_that_it_takes_in_memory(mapped, method, metric):
 
 
 def test_refining_reaches_the_true_means(mapped):
-    result = foci.cluster(mapped(X + 1e9), 6)
-    means = [X[result.labels == cluster].mean(axis=0) for cluster in range(6)]
-    np.testing.assert_allclose(result.centers - 1e9, means, atol=1e-3)
+    """The groups lie far apart, so no row changes cluster; and far from 0, where plain sums lose digits."""
+    rows = X + 1000 * (np.arange(6000) % 3)[:, None]
+    result = foci.cluster(mapped(rows + 1e9), 3)
+    means = [rows[result.labels == cluster].mean(axis=0) for cluster in range(3)]
+    np.testing.assert_allclose(result.centers - 1e9, means, rtol=0, atol=1e-6)
 
 
 def test_refining_finds_the_best_row_of_all(mapped):
@@ -130,6 +132,7 @@ def test_threads_do_not_change_the_answer(mapped):
     one, three = (foci.cluster(mapped(X), 9, threads=threads) for threads in (1, 3))
     np.testing.assert_array_equal(one.centers, three.centers)
     assert "6,000 points" in repr(one)
+    assert "radius" in one._repr_html_()
 
 
 def test_merging_keeps_the_order_at_every_depth():
@@ -176,6 +179,8 @@ def test_what_needs_all_rows_is_refused(mapped, tmp_path):
     for call in (
         result.certify,
         result.profile,
+        lambda: foci.plot.clusters(result),
+        lambda: foci.theory.hull_angle(data),
         lambda: result.transform(data),
         lambda: foci.evaluate(data, centers=result.centers),
         lambda: foci.sweep(foci.Vectors(data), [2, 3]),

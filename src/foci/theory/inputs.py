@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array, Floats
+from foci.spaces.large import refuse_large
 from foci.spaces.numbers import is_sparse
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Vectors
@@ -12,6 +13,7 @@ from foci.spaces.vectors import Vectors
 
 def euclidean_space(data: Any) -> RowSpace:
     """The space of an array, a data frame or a sparse matrix, or a `Vectors` or `Bits` as it is."""
+    refuse_large(data)
     space = data if isinstance(data, RowSpace) else Vectors(data)
     if space.metric != "euclidean":
         raise ValueError(f"Means and angles are Euclidean, but this data is under the {space.metric} distance.")

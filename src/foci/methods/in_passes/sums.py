@@ -23,7 +23,7 @@ from foci.spaces.partitioned.space import Block, Reader
 from foci.spaces.rows import RowSpace
 
 _MOVES = 3  # on all rows, for an effort of 1
-_WORTH_A_PASS = 1e-3  # the share of the cost that a move must have saved for another to follow
+_WORTH_A_PASS = 1e-3  # the share of the cost that a move must be expected to save
 
 
 def search_and_refine(problem: LargeProblem, start: Array, run: Run, effort: float) -> Outcome:
@@ -45,7 +45,7 @@ def lloyd(problem: LargeProblem, start: Floats, run: Run, method: Lloyd) -> Outc
     if len(start) < problem.k:
         summary = _summary(problem, run, 1)
         few = problem.on_sample(summary, problem.fixed, summary.scores)
-        start = seeded(few, start, run).centers
+        start = seeded(few, start[: few.k], run).centers
     assignment = MergedAssignment(problem, start, run)
     return assignment.outcome(_iterate(assignment, method.max_iter, method.tol))
 
@@ -64,7 +64,7 @@ class MergedAssignment(Assignment):
     """The blocks' assignments, of which only their merged tally is kept. Each move is a pass."""
 
     least_gain: float | None = None
-    """If set, a move is little when it saves less than this share of the cost."""
+    """If set, a move is little when it, or the next, saves less than this share of the cost."""
 
     def __init__(self, problem: LargeProblem, centers: Array, run: Run) -> None:
         self.problem, self.run, self._gain, self._shift = problem, run, math.inf, math.inf
@@ -93,8 +93,14 @@ class MergedAssignment(Assignment):
 
     def moved_little(self, tol: float) -> bool:
         if self.least_gain is not None:
-            return self._gain <= self.least_gain * self.cost
+            return min(self._gain, self._promise()) <= self.least_gain * self.cost
         return self._shift <= tol * self._variance()
+
+    def _promise(self) -> float:
+        """For free k-means, what the next move would save if no row changed its cluster. That needs no pass."""
+        if not self.problem.is_free or self.problem.objective.power != 2:
+            return math.inf
+        return float(np.sum(self.tally.offsets * (self._averages() - self.centers)))
 
     def _variance(self) -> float:
         """The data's variance, averaged over its columns, from how the clusters lie around their centres."""
