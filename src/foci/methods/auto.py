@@ -19,6 +19,8 @@ from foci.problem import Problem
 from foci.settings import check_amount
 from foci.theory.guarantees import Evidence
 
+MOST_EFFORT = 100_000
+
 _PASS_WORK = 1e9  # nanoseconds that one pass over all candidates may take
 _FEW_SITES_A_CENTER = 12  # with no more, a pass takes about as long as seeding does
 
@@ -31,10 +33,11 @@ class Auto(Method):
 
     def __post_init__(self) -> None:
         check_amount("effort", self.effort, may_be_zero=False)
+        object.__setattr__(self, "effort", min(self.effort, MOST_EFFORT))  # schedules are sized by it
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
         if is_on_a_line(problem):
-            return solve_on_a_line(problem, run)
+            return solve_on_a_line(problem, start, run)
         if problem.is_free and problem.objective.name == "kmedian":
             return free_medians(problem, start, run, self.effort)
         if problem.is_free and problem.objective.name == "kcenter":
@@ -57,10 +60,14 @@ class Auto(Method):
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
         problem = replace(problem, space=problem.space.for_swaps())
         assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
-        # More search costs a small input little, and a large one little beside the pass.
-        rows = len(problem.space)
-        effort = self.effort * min(max(rows / 3000, 1200 / rows) ** 2, 3)
-        assignment = priced_search(problem, assignment, run, effort)
+        assignment = priced_search(problem, assignment, run, self.effort * _search_share(problem))
         fill(problem, assignment, run)
         assignment = stabilize(problem, assignment, 1, run)
         return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else 1))
+
+
+def _search_share(problem: Problem) -> float:
+    """More search costs a small input little, and a large one little beside the pass, unless its distances are dear."""
+    space = problem.space
+    most = 3 if space.measures_by_search else min(max(3 / space.pair_work**2, 0.3), 3)
+    return max(min((len(space) / 3000) ** 2, most), min((1200 / len(space)) ** 2, 3))
