@@ -143,3 +143,13 @@ def test_files_that_are_not_whole_results(tmp_path):
         storage.write(path, stored._replace(arrays={**stored.arrays, **arrays}))
         with pytest.raises(ValueError, match="do not fit"):
             foci.load(path)
+
+
+@pytest.mark.parametrize("objective", ["kmedian", "minsum"])
+def test_reordered_data_is_not_taken_for_the_clustered_data(objective, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "b"])
+    foci.cluster(frame, 3, objective).save(tmp_path / "result")
+    loaded = foci.load(tmp_path / "result")
+    assert len(loaded.profile(data=frame)["cluster"])
+    with pytest.raises(ValueError, match="same order"):
+        loaded.profile(data=frame[::-1])

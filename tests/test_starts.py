@@ -178,3 +178,9 @@ def test_fixed_directions_are_recognised_when_given_back(form):
         result = foci.cluster(X, 2, **options)
         assert foci.evaluate(X, centers=result.centers, **options).k == 2
         assert foci.cluster(X, 2, init=result.centers, **options).cost <= result.cost * (1 + 1e-12)
+
+
+def test_a_time_limit_never_loses_a_better_start():
+    X = np.random.default_rng(0).lognormal(0, 2, 2000)
+    best = foci.cluster(X, 8)
+    assert foci.cluster(X, 8, init=best.centers, time_limit=0).cost <= best.cost * (1 + 1e-12)

@@ -25,7 +25,7 @@ from foci.problem import Problem
 from foci.result import Result
 from foci.spaces.base import Space
 from foci.spaces.names import listing
-from foci.spaces.pairs import Moments, blocks, is_by_means, loads, own_loads, total_cost
+from foci.spaces.pairs import Moments, blocks, cost_of_labels, is_by_means, loads, own_loads, total_cost
 from foci.theory.guarantees import Guarantee, guarantee_for, strongest
 
 MOST_WORK = 1e12
@@ -57,6 +57,11 @@ class PairwiseResult(Result):
     @property
     def _parts_in_words(self) -> str:
         return f"in {self.k:,} cluster{'s' * (self.k != 1)}"
+
+    def _was_clustered(self, space: Space) -> bool:
+        rows = np.flatnonzero(self._all_weights)
+        cost = cost_of_labels(space.take(rows), self._objective, self._all_weights[rows], self.labels[rows])
+        return bool(np.isclose(cost, self.cost, rtol=1e-6, atol=0))
 
     def table(self) -> dict[Any, Array]:
         """Columns with one row for each cluster: cluster, rows, weight and cost."""

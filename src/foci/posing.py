@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -101,6 +101,7 @@ def pose(
     if objective is None:
         objective = "kcenter" if radius is not None else default_objective(space)
     goal, all_weights = objective_named(objective, space.metric), checked_weights(weights, len(space))
+    _refuse_reordered(weights, data)
     rows = None if weights is None or all_weights.all() else np.flatnonzero(all_weights)
 
     is_auto = candidates is None or (isinstance(candidates, str) and candidates == "auto")
@@ -160,6 +161,18 @@ def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
     if sites is None and k > n_rows + n_fixed:
         raise ValueError(f"k is {k}, but the data has only {n_rows:,} rows.")
     return k
+
+
+def _refuse_reordered(weights: Any, data: Any) -> None:
+    """Weights go by position, which is not what a pandas user expects of a series with the data's index shuffled."""
+    own, other = (getattr(table, "index", None) for table in (data, weights))
+    if hasattr(own, "equals") and hasattr(other, "equals"):
+        ours, theirs = cast(Any, own), cast(Any, other)
+        if not ours.equals(theirs) and ours.is_unique and ours.isin(theirs).all():
+            raise ValueError(
+                "`weights` has the data's index in another order. "
+                "Pass weights.loc[data.index] to match by index, or weights.to_numpy() to match by position."
+            )
 
 
 def checked_weights(weights: Any, n_rows: int) -> Floats:

@@ -61,6 +61,8 @@ def _names(form: Form, columns: Ints) -> dict[str, Array]:
     if not form.categories:
         return {"column": columns if form.columns is None else as_names(form.columns)[columns]}
     names, levels = zip(*((name, level) for name, levels, _ in form.level_spans() for level in levels), strict=True)
+    if len(set(map(type, levels))) > 1:  # a column of a Polars frame has one type
+        levels = tuple(map(str, levels))
     return {"column": as_names(names)[columns], "level": as_names(levels)[columns]}
 
 

@@ -160,7 +160,15 @@ class Result:
 
         if data is None and self._posed is not None:
             return self._posed.data
-        return space_again(self._statement, self._read_again(data))
+        space = space_again(self._statement, self._read_again(data))
+        if not self._was_clustered(space):
+            raise ValueError("This is not the data that was clustered. Give the same rows, in the same order.")
+        return space
+
+    def _was_clustered(self, space: Space) -> bool:
+        rows = np.unique(np.linspace(0, len(space) - 1, 64).astype(np.int64))
+        found = space.distances(self._solution, rows)[np.arange(len(rows)), self.labels[rows]]
+        return bool(np.allclose(found, self.distances[rows], rtol=1e-6, atol=0))
 
     def _read_again(self, data: Any) -> Any:
         if data is None:

@@ -1,5 +1,6 @@
 import json
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +103,12 @@ def test_refusals(frame, tmp_path):
         assert message in run(arguments, code=2)
     frame[["x"]].to_parquet("a[1]/stray.parquet")
     assert "stray.parquet has other columns" in run("a[1] -k 3", code=2)
+
+
+def test_the_index_that_dask_writes_is_no_feature(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 2)), columns=["a", "b"])
+    dd.from_pandas(frame, 3).to_parquet(tmp_path / "parts")
+    arguments = ["cluster", str(tmp_path / "parts"), "-k", "1"]
+    cost = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["cost"]
+    assert cost == pytest.approx(frame.var(ddof=0).sum() * 90)
+    assert CliRunner().invoke(app, [*arguments, "--out", str(tmp_path / "parts/out.parquet")]).exit_code == 2

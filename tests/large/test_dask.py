@@ -114,3 +114,8 @@ def test_killing_a_worker_in_mid_run_changes_nothing(scheduler, tmp_path):
         assert int((tmp_path / "killed").read_text()) in before - set(client.run(os.getpid).values())
     assert result.cost == undisturbed.cost
     np.testing.assert_array_equal(result.centers, undisturbed.centers)
+
+
+def test_a_cover_is_finished_whatever_the_time():
+    rows = da.from_array(np.random.default_rng(0).normal(size=(400, 3)), 100)
+    assert foci.cluster(rows, radius=1, time_limit=0).cost <= 1

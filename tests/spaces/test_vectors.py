@@ -137,3 +137,9 @@ def test_empty_columns_change_no_free_center(objective, metric):
     wide = csr_array((narrow.data, narrow.indices * 9000, narrow.indptr), shape=(60, 40_000))
     first, second = (foci.cluster(X, 2, objective, metric=metric, candidates="free") for X in (narrow, wide))
     assert second.cost == pytest.approx(first.cost)
+
+
+def test_weights_with_the_frames_index_in_another_order_are_refused():
+    frame = pd.DataFrame({"x": PAIRS, "y": PAIRS}, index=list("abcd"))
+    with pytest.raises(ValueError, match="another order"):
+        foci.cluster(frame, 2, weights=frame["x"][::-1])

@@ -47,7 +47,7 @@ class Certificate:
         percent = Context(3, ROUND_CEILING).create_decimal(f"{100 * self.gap:.12g}")
         if self.problem.is_cover:
             radius = "no smaller radius" if self.gap <= OPTIMAL_GAP else f"a radius at most {percent:f}% smaller"
-            return f"this many centres can reach {radius}; whether fewer could cover is not proved"
+            return f"this many centres can reach {radius}; this bound says nothing of covers with fewer"
         return f"no clustering is more than {percent:f}% cheaper"
 
     def __repr__(self) -> str:

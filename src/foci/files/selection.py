@@ -20,7 +20,7 @@ from foci.files.wording import counted, listed, quoted
 SAMPLE_ROWS = 200
 
 IDENTIFIER = re.compile(
-    r"(.*_)?(id|uuid|key|index|idx)|id_.*|name|#|row(_?(number|name|no))?|no_?|unnamed:_0|_index_.*"
+    r"(.*_)?(id|uuid|key|index|idx)|id_.*|name|#|row(_?(number|name|no))?|no_?|unnamed:_0|_index_.*|_null_dask_index_"
 )
 RUN_ON_IDENTIFIER = re.compile(r".*(?<!ac)(?<!pa)(?<!lip)(?<!hum)(?<!u)(?<!sol)(?<!val)(?<!gr)(?<!o)(?<!b)id")
 LATITUDE = re.compile(r"(.*_)?(lat|latitude)([_(].*)?")

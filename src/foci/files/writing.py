@@ -28,6 +28,8 @@ def check_outputs(outputs: dict[str, Path], inputs: Sequence[Path]) -> None:
         target = path.resolve()
         if target.exists() and any(os.path.samestat(target.stat(), status) for status in read):
             raise ValueError(f"{option} {path} would overwrite an input. Choose another name.")
+        if not target.exists() and any(source.resolve() in target.parents for source in inputs):
+            raise ValueError(f"{option} {path} is inside the input folder, and would be read as data. Put it outside.")
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise ValueError(f"{option} {path} exists and is not a file that can be replaced. Choose another name.")
         if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):

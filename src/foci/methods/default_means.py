@@ -42,7 +42,6 @@ class _Found(NamedTuple):
 def default_means(problem: Problem, start: Floats, run: Run, effort: float) -> Solution:
     if problem.k in (1, len(problem.fixed)):
         return Solution(_by_lloyd(problem, start, run), "done")
-    effort = min(effort, 1e15)  # already more than any machine can finish, and its powers stay finite
     found = _searched(problem, start, run, effort)
     assignment = _filled(problem, found.centers, run)
     is_rearranged = found.may_lack_clusters and split_and_merge(problem, assignment, run)

@@ -156,7 +156,7 @@ def _limits(problem: Problem) -> str:
 
 def _proved(problem: Problem, start: Centers, run: Run, eps: float) -> Solution:
     if is_on_a_line(problem):
-        return solve_on_a_line(problem, run)
+        return solve_on_a_line(problem, start, run)
     found = Auto(1 if problem.objective.is_sum else 0.1).solve(problem, start, run)
     best, budget = Incumbent(problem, found.assignment, eps), run.budget
     if guarantee := guarantee_for(problem, found.evidence):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Floats, Ints
+from foci.arrays import Centers, Floats, Ints
 from foci.budget import Budget
 from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, describe_runs, extend_paths
 from foci.kernels.pool import even_slices
@@ -32,7 +32,7 @@ def is_on_a_line(problem: Problem) -> bool:
     return not len(problem.fixed) and problem.points_are_candidates and len(problem.sites) == len(space)
 
 
-def solve_on_a_line(problem: Problem, run: Run) -> Solution:
+def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
     own = problem.space.own_sites
     assert own is not None
     column = problem.space.coordinates(own)[:, 0]
@@ -55,6 +55,9 @@ def solve_on_a_line(problem: Problem, run: Run) -> Solution:
         return Solution(assignment, "optimal")
     fill(problem, assignment, run)
     best = Incumbent(problem, assignment)
+    if len(start) and run.budget.cut_short:
+        fill(problem, given := problem.assign(start), run)
+        best.keep(given)
     best.prove(lower, "dynamic programming on a line")
     return best.solution()
 

@@ -27,8 +27,8 @@ def farthest_first(problem: LargeProblem, run: Run) -> Outcome:
         tally = _with_farthest(problem, centers, quota)
         if tally.picked is None or tally.radii.max() <= (problem.radius or 0):
             return Outcome(centers, tally, evidence=Evidence(farthest_first=True))
-        if run.budget.expired():
-            return Outcome(centers, tally) if problem.radius is not None else filled(problem, centers, run)
+        if problem.radius is None and run.budget.expired():  # part of a cover answers nothing
+            return filled(problem, centers, run)
         least = max(np.nextafter(max(tally.picked.best_left_out, 0), 0), problem.radius or 0)
         centers = _extended(problem, centers, tally.picked, least, quota)
     return Outcome(centers, problem.tally(centers), evidence=Evidence(farthest_first=True))
