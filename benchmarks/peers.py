@@ -72,15 +72,15 @@ def superkmeans_default(work: Work, run: Run) -> Call:
     return lambda seed: SuperKMeans(work.k, work.data.shape[1], seed=seed).train(work.data)
 
 
-def kmeans_estimator(work: Work, run: Run, module: str, estimator: str) -> Call:
-    """A class like scikit-learn's `KMeans`, and built on it, at its defaults."""
+def kmeans_estimator(work: Work, run: Run, module: str, estimator: str, **settings: int) -> Call:
+    """A class like scikit-learn's `KMeans`, and built on it, at its defaults but for `settings`."""
     from sklearn.cluster import KMeans
 
     controller = ThreadpoolController()
 
     def fit(kind: type, data: np.ndarray, limits: dict[str, int] | None, seed: int = 0) -> np.ndarray:
         with controller.limit(limits=limits):
-            return kind(n_clusters=work.k, random_state=seed).fit(data).cluster_centers_
+            return kind(n_clusters=work.k, random_state=seed, **settings).fit(data).cluster_centers_
 
     few, chosen = sample(work.data, 20_000), getattr(import_module(module), estimator)
     limits = run.fastest(_THREADS, lambda limits: fit(KMeans, few, limits))

@@ -57,7 +57,7 @@ class Swap(Method):
             centers = reaching_all(problem, first.assignment, run).centers
             assignment = problem.assign(bottleneck_swaps(problem, centers, self.p, run.budget))
             fill(problem, assignment, run)
-            return Solution(assignment, "stable", first.evidence)
+            return Solution(assignment, "stable", Evidence() if run.budget.cut_short else first.evidence)
         problem = replace(problem, space=problem.space.for_swaps())
         assignment = reaching_all(problem, seeded(problem, start, run, 1 if problem.is_free else DEPTH), run)
         assignment = stabilize(problem, assignment, self.p, run)
