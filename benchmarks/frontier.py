@@ -48,7 +48,7 @@ def main() -> None:
         own = [measured(Side("foci", ours.cluster, {"effort": e}), work, Path(sys.executable)) for e in EFFORTS]
         others = [measured(side, work, options.peers.absolute() / "bin/python") for side in RIVALS]
         times, costs = np.array(own + others).T
-        excess, names = costs / costs.min() - 1, [f"effort {e}" if e != 1 else "foci's default" for e in EFFORTS]
+        excess, names = costs / costs.min() - 1, [f"effort {e}" if e != 1 else "foci" for e in EFFORTS]
         axes.plot(times[: len(own)], excess[: len(own)], "o-", color="tab:blue")
         axes.plot(times[len(own) :], excess[len(own) :], "s", color="dimgray")
         for at, label in enumerate(names + [side.name for side in RIVALS]):

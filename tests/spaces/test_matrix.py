@@ -101,3 +101,15 @@ def test_the_copy_by_columns_holds_the_same_distances(shape):
     sites, copy = np.arange(space.n_sites), space.for_swaps()
     assert copy is not space
     np.testing.assert_array_equal(copy.distances(sites), space.distances(sites))
+
+
+@pytest.mark.parametrize("method", [foci.Auto(), foci.Swap()], ids=repr)
+def test_a_matrix_that_only_looks_symmetric_is_solved_as_it_is(method):
+    table = squareform(pdist(np.random.default_rng(0).normal(size=(500, 2))))
+    table[1:300, 1] = 0  # far from symmetric, in a column that the sample misses
+    space = foci.Matrix(table)
+    assert space.for_swaps().is_approximate
+    result = foci.cluster(space, 4, method=method)
+    assert 1 in result.center_indices
+    np.testing.assert_array_equal(result.distances, table[:, result.center_indices].min(axis=1))
+    assert foci.theory.is_stable(space, result.center_indices, np.arange(500), 1, "kmedian")

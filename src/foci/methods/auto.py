@@ -13,11 +13,10 @@ from foci.methods.line import is_on_a_line, solve_on_a_line
 from foci.methods.median_search import free_medians
 from foci.methods.priced_search import priced_search
 from foci.methods.sampled_medoids import sampled_medoids
-from foci.methods.seeding import fill, seeded
-from foci.methods.swap import DEPTH, stabilize
+from foci.methods.swap import stable_solution
 from foci.problem import Problem
 from foci.settings import check_amount
-from foci.theory.guarantees import Evidence
+from foci.spaces.assignment import Assignment
 
 MOST_EFFORT = 100_000
 
@@ -58,12 +57,11 @@ class Auto(Method):
         pass_work = len(problem.sites) * problem.space.listing_work(problem.k)
         if pass_work > _PASS_WORK * self.effort and len(problem.sites) > _FEW_SITES_A_CENTER * problem.k:
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
-        problem = replace(problem, space=problem.space.for_swaps())
-        assignment = reaching_all(problem, seeded(problem, start, run, DEPTH), run)
-        assignment = priced_search(problem, assignment, run, self.effort * _search_share(problem))
-        fill(problem, assignment, run)
-        assignment = stabilize(problem, assignment, 1, run)
-        return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else 1))
+
+        def improve(quick: Problem, assignment: Assignment) -> Assignment:
+            return priced_search(quick, assignment, run, self.effort * _search_share(quick))
+
+        return stable_solution(problem, start, 1, run, improve)
 
 
 def _search_share(problem: Problem) -> float:

@@ -5,7 +5,7 @@ factor that this earns. For p = 1 each site is scored against all removals at on
 centres (Whitaker, 1983). A pass takes O(n) distances for each candidate, fewer under a metric; memory is O(n).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ from foci.arrays import Centers, Floats, Ints
 from foci.methods.ball_search import stable_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.bottleneck_swap import bottleneck_swaps
-from foci.methods.feasibility import reaching_all
+from foci.methods.feasibility import Unreachable, reaching_all
 from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import iterate
 from foci.methods.multiswap import improving_swap, refuse_if_hopeless
@@ -27,6 +27,8 @@ from foci.spaces.assignment import LEAST_GAIN, Assignment
 from foci.spaces.base import TooManyNeighbors
 from foci.spaces.candidate_lists import MOST_KEPT, CandidateLists
 from foci.theory.guarantees import Evidence
+
+Improve = Callable[[Problem, Assignment], Assignment]
 
 DEPTH = 3
 """Each point knows a third centre, so that several swaps near it can be made from one set of lists."""
@@ -58,15 +60,34 @@ class Swap(Method):
             assignment = problem.assign(bottleneck_swaps(problem, centers, self.p, run.budget))
             fill(problem, assignment, run)
             return Solution(assignment, "stable", Evidence() if run.budget.cut_short else first.evidence)
-        problem = replace(problem, space=problem.space.for_swaps())
-        assignment = reaching_all(problem, seeded(problem, start, run, 1 if problem.is_free else DEPTH), run)
-        assignment = stabilize(problem, assignment, self.p, run)
-        return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else self.p))
+        return stable_solution(problem, start, self.p, run)
 
 
-def stabilize(problem: Problem, assignment: Assignment, p: int, run: Run) -> Assignment:
+def stable_solution(problem: Problem, start: Centers, p: int, run: Run, improve: Improve | None = None) -> Solution:
+    """Seed, `improve` if there is a better way to begin, and swap until p-stable."""
+    quick, depth = replace(problem, space=problem.space.for_swaps()), 1 if problem.is_free else DEPTH
+    try:
+        assignment = reaching_all(quick, seeded(quick, start, run, depth), run)
+    except Unreachable:
+        if not quick.space.is_approximate:
+            raise
+        quick, assignment = problem, reaching_all(problem, seeded(problem, start, run, depth), run)
+    if improve:
+        fill(quick, assignment := improve(quick, assignment), run)
+    if quick.space.is_approximate:
+        assignment = problem.assign(stabilize(quick, assignment, 1, run).centers, depth)
+        fill(problem, assignment, run)
+        if len(start) == problem.k and (given := problem.assign(start, depth)).cost < assignment.cost:
+            assignment = given
+        assignment = stabilize(problem, reaching_all(problem, assignment, run), p, run, is_nearly_stable=True)
+    else:
+        assignment = stabilize(quick, assignment, p, run)
+    return Solution(assignment, "stable", Evidence(stable=0 if run.budget.cut_short else p))
+
+
+def stabilize(problem: Problem, assignment: Assignment, p: int, run: Run, is_nearly_stable: bool = False) -> Assignment:
     """Swap until the centres are p-stable, or time is up."""
-    search, recenters, cost = SingleSwaps(problem, run), problem.is_free, np.inf
+    search, recenters, cost = SingleSwaps(problem, run, is_nearly_stable), problem.is_free, np.inf
     while not run.budget.cut_short:
         if recenters:
             swapped, before = assignment.centers, cost
@@ -90,7 +111,7 @@ class SingleSwaps:
     The best of a batch stay on a shortlist, which is scored again until it has nothing left to give.
     """
 
-    def __init__(self, problem: Problem, run: Run) -> None:
+    def __init__(self, problem: Problem, run: Run, is_nearly_stable: bool) -> None:
         self._problem, self._run = problem, run
         self._order, self._position = run.rng.permutation(problem.sites), 0
         self._batch_size, self._shortlist = max(512, 16 * problem.k), self._order[:0]
@@ -103,6 +124,8 @@ class SingleSwaps:
         self._scouting_rounds = 0
         if is_dear and len(problem.space) >= 100 * problem.k and len(self._order) > 4 * self._batch_size:
             self._scouting_rounds, self._position, self._batch_size = 3, len(self._order), len(self._order)
+        if is_nearly_stable:  # one whole pass will most likely end it
+            self._scouting_rounds, self._batch_size, self._keeps_lists = 0, len(self._order), False
 
     def improve(self, assignment: Assignment) -> Centers | None:
         """Better centres; or None, if no single swap helps or time is up."""

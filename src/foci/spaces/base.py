@@ -57,6 +57,8 @@ class Space(ABC):
     curve = Curve()
     pair_work: float
     """Rough nanoseconds for one distance in a large block. Recipes size their steps by it."""
+    is_approximate = False
+    """Whether `for_swaps` gave distances that are only nearly the true ones, on which a search must still end."""
     measures_by_search = False
     """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
 

@@ -29,27 +29,40 @@ class ClusterSums:
         shape = len(self._blocks), k
         self._totals = Totals(np.zeros((*shape, width)), np.zeros(shape), np.zeros(shape, np.int64))
         self._counted, self._peak, self.n_moved = np.full(len(space), -1, np.int32), np.zeros(k), len(space)
+        self._moves_ahead: list[int] = []
         self.follow(labels)
         self.is_fresh = True
 
+    @property
+    def stride(self) -> int | None:
+        """The rows in a block, if there are blocks enough for `follow_rows` to keep every thread busy."""
+        return self._blocks[0].stop if len(self._blocks) > 1 and len(self._blocks) >= thread_count() else None
+
+    def follow_rows(self, labels: Labels, rows: slice) -> None:
+        """Take in whole blocks ahead of `follow`, while they are in this thread's cache. All must be, or none."""
+        size = self._blocks[0].stop
+        moved = self._transfer(labels, slice(rows.start // size, -(-rows.stop // size)), slice(0, len(self._peak)))
+        self._counted[rows] = labels[rows]
+        self._moves_ahead.append(moved)
+
+    def _transfer(self, labels: Labels, blocks: slice, clusters: slice) -> int:
+        return transfer(
+            self._points, self._space.rows, self._weights, self._counted, labels, self._blocks[0].stop,
+            blocks.start, blocks.stop, clusters.start, clusters.stop, self._references, self._totals,
+        )  # fmt: skip
+
     def follow(self, labels: Labels) -> bool:
         """Take the new labels in. False if a cluster has shrunk so far that what is left of its sum is rounding."""
-        space, blocks, k = self._space, self._blocks, len(self._peak)
-        shares = thread_count() if self.n_moved * self._row_work + len(space) / 4 > 200_000 else 1
-        block_shares = even_slices(len(blocks), shares)
-        cluster_shares = even_slices(k, max(1, shares // len(block_shares)))
-
-        def add_up(task: tuple[slice, slice]) -> int:
-            numbers, clusters = task
-            return transfer(
-                self._points, space.rows, self._weights, self._counted, labels, blocks[0].stop,
-                numbers.start, numbers.stop, clusters.start, clusters.stop, self._references, self._totals,
-            )  # fmt: skip
-
-        moves = run_tasks(add_up, [(numbers, clusters) for numbers in block_shares for clusters in cluster_shares])
-        self.n_moved = sum(moves) // len(cluster_shares)
-        if self.n_moved:
+        n_moved, is_ahead, self._moves_ahead = sum(self._moves_ahead), bool(self._moves_ahead), []
+        if not is_ahead:
+            shares = thread_count() if self.n_moved * self._row_work + len(labels) / 4 > 200_000 else 1
+            block_shares = even_slices(len(self._blocks), shares)
+            cluster_shares = even_slices(len(self._peak), max(1, shares // len(block_shares)))
+            tasks = [(blocks, clusters) for blocks in block_shares for clusters in cluster_shares]
+            n_moved += sum(run_tasks(lambda task: self._transfer(labels, *task), tasks)) // len(cluster_shares)
             np.copyto(self._counted, labels)
+        self.n_moved = n_moved
+        if n_moved:
             self.masses, self.sizes, self.is_fresh = self._totals.masses.sum(0), self._totals.sizes.sum(0), False
             np.maximum(self._peak, self.masses, out=self._peak)
         return bool((self.masses * 1024 >= self._peak).all())

@@ -125,11 +125,33 @@ class Matrix(TiledSpace):
             raise ValueError(f"is_metric=True, but D[{i}, {m}] is more than D[{i}, {j}] + D[{j}, {m}].")
 
     def for_swaps(self) -> Space:
-        """Swaps read whole columns over and over, so a copy by columns repays itself. It has a bounded size."""
+        """Swaps read whole columns over and over, so they get the transpose, or a copy by columns of bounded size."""
         table, dtype = self.table, self.table.points().entries.dtype
         height, panels = table.size + -table.size % LANES, table.pack(table, np.arange(self.n_sites))
-        if table.sweep_shape[0] == 1 or not 1 << 20 < height * self.n_sites * dtype.itemsize <= MOST_COPIED:
+        size = height * self.n_sites * dtype.itemsize
+        if table.sweep_shape[0] == 1 or size <= 1 << 20:
             return self
+        space = copy.copy(self)
+        if isinstance(table, CondensedTable) or not self._looks_symmetric():
+            if size > MOST_COPIED:
+                return self
+            space.table = space.site_table = StoredTable(self._by_columns(panels, height, dtype).T)
+        else:
+            space.table = space.site_table = StoredTable(table.points().entries.reshape(table.size, -1).T)
+            space.is_approximate = True
+        space.pair_work = (1 + StoredTable.row_work) / LANES
+        return space
+
+    def _looks_symmetric(self) -> bool:
+        """As a matrix does that was computed from products, and differs from its transpose by rounding."""
+        if self.table.size != self.n_sites:
+            return False
+        sample = np.linspace(0, self.n_sites - 1, 96).astype(np.int64)
+        block = self.table.points().entries.reshape(self.n_sites, -1)[np.ix_(sample, sample)]
+        return bool(np.allclose(block, block.T, rtol=1e-4, atol=_dust(block)))
+
+    def _by_columns(self, panels: Array, height: int, dtype: Any) -> Array:
+        table = self.table
         columns, rows = aligned((len(panels) * LANES, height), dtype), np.arange(table.size, dtype=np.uint32)
 
         def copy_band(begin: int) -> None:
@@ -137,10 +159,7 @@ class Matrix(TiledSpace):
             store_by_columns(table.points(), rows, panels, self.is_symmetric, begin, end, columns)
 
         run_tasks(copy_band, range(0, table.size, BAND))
-        space = copy.copy(self)
-        space.table = space.site_table = StoredTable(columns.T)
-        space.pair_work = (1 + StoredTable.row_work) / LANES
-        return space
+        return columns
 
     def predictor(self, centers: Centers) -> Predictor:
         return Predictor(partial(read_like, n_sites=self.n_sites, columns=self.columns), None, centers)

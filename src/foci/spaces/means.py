@@ -70,6 +70,8 @@ class MeanAssignment(Assignment):
         else:
             self.labels.fill(0 if len(centers) else -1)
             self._forget(np.inf)
+        if self._sums:  # they follow one move at a time
+            self._current_sums()
         self.centers, self._shift, self._are_sums_current = centers, float(np.square(drift).sum()), False
         self._own_keys = None if len(centers) else np.full(len(self.space), np.inf)
         if len(centers):
@@ -89,10 +91,13 @@ class MeanAssignment(Assignment):
                 merge_nearest(points, space.rows.take(active), panels(), 0, k, _NO_GAPS, found, keys)
                 set_bounds(bounds, active, found, keys, space.table.absolute_error)
 
-        share = self._screen.relabel(centers, bounds, drift, self._active_share, measure) if self._screen else None
+        sums = self._sums
+        share = (
+            self._screen.relabel(centers, bounds, drift, self._active_share, measure, sums) if self._screen else None
+        )
         if share is None:
             panels()  # here, where packing can use every thread
-            share = on_points_without_leeway(measure, bounds, drift, self._active_share * point_work)
+            share = on_points_without_leeway(measure, bounds, drift, self._active_share * point_work, sums)
         self._active_share = share
 
     def _current_sums(self) -> ClusterSums:

@@ -16,6 +16,7 @@ from foci.kernels.pool import run_slices
 from foci.kernels.screen import BLOCK, MAX_COLUMNS, TRAILER, Bounds, Rows, Targets, group_by_label, quantize, screen
 from foci.kernels.simd import HAS_BYTE_DOT, LANES
 from foci.kernels.tiles import SquaredRows
+from foci.spaces.cluster_sums import ClusterSums
 from foci.spaces.tables import DenseTable, side_by_side
 
 if TYPE_CHECKING:
@@ -111,7 +112,13 @@ class Screen:
         self._blocks, self._calls = None, 0
 
     def relabel(
-        self, centers: Floats, bounds: Bounds, drift: Floats, active_share: float, measure: Measure
+        self,
+        centers: Floats,
+        bounds: Bounds,
+        drift: Floats,
+        active_share: float,
+        measure: Measure,
+        sums: ClusterSums | None,
     ) -> float | None:
         """Bring the bounds up to date, leaving to `measure` the points whose label is not proved.
 
@@ -135,7 +142,7 @@ class Screen:
                 group_by_label(active, bounds, starts, reach, order)
             self._screen(targets, order, starts, reach, bounds, measure)
 
-        return on_points_without_leeway(relabel, bounds, drift, active_share * (4 + k * self.pair_work))
+        return on_points_without_leeway(relabel, bounds, drift, active_share * (4 + k * self.pair_work), sums)
 
     def _relabel_blocks(
         self, blocks: _Blocks, centers: Floats, bounds: Bounds, drift: Floats, measure: Measure
@@ -189,14 +196,18 @@ class _Blocks:
         return cls(clusters.points.view(np.uint32), starts, gaps)
 
 
-def on_points_without_leeway(relabel: Measure, bounds: Bounds, drift: Floats, work_each: float) -> float:
+def on_points_without_leeway(
+    relabel: Measure, bounds: Bounds, drift: Floats, work_each: float, sums: ClusterSums | None
+) -> float:
     """Spend the points' leeway, and relabel those that have none left. Returns their share."""
 
     def task(part: slice) -> int:
         active: Array = np.empty(part.stop - part.start + 1, np.uint32)
         count = spend_leeway(bounds, drift, np.empty(len(drift)), part.start, part.stop, active)
         relabel(active[:count])
+        if sums and stride:
+            sums.follow_rows(bounds.labels, part)
         return int(count)
 
-    n = len(bounds.labels)
-    return sum(run_slices(task, n, 1 + work_each, longest=max(1 << 17, 256 * len(drift)))) / n
+    n, stride = len(bounds.labels), sums.stride if sums else None
+    return sum(run_slices(task, n, 2 + work_each, stride or 1, max(1 << 17, 256 * len(drift)))) / n

@@ -31,7 +31,7 @@ _LAYOUTS = {
 }
 METRICS = tuple(_LAYOUTS)
 
-_SMALL = 1 << 22  # values; up to here float32 is widened, which is faster and saves compiling a second set of kernels
+_SMALL = 1 << 19  # values; up to here float32 is widened, which is faster and saves compiling a second set of kernels
 
 
 class Vectors(RowSpace):
