@@ -52,7 +52,7 @@ MATRIX_AND_FASTERPAM = peer("matrix + FasterPAM", peers.matrix_then_fasterpam)
 def lloyd(name: str, load: Load, k: int, speedup: float, with_faiss: bool = True) -> Row:
     rivals = [SKLEARN_LLOYD, peer("faiss", peers.faiss_lloyd)] if with_faiss else [SKLEARN_LLOYD]
     target = Target(speedup, cost_ratio=1.01)  # ties part runs from one start: on skin, the peers differ by 0.5%
-    return Row(f"lloyd-{name}-k{k}", load, k, "kmeans", [Side("Lloyd", ours.lloyd)], rivals, target, max_seeds=2)
+    return Row(f"lloyd-{name}-k{k}", load, k, "kmeans", [Side("Lloyd", ours.lloyd)], rivals, target)
 
 
 def wide_lloyd(name: str, load: Load, k: int) -> Row:

@@ -104,7 +104,8 @@ def test_the_copy_by_columns_holds_the_same_distances(shape):
 
 
 @pytest.mark.parametrize("method", [foci.Auto(), foci.Swap()], ids=repr)
-def test_a_matrix_that_only_looks_symmetric_is_solved_as_it_is(method):
+def test_a_matrix_that_only_looks_symmetric_is_solved_as_it_is(method, monkeypatch):
+    monkeypatch.setattr("foci.spaces.matrix.ALWAYS_COPIED", 0)
     table = squareform(pdist(np.random.default_rng(0).normal(size=(500, 2))))
     table[1:300, 1] = 0  # far from symmetric, in a column that the sample misses
     space = foci.Matrix(table)

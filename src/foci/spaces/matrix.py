@@ -20,6 +20,8 @@ from foci.spaces.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_
 from foci.spaces.tables import Table, fill_lanes
 from foci.spaces.tiled import TiledSpace
 
+ALWAYS_COPIED = 1 << 29
+"""Bytes. Up to here a copy is quicker than searching on the transpose and then checking the answer."""
 MOST_COPIED = 1 << 31
 
 
@@ -132,7 +134,7 @@ class Matrix(TiledSpace):
         if table.sweep_shape[0] == 1 or size <= 1 << 20:
             return self
         space = copy.copy(self)
-        if isinstance(table, CondensedTable) or not self._looks_symmetric():
+        if isinstance(table, CondensedTable) or size <= ALWAYS_COPIED or not self._looks_symmetric():
             if size > MOST_COPIED:
                 return self
             space.table = space.site_table = StoredTable(self._by_columns(panels, height, dtype).T)
