@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foci.api import checked_threads
-from foci.arrays import Centers, Floats, Labels
+from foci.arrays import Centers, Floats, Labels, members_of
 from foci.kernels.pool import using_threads
 from foci.methods.recentering import best_centers
 from foci.posing import (
@@ -21,7 +21,7 @@ from foci.posing import (
     selection,
 )
 from foci.result import Result, assemble
-from foci.spaces.names import listing
+from foci.spaces.names import is_missing, listing
 
 
 def evaluate(
@@ -102,11 +102,7 @@ def _checked_labels(labels: Any, n_rows: int, n_centers: int | None) -> Labels:
     values = np.asarray(labels)
     if values.shape != (n_rows,):
         raise ValueError(f"`labels` needs one for each of the {n_rows:,} rows, but has shape {values.shape}.")
-    is_bad = (
-        ~(values >= 0)
-        if values.dtype.kind in "iuf"
-        else np.array([x is None or str(x == x) != "True" for x in values.tolist()])
-    )
+    is_bad = ~(values >= 0) if values.dtype.kind in "iuf" else np.array(list(map(is_missing, values.tolist())))
     if is_bad.any():
         row = is_bad.argmax()
         raise ValueError(
@@ -157,8 +153,8 @@ def _fixed_first(posed: Posed, centers: Centers, labels: Labels | None) -> tuple
 
 
 def _distances_by_label(posed: Posed, centers: Centers, labels: Labels) -> Floats:
-    distances, order = np.empty(len(labels)), np.argsort(labels, kind="stable")
-    for cluster, rows in enumerate(np.split(order, np.cumsum(np.bincount(labels))[:-1])):
+    distances = np.empty(len(labels))
+    for cluster, rows in enumerate(members_of(labels, len(centers))):
         if len(rows):
             distances[rows] = posed.data.distances(centers[cluster : cluster + 1], rows)[:, 0]
     return distances

@@ -14,7 +14,7 @@ from foci.spaces import bits, matrix, vectors
 from foci.spaces.base import Predictor, Space
 from foci.spaces.categories import Categories
 from foci.spaces.names import as_names
-from foci.spaces.numbers import is_sparse
+from foci.spaces.numbers import dense, is_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,3 @@ class Form:
         if self.categories:
             return {name: as_names(levels)[rows[:, span].argmax(axis=1)] for name, levels, span in self.level_spans()}
         return dict(zip(self.columns, rows.T, strict=True))
-
-
-def dense(rows: Any) -> Array:
-    return rows.toarray() if is_sparse(rows) else rows

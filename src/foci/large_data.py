@@ -8,7 +8,6 @@ import numpy as np
 
 from foci.arrays import Array, Ints
 from foci.compatibility import has_free_centers, refusal
-from foci.form import dense
 from foci.large_result import LargeResult
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run
@@ -21,6 +20,7 @@ from foci.methods.lloyd import Lloyd
 from foci.objectives import KCENTER, KMEANS, KMEDIAN, objective_named
 from foci.posing import checked_weights, default_objective, is_indices, rows_of, selection, size_or_radius, space_for
 from foci.spaces.large import not_in_blocks
+from foci.spaces.numbers import dense
 from foci.spaces.partitioned.space import Partitioned
 from foci.theory.guarantees import guarantee_for
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, members_of
 from foci.display import number, shortened
-from foci.form import Form, dense
+from foci.form import Form
 from foci.spaces.names import as_names
-from foci.spaces.numbers import is_sparse
+from foci.spaces.numbers import dense, is_sparse
 from foci.spaces.rows import RowSpace
 
 _VALUES_AT_ONCE = 1 << 20

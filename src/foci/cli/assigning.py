@@ -25,10 +25,11 @@ from foci.files.vectors import feature_names
 from foci.files.wording import counted, listed
 from foci.files.workspace import open_workspace
 from foci.files.writing import check_outputs, check_table_format
-from foci.form import Form, dense
+from foci.form import Form
 from foci.kernels.pool import using_threads
 from foci.result import Result
 from foci.spaces.categories import MISSING
+from foci.spaces.numbers import dense
 
 _SETTLED = {"kind": "--as", "metric": "--metric", "scale": "--scale", "missing": "--missing", "weights": "--weights"}
 _KINDS = {"vectors": Kind.VECTORS, "bits": Kind.BITS, "matrix": Kind.MATRIX, "graph": Kind.EDGES}

@@ -15,9 +15,8 @@ from numba.core import caching, event
 
 Compiled = Callable[..., Any]
 
-OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Without Numba's runtime there are no reference counts, which threads would fight over in every call.
-BARE = {**OPTIONS, "_nrt": False}
+BARE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 
@@ -25,11 +24,6 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 def kernel(function: Compiled) -> Compiled:
     """Compile a function that Python calls. It cannot allocate: its caller brings every array."""
     return _cached(njit(**BARE)(function))
-
-
-def allocating_kernel(function: Compiled) -> Compiled:
-    """Compile a function that may create arrays and lists. It is slower to compile and to call."""
-    return _cached(njit(**OPTIONS)(function))
 
 
 def step(function: Compiled) -> Compiled:

@@ -7,7 +7,6 @@ from foci.methods.ball_search import fewest_balls, smallest_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.covering import fewest_centers, shrink_radius
 from foci.methods.default_means import default_means
-from foci.methods.feasibility import reaching_all
 from foci.methods.gonzalez import Gonzalez
 from foci.methods.line import is_on_a_line, solve_on_a_line
 from foci.methods.median_search import free_medians
@@ -46,8 +45,7 @@ class Auto(Method):
             return Solution(fewest_centers(problem, start, run, self.effort), "done")
         if not problem.objective.is_sum:
             first = Gonzalez().solve(problem, start, run)
-            assignment = reaching_all(problem, first.assignment, run)
-            return replace(first, assignment=shrink_radius(problem, assignment, run, self.effort))
+            return replace(first, assignment=shrink_radius(problem, first.assignment, run, self.effort))
         return (self._means if problem.is_free else self._medoids)(problem, start, run)
 
     def _means(self, problem: Problem, start: Centers, run: Run) -> Solution:

@@ -56,8 +56,7 @@ class Swap(Method):
             return stable_balls(problem, start, self.p, run)
         if not problem.objective.is_sum:
             first = Gonzalez().solve(problem, start, run)
-            centers = reaching_all(problem, first.assignment, run).centers
-            assignment = problem.assign(bottleneck_swaps(problem, centers, self.p, run.budget))
+            assignment = problem.assign(bottleneck_swaps(problem, first.centers, self.p, run.budget))
             fill(problem, assignment, run)
             return Solution(assignment, "stable", Evidence() if run.budget.cut_short else first.evidence)
         return stable_solution(problem, start, self.p, run)

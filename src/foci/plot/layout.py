@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foci.arrays import Centers, Floats, Ints
-from foci.form import Form, dense
+from foci.form import Form
 from foci.profiles import counted_members
 from foci.result import Result
 from foci.spaces.base import Space
 from foci.spaces.listed import ListedSpace
+from foci.spaces.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Ints
-from foci.spaces.names import is_frame, listing
+from foci.spaces.names import is_frame, is_missing, listing
 from foci.spaces.numbers import check_shape, is_sparse, refuse_cell
 
 MISSING = "?"
@@ -76,8 +76,7 @@ class Categories:
 def _level(cell: Any) -> Any:
     if isinstance(cell, str):
         return cell if cell.strip() not in ("", MISSING) else MISSING
-    # NaN differs from itself, and pandas' NA will not say.
-    return MISSING if cell is None or str(cell == cell) != "True" else cell
+    return MISSING if is_missing(cell) else cell
 
 
 def _columns(table: Any) -> dict[Any, list[Any]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints
 from foci.kernels.lists import Neighbors, grouped
-from foci.spaces.names import as_names, listing, positions_of
+from foci.spaces.names import as_names, is_missing, listing, positions_of
 from foci.spaces.numbers import MAX_ROWS, numeric_array
 
 
@@ -87,7 +87,7 @@ def from_arrays(sources: Any, targets: Any, lengths: Any, nodes: Any) -> Edges:
         is_sortable = len(set(map(type, distinct))) == 1 and isinstance(ends[0], str | int)
         position = {name: index for index, name in enumerate(sorted(distinct) if is_sortable else distinct)}
         names, numbers = as_names(position), np.fromiter(map(position.__getitem__, ends), np.int64, len(ends))
-    if names.dtype.kind in "fO" and any(name is None or str(name == name) != "True" for name in names.tolist()):
+    if names.dtype.kind in "fO" and any(map(is_missing, names.tolist())):
         raise ValueError("An edge has a blank source or target.")
     if nodes is not None:
         nodes = as_names(nodes)

@@ -12,6 +12,11 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "columns") and hasattr(data, "to_numpy")
 
 
+def is_missing(value: Any) -> bool:
+    """None, NaN, which differs from itself, or pandas' NA, which will not say."""
+    return value is None or str(value == value) != "True"
+
+
 def as_names(names: Any) -> Array:
     """A 1-D array that keeps each name as it is, tuples and mixed types too."""
     if hasattr(names, "__array__") and np.ndim(names) == 1:

@@ -22,6 +22,10 @@ def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(data))
 
 
+def dense(rows: Any) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
 def refuse_cell(
     position: Any, value: str, advice: str, columns: list[Any] | None = None, what: str = "data"
 ) -> NoReturn:

@@ -11,9 +11,9 @@ import numpy as np
 
 from foci.arrays import Array, Ints
 from foci.problem import Problem
+from foci.spaces.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.theory.candidates import CentroidCandidates
-from foci.theory.inputs import dense_rows
 from foci.theory.tatti import swap_factor
 
 Optimum = Literal["free", "candidates"]
@@ -82,7 +82,7 @@ def _centers_are_in_box(problem: Problem) -> bool:
 def _column_ranges(rows_at: Callable[[Ints], Any], numbers: Ints) -> tuple[Array, Array]:
     least, most = np.array(np.inf), np.array(-np.inf)
     for start in range(0, len(numbers), _ROWS_AT_ONCE):
-        rows = dense_rows(rows_at(numbers[start : start + _ROWS_AT_ONCE]))
+        rows = dense(rows_at(numbers[start : start + _ROWS_AT_ONCE]))
         least, most = np.minimum(least, rows.min(axis=0)), np.maximum(most, rows.max(axis=0))
     return least, most
 

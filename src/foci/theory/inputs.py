@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Floats
+from foci.arrays import Floats
 from foci.spaces.large import refuse_large
-from foci.spaces.numbers import is_sparse
+from foci.spaces.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Vectors
 
@@ -20,9 +20,5 @@ def euclidean_space(data: Any) -> RowSpace:
     return space
 
 
-def dense_rows(rows: Any) -> Array:
-    return rows.toarray() if is_sparse(rows) else rows
-
-
 def distinct_points(space: RowSpace, stride: int = 1) -> Floats:
-    return np.unique(dense_rows(space.point_rows(np.arange(0, len(space), stride))).astype(np.float64), axis=0)
+    return np.unique(dense(space.point_rows(np.arange(0, len(space), stride))).astype(np.float64), axis=0)

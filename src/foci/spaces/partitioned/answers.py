@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints, Labels
+from foci.arrays import Array, Floats, Ints, Labels, totals_by
 from foci.objectives import Objective
 from foci.spaces.assignment import Assignment
 from foci.spaces.cluster_sums import ClusterSums
@@ -117,8 +117,8 @@ class Placed:
             sizes, distances = np.bincount(labels[weights > 0], minlength=k), np.where(weights > 0, distances, 0)
         radii = np.zeros(k)
         np.maximum.at(radii, labels, distances)
-        masses, lengths = _totals(labels, weights, k), _totals(labels, weights * distances, k)
-        costs = _totals(labels, self.objective.costs(distances, weights), k) if self.objective.is_sum else radii
+        masses, lengths = totals_by(labels, weights, k), totals_by(labels, weights * distances, k)
+        costs = totals_by(labels, self.objective.costs(distances, weights), k) if self.objective.is_sum else radii
         pulls, offsets = self._sums(block, labels, distances) if averages else (masses, np.empty((k, 0)))
         return Tally(
             rows, sizes, masses, lengths, costs, radii, pulls, offsets, pick and pick(block, labels, distances)
@@ -148,17 +148,13 @@ class Placed:
         """What each cluster would cost from its centre among `others`."""
         labels, (space, centers) = self.assign(block).labels, others.against(block.space)
         distances = space.curve.distances(space.own_keys(centers, labels))
-        return _totals(labels, self.objective.costs(distances, block.weights), len(centers))
+        return totals_by(labels, self.objective.costs(distances, block.weights), len(centers))
 
 
 def best_of_each(samples: list[Sample]) -> Sample:
     """Of equally long samples, the row with the highest score at each place."""
     winners = np.argmax([sample.scores for sample in samples], axis=0)
     return Sample.joined(samples).at(winners * len(winners) + np.arange(len(winners)))
-
-
-def _totals(labels: Labels, values: Floats, k: int) -> Array:
-    return np.bincount(labels, values, k)
 
 
 def _averaged(block: Block) -> RowSpace:
