@@ -33,7 +33,7 @@ def cluster(work: Work, run: Run, method: str = "Auto", given: dict[str, Any] | 
 
     def call(seed: int) -> np.ndarray:
         recipe = getattr(foci, method)(**settings)
-        result = foci.cluster(_space(work), work.k, work.objective, method=recipe, seed=seed, **given or {})
+        result = foci.cluster(space(work), work.k, work.objective, method=recipe, seed=seed, **given or {})
         return result.centers if result.center_indices is None else result.center_indices
 
     return call
@@ -81,7 +81,7 @@ def command(work: Work, run: Run, arguments: list[str], cold: bool = False) -> C
     return call
 
 
-def _space(work: Work) -> Any:
+def space(work: Work) -> Any:
     import foci
 
     if work.metric == "given":
@@ -94,4 +94,4 @@ def _space(work: Work) -> Any:
         return foci.Bits(work.data.packed, work.metric, packed=True, n_bits=work.data.n_bits)
     if work.data.dtype == bool:
         return foci.Bits(work.data, work.metric)
-    return work.data
+    return work.data if work.metric == "euclidean" else foci.Vectors(work.data, work.metric)

@@ -29,7 +29,7 @@ class Work:
     data: Any
     k: int
     objective: str
-    metric: str  # "euclidean", "tanimoto", "path" or "edit"
+    metric: str  # one of foci's, "given" for a matrix, or "edit"
 
 
 @dataclass
