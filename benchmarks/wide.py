@@ -110,7 +110,9 @@ def command_seconds(work: Work, cells: list[Cell], limit: float) -> dict[Cell, f
             options = ["-k", str(cell.k), "--objective", cell.objective, "--time-limit", str(limit), "--out", "out.csv"]
             for _ in range(1 + (cell is cells[0])):
                 start = perf_counter()
-                subprocess.run([ours.PROGRAM, "cluster", *arguments, *options], cwd=folder, capture_output=True, check=True)
+                subprocess.run(
+                    [ours.PROGRAM, "cluster", *arguments, *options], cwd=folder, capture_output=True, check=True
+                )
                 seconds[cell] = perf_counter() - start
     return seconds
 
@@ -141,7 +143,9 @@ def measured(name: str, options: argparse.Namespace) -> tuple[dict[Cell, str], l
             if seconds > search + matrix + _LEEWAY:
                 costs = f", at {cost / their_cost:.4f} of its cost" if their_cost else ""
                 rival = f"{peer_name(work, cell)} takes {1e3 * (search + matrix):,.1f}"
-                slower.append((ratio, f"{name}, k = {cell.k}, {cell.objective}, {cell.job}: {texts[cell]}{costs}; {rival}"))
+                slower.append(
+                    (ratio, f"{name}, k = {cell.k}, {cell.objective}, {cell.job}: {texts[cell]}{costs}; {rival}")
+                )
     return texts, slower
 
 

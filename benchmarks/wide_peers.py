@@ -122,7 +122,9 @@ def _block(data: Any, metric: str, sites: Any) -> np.ndarray:
     if isinstance(data, Packed):
         import numkong
 
-        return np.asarray(numkong.jaccards_packed(data.packed, numkong.hammings_pack(data.packed[sites], dtype="uint1")))
+        return np.asarray(
+            numkong.jaccards_packed(data.packed, numkong.hammings_pack(data.packed[sites], dtype="uint1"))
+        )
     if sparse.issparse(data):  # its rows have unit length
         return 1 - (data @ data[sites].T.toarray() if len(sites) == 1 else (data @ data[sites].T).toarray())
     if metric == "haversine":

@@ -83,11 +83,11 @@ from numba.core import caching
 def refuse(self): raise PermissionError
 caching._CacheLocator.ensure_cache_path = refuse
 import numpy as np, foci
-X = np.random.default_rng(0).normal(size=(5000, 30))
-print(foci.cluster(X, 50, init=X[:50], method=foci.Lloyd(5)).cost)
+X = np.random.default_rng(0).normal(size=(5000, 70))
+print(sum(foci.cluster(Y, 50, init=Y[:50], method=foci.Lloyd(5)).cost for Y in (X, X[:, :5])))
 """
-    rows = np.random.default_rng(0).normal(size=(5000, 30))
-    expected = foci.cluster(rows, 50, init=rows[:50], method=foci.Lloyd(5)).cost
+    rows = np.random.default_rng(0).normal(size=(5000, 70))
+    expected = sum(foci.cluster(Y, 50, init=Y[:50], method=foci.Lloyd(5)).cost for Y in (rows, rows[:, :5]))
     assert float(python(code, NUMBA_CPU_NAME="generic")) == pytest.approx(expected, rel=1e-12)
 
 

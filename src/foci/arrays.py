@@ -15,6 +15,9 @@ Labels = NDArray[np.int32]
 Centers = NDArray[Any]
 """Either site numbers (1-D int64) or the coordinates of free centres (2-D float64)."""
 
+# glibc hands freed memory back to the system, to fault it in again, until it has seen one block this large freed.
+np.empty(31 << 20, np.uint8)
+
 
 def read_only(array: Array) -> Array:
     """A view that cannot be written. Numba compiles such views apart, so data is always passed as one."""
@@ -35,7 +38,18 @@ def totals_by(labels: Array, values: Array, k: int) -> Floats:
     return np.bincount(labels, values, k).astype(np.float64, copy=False)
 
 
+def ranks_within(labels: Labels, k: int) -> Ints:
+    """For each position, how many earlier ones have the same label."""
+    sizes, ranks = np.bincount(labels, minlength=k), np.empty(len(labels), np.int64)
+    ranks[by_label(labels, k)] = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return ranks
+
+
+def by_label(labels: Labels, k: int) -> Ints:
+    """The positions, sorted by their labels from 0 to k − 1 and else in order."""
+    return np.argsort(labels.astype(np.uint16) if k <= 1 << 16 else labels, kind="stable")  # 16 bits sort by radix
+
+
 def members_of(labels: Labels, k: int) -> list[Ints]:
     """The positions of each of the labels 0 to k − 1, ascending."""
-    order = np.argsort(labels.astype(np.uint16) if k <= 1 << 16 else labels, kind="stable")  # 16 bits sort by radix
-    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
+    return np.split(by_label(labels, k), np.cumsum(np.bincount(labels, minlength=k))[:-1])

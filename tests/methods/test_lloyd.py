@@ -24,9 +24,10 @@ def blobs(rng, n, width, spread=4):
     ("n", "width", "k", "spread", "dtype"),
     [
         (300, 3, 7, 4, np.float64),
-        (40_000, 2, 200, 4, np.float64),  # each cluster meets only the centres near it
+        (40_001, 2, 201, 4, np.float64),  # on the grid
         (5000, 17, 30, 0, np.float64),
-        (20_000, 33, 90, 50, np.float64),  # doubts are settled inside the screen
+        (33_000, 16, 9, 1, np.float32),
+        (9000, 65, 90, 50, np.float64),  # doubts are settled inside the screen
         (4000, 130, 260, 1, np.float64),  # bytes, where the processor has them
         (33_000, 129, 40, 0, np.float32),  # too large to widen
         (9000, 128, 256, 0.5, np.float64),  # blocks with gaps of their own
@@ -41,16 +42,20 @@ def test_dense_rows(n, width, k, spread, dtype):
 
 
 @pytest.mark.parametrize(("width", "k"), [(1, 9), (3, 150), (26, 40), (64, 33), (128, 256)])
-@pytest.mark.parametrize("trouble", ["ties", "outliers", "far apart", "tiny", "heavy tails"])
+@pytest.mark.parametrize("trouble", ["ties", "outliers", "far apart", "tiny", "heavy tails", "offset", "straggler"])
 def test_labels_are_exact_wherever_the_centers_go(width, k, trouble):
     rng = np.random.default_rng(1)
-    X = blobs(rng, 12_000 if width < 4 else 1500, width)
+    X = blobs(rng, 12_000 if width < 4 else 2100 if width < 100 else 1500, width)
     if trouble == "ties":
         X = np.round(X / 3)
     elif trouble == "outliers":
         X[3], X[700] = 1e20, -9e36
     elif trouble == "far apart":
         X[::2] += 1e9
+    elif trouble == "offset":
+        X += 1e13
+    elif trouble == "straggler":  # the grid's first guess at its radius misses this one
+        X[-2] *= 9
     else:
         X *= 1e-60 if trouble == "tiny" else rng.lognormal(0, 3, X.shape)
     space, centers = foci.Vectors(X), X[:k]
@@ -58,7 +63,7 @@ def test_labels_are_exact_wherever_the_centers_go(width, k, trouble):
     for step in range(12):
         np.testing.assert_array_equal(assignment.labels, space.nearest(assignment.centers, 2)[0][:, 0])
         centers = assignment.means() if step % 7 else X[rng.choice(len(X), k)]
-        assignment.move(centers)
+        assignment.move(centers + 100 * np.ptp(X[:50]) * (step == 9) * (np.arange(k) == 0)[:, None])
 
 
 @pytest.mark.parametrize(("density", "is_binary"), [(0.05, False), (0.05, True), (0.5, True)])

@@ -94,3 +94,17 @@ def test_pruning_among_many_centers_keeps_ties_to_the_lowest(metric, width):
     for depth in (1, 2):
         labels, _ = foci.Vectors(X, metric).nearest(np.arange(200), depth)
         np.testing.assert_array_equal(labels, np.argsort(block, kind="stable")[:, :depth])
+
+
+@pytest.mark.parametrize("depth", [2, 3])
+def test_moving_a_few_of_many_centers(depth):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 6, (3500, 5))
+    centers = np.arange(200)
+    assignment = foci.Vectors(X).assign(centers, KMEDIAN, np.ones(len(X)), depth)
+    for _ in range(6):
+        centers = np.where(rng.random(200) < 0.03, rng.integers(len(X), size=200), centers)
+        assignment.move(centers)
+        block = cdist(X, X[centers])
+        np.testing.assert_array_equal(assignment.labels, block.argmin(axis=1))
+        np.testing.assert_allclose(assignment.distances_at(depth - 1), np.sort(block)[:, depth - 1])

@@ -7,15 +7,34 @@ import numpy as np
 from numba.extending import overload
 
 from foci.arrays import Array, Floats, Ints, Labels
-from foci.kernels.compile import BARE, kernel, summing_step
+from foci.kernels.compile import BARE, kernel, step, summing_step
+from foci.kernels.instructions import compress
 from foci.kernels.screen import Bounds, squared_distance
-from foci.kernels.simd import LANES, absolute, bits, fma, load, lowest_bit, scratch, splat, store, transpose, where
+from foci.kernels.simd import (
+    IN_ORDER,
+    LANES,
+    absolute,
+    bits,
+    convert,
+    count_bits,
+    fma,
+    load,
+    load_first,
+    lowest_bit,
+    prefetch,
+    scratch,
+    splat,
+    store,
+    store_first,
+    transpose,
+    where,
+)
 from foci.kernels.tiles import ListedBits, PackedBits, SparseRows, SquaredRows
 
 SLACK = 1e-6
 """Of a distance: far above the rounding in any tile."""
 
-_MOVES_AT_ONCE = 256
+_MOVES_AT_ONCE = 128
 
 
 @kernel
@@ -24,14 +43,21 @@ def measure_drift(before: Floats, after: Floats, drift: Floats) -> None:
         drift[center] = math.sqrt(squared_distance(before[center], after[center]))
 
 
+@step
+def charge_drift(drift: Floats, scale: float, extra: float, loss: Array) -> None:
+    """What the points of each cluster may have lost of their leeway: its centre's drift, and the largest other."""
+    largest = runner_up = 0.0
+    for own in drift:
+        largest, runner_up = max(largest, own), max(runner_up, min(largest, own))
+    for center in range(len(drift)):
+        loss[center] = (drift[center] + (runner_up if drift[center] == largest else largest)) * scale + extra
+
+
 @kernel
 def spend_leeway(bounds: Bounds, drift: Floats, loss: Floats, begin: int, end: int, active: Array) -> int:
     """Loosen the bounds by the centres' drift, and list the points that have no leeway left. `loss` is room."""
-    count, largest, runner_up = 0, 0.0, 0.0
-    for step in drift:
-        largest, runner_up = max(largest, step), max(runner_up, min(largest, step))
-    for center in range(len(drift)):
-        loss[center] = drift[center] + (runner_up if drift[center] == largest else largest)
+    count = 0
+    charge_drift(drift, 1.0, 0.0, loss)
     for position in range(begin, end):
         i = np.uint32(position)
         label = np.uint32(bounds.labels[i])
@@ -55,8 +81,16 @@ def _add_row(points: Any, row: int, weight: float, reference: Floats, total: Flo
 
 
 def _add_dense(points: Any, row: int, weight: float, reference: Floats, total: Floats) -> None:
-    for column in range(len(total)):
-        total[column] += weight * (points.values[row, column] - reference[column])
+    values, width = points.values[row], len(total)
+    if width <= 4:  # a loop would spend longer deciding whether to use vectors
+        for column in (0, 1, 2, 3):
+            if column < width:
+                total[column] += weight * (values[column] - reference[column])
+        return
+    for first in range(0, width, LANES):
+        count = width - first
+        offsets = convert(load_first(values, first, count), np.float64) - load_first(reference, first, count)
+        store_first(total, first, count, fma(offsets, splat(weight), load_first(total, first, count)))
 
 
 def _add_sparse(points: Any, row: int, weight: float, reference: Floats, total: Floats) -> None:
@@ -87,6 +121,22 @@ def _choose_add_row(points: Any, row: int, weight: float, reference: Floats, tot
     }[points.instance_class]
 
 
+def _fetch_row(points: Any, row: int) -> None:
+    raise NotImplementedError("only compiled code calls this")
+
+
+@overload(_fetch_row, jit_options={**BARE, "forceinline": True})
+def _choose_fetch_row(points: Any, row: int) -> Any:
+    def dense(points: Any, row: int) -> None:
+        prefetch(points.values[row], 0)
+        prefetch(points.values[row], min(points.values.shape[1], 16) - 1)
+
+    def other(points: Any, row: int) -> None:
+        pass
+
+    return dense if points.instance_class is SquaredRows else other
+
+
 class Totals(NamedTuple):
     """For each block of rows and each cluster."""
 
@@ -114,25 +164,31 @@ def transfer(
 
     Only clusters first … stop − 1 are touched, so threads share nothing. Returns how many points moved.
     """
-    moved, n_moved = scratch(_MOVES_AT_ONCE, np.uint32), 0
+    moved, moved_rows = scratch(_MOVES_AT_ONCE, np.uint32), scratch(_MOVES_AT_ONCE, np.uint32)
+    moved_weights, n_moved = scratch(_MOVES_AT_ONCE, np.float64), 0
     for block in range(first_block, stop_block):
         sums, masses, sizes = totals.sums[block], totals.masses[block], totals.sizes[block]
         at, end = block * block_size, min((block + 1) * block_size, len(rows))
         while at < end:
             count = 0
             while at < end and count <= _MOVES_AT_ONCE - LANES:
-                if at + LANES > end or bits(load(sources, at) == load(targets, at)) != 2**LANES - 1:
-                    for i in range(at, min(at + LANES, end)):
-                        moved[np.uint32(count)] = i
-                        count += sources[np.uint32(i)] != targets[np.uint32(i)]
-                at += LANES
+                differ = 0
+                if at + LANES <= end:
+                    differ = bits(load(sources, at) == load(targets, at)) ^ 2**LANES - 1
+                for i in range(at, end if at + LANES > end else 0):
+                    differ |= (sources[i] != targets[i]) << i - at
+                store(moved, count, compress(load(IN_ORDER, 0) + at, differ))
+                count, at = count + count_bits(differ), at + LANES
             n_moved += count
+            for j in range(count):  # apart from the adding, so that many cache misses overlap
+                moved_rows[j], moved_weights[j] = rows[moved[j]], weights[moved[j]]
+                _fetch_row(points, moved_rows[j])
             for sign in (1, -1):
                 clusters = targets if sign > 0 else sources
-                for i in moved[:count]:
-                    if first <= clusters[i] < stop:
-                        cluster, weight = np.uint32(clusters[i]), sign * weights[i]
-                        _add_row(points, rows[i], weight, references[cluster], sums[cluster])
+                for j in range(count):
+                    if first <= clusters[moved[j]] < stop:
+                        cluster, weight = np.uint32(clusters[moved[j]]), sign * moved_weights[j]
+                        _add_row(points, moved_rows[j], weight, references[cluster], sums[cluster])
                         masses[cluster] += weight
                         sizes[cluster] += sign
     return n_moved

@@ -6,8 +6,8 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
-from foci.kernels.simd import LANES, bits, least, load, lowest_bit, maximum, minimum, scratch, splat, store, where
-from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, fold, tile
+from foci.kernels.simd import LANES, bits, fma, least, load, lowest_bit, maximum, minimum, scratch, splat, store, where
+from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, fold, four_rows, tile
 
 SPAN = 2048
 """Rows that meet one panel before the next, so that both stay in cache."""
@@ -146,6 +146,27 @@ def own_keys(points: Any, rows: Array, panels: Array, labels: Labels, heads: Lab
                 tile(points, chosen[:height], panels[p], block)
                 for r in range(height):
                     keys[slots[r]] = block[r * LANES + labels[slots[r]] - p * LANES]
+
+
+@kernel
+def own_squares(values: Array, rows: Array, centers: Floats, labels: Labels, keys: Floats) -> None:
+    """As `own_keys` for `SquaredRows`, to the last bit, without the other centres of a panel."""
+    last = len(rows) - 1
+    for r in range(0, len(rows), 4):
+        (a, b, c, d), (p, q, s, t) = four_rows(rows, r), four_rows(labels, r)
+        key_a = key_b = key_c = key_d = 0.0
+        for column in range(values.shape[1]):
+            off_a, off_b = (
+                centers[np.uint32(p), column] - values[a, column],
+                centers[np.uint32(q), column] - values[b, column],
+            )
+            off_c, off_d = (
+                centers[np.uint32(s), column] - values[c, column],
+                centers[np.uint32(t), column] - values[d, column],
+            )
+            key_a, key_b = fma(off_a, off_a, key_a), fma(off_b, off_b, key_b)
+            key_c, key_d = fma(off_c, off_c, key_c), fma(off_d, off_d, key_d)
+        keys[r], keys[min(r + 1, last)], keys[min(r + 2, last)], keys[min(r + 3, last)] = key_a, key_b, key_c, key_d
 
 
 @kernel

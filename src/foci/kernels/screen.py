@@ -13,11 +13,11 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step, summing_step
+from foci.kernels.instructions import dot_words
 from foci.kernels.simd import (
     LANES,
     bits,
     convert,
-    dot_words,
     fma,
     least,
     load,

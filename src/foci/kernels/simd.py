@@ -1,4 +1,4 @@
-"""Vectors of `LANES` numbers for compiled code, as portable LLVM vectors sized for the host.
+"""Vectors of `LANES` or `WIDE` numbers for compiled code, as portable LLVM vectors sized for the host.
 
 Arithmetic and comparisons work lane by lane, and a number on the right is copied to every lane. Loads and stores take
 a flat offset from the array's first element, and check nothing.
@@ -8,66 +8,72 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-_HAS_AVX512 = "+avx512bw" in _FEATURES
+FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+HAS_AVX512 = "+avx512bw" in FEATURES
 
-LANES = 16 if _HAS_AVX512 else 8
+LANES = 16 if HAS_AVX512 else 8
 """One register of 32-bit numbers, or two of 64-bit ones."""
-HAS_BYTE_DOT = "+avx512vnni" in _FEATURES if _HAS_AVX512 else "+avxvnni" in _FEATURES
+WIDE = 64 if HAS_AVX512 else 16
+"""An eighth of the registers. An operation on so many lanes is several independent ones, which hides latency."""
+IN_ORDER = np.arange(LANES, dtype=np.uint32)
 
-_I32 = ir.IntType(32)
+I32 = ir.IntType(32)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"{dtype}x{LANES}")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"{dtype}x{count}")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = ir.IntType(1) if lanes.dtype == types.boolean else manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(order))(order))
+def emit_shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(I32, len(order))(order))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
     empty = context.get_value_type(wanted)(ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.dtype), _I32(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.dtype), I32(0))
+    return emit_shuffle(builder, first, first, [0] * wanted.count)
 
 
-def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+def emit_call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _llvm(builder: Any, name: str, *arguments: Any) -> Any:
-    vector = arguments[0].type
-    return _call(builder, f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}", vector, arguments)
+    kind = arguments[0].type
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else kind.intrinsic_name
+    return emit_call(builder, f"llvm.{name}.{suffix}", kind, arguments)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def emit_address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int = LANES) -> Any:
     start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
-    return builder.bitcast(start, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+    return builder.bitcast(start, context.get_value_type(Lanes(kind.dtype, count)).as_pointer())
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    result = context.get_value_type(Lanes(target))
+    result = context.get_value_type(Lanes(target, value.type.count))
     if source == target:
         return value
+    if isinstance(target, types.Integer) and isinstance(source, types.Float):
+        return builder.fptosi(value, result)
     if isinstance(target, types.Integer):
         return (builder.sext if source.signed else builder.zext)(value, result)
     if isinstance(source, types.Integer):
@@ -76,13 +82,13 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
 
 
 def _define(symbol: Any, on_floats: str, on_integers: str) -> None:
-    is_comparison = not on_floats.isalpha()
+    is_comparison = not on_floats[0].isalpha()
 
     @type_callable(symbol)
     def _(context: Any) -> Callable[[Any, Any], Any]:
         def result(left, right):  # type: ignore[no-untyped-def]
             if isinstance(left, Lanes) and (right == left or isinstance(right, types.Number)):
-                return Lanes(types.boolean) if is_comparison else left
+                return Lanes(types.boolean, left.count) if is_comparison else left
 
         return result
 
@@ -101,17 +107,25 @@ _define(operator.sub, "fsub", "sub")
 _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "sdiv")
 _define(operator.xor, "xor", "xor")
+_define(operator.and_, "and_", "and_")
+_define(operator.or_, "or_", "or_")
+_define(operator.rshift, "ashr", "ashr")
 _define(operator.lt, "<", "<")
 _define(operator.le, "<=", "<=")
 _define(operator.eq, "==", "==")
 
 
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=1)
+def _loader(count: int) -> Any:
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(emit_address(context, builder, array, values[0], values[1], count), align=1)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+        return Lanes(array.dtype, count)(array, types.intp), generate
+
+    return intrinsic(load)
+
+
+load, load_wide = _loader(LANES), _loader(WIDE)
 
 
 @intrinsic
@@ -120,7 +134,9 @@ def load_as(_: Any, array: Any, offset: Any, dtype: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
-        return builder.load(builder.bitcast(_address(context, builder, array, *values[:2]), kind.as_pointer()), align=1)
+        return builder.load(
+            builder.bitcast(emit_address(context, builder, array, *values[:2]), kind.as_pointer()), align=1
+        )
 
     return Lanes(dtype.dtype)(array, types.intp, dtype), generate
 
@@ -129,32 +145,67 @@ def load_as(_: Any, array: Any, offset: Any, dtype: Any) -> Any:
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = _convert(context, builder, values[2], lanes.dtype, array.dtype)
-        builder.store(value, _address(context, builder, array, *values[:2]), align=1)
+        builder.store(value, emit_address(context, builder, array, values[0], values[1], lanes.count), align=1)
 
     return types.void(array, types.intp, lanes), generate
+
+
+def _masked(context: Any, builder: Any, array: Any, values: Any) -> tuple[str, Any, Any]:
+    """For an array, an offset and a count: the intrinsic's suffix, the address and the mask."""
+    count = builder.trunc(values[2], I32)
+    limit = _as_lanes(context, builder, count, types.int32, Lanes(types.int32))
+    address = emit_address(context, builder, array, values[0], values[1])
+    element = context.get_value_type(array.dtype).intrinsic_name
+    return f"v{LANES}{element}.p0", address, builder.icmp_signed("<", limit.type(list(range(LANES))), limit)
+
+
+@intrinsic
+def load_first(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """At most `count` lanes, and zeros after them. Nothing is read beyond."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        suffix, address, mask = _masked(context, builder, array, values)
+        kind = context.get_value_type(signature.return_type)
+        return emit_call(builder, f"llvm.masked.load.{suffix}", kind, [address, I32(1), mask, kind(None)])
+
+    return Lanes(array.dtype)(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def store_first(_: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        suffix, address, mask = _masked(context, builder, array, values)
+        emit_call(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), [values[3], address, I32(1), mask])
+
+    return types.void(array, types.intp, types.intp, Lanes(array.dtype)), generate
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _I32(0), _I32(2), _I32(1)])
+        address = builder.bitcast(emit_address(context, builder, array, *values), cgutils.voidptr_t)
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, I32(0), I32(2), I32(1)])
 
     return types.void(array, types.intp), generate
 
 
-@intrinsic
-def splat(_: Any, number: Any) -> Any:
-    lanes = Lanes(types.unliteral(number))
-    return lanes(lanes.dtype), lambda context, builder, _, values: _as_lanes(
-        context, builder, values[0], lanes.dtype, lanes
-    )
+def _splatter(count: int) -> Any:
+    def splat(_: Any, number: Any) -> Any:
+        lanes = Lanes(types.unliteral(number), count)
+        return lanes(lanes.dtype), lambda context, builder, _, values: _as_lanes(
+            context, builder, values[0], lanes.dtype, lanes
+        )
+
+    return intrinsic(splat)
+
+
+splat, splat_wide = _splatter(LANES), _splatter(WIDE)
 
 
 @intrinsic
 def convert(_: Any, lanes: Any, dtype: Any) -> Any:
-    """The lanes as floats, or as wider integers."""
-    return Lanes(dtype.dtype)(lanes, dtype), lambda context, builder, _, values: _convert(
+    """The lanes as floats, or as integers that can hold them."""
+    return Lanes(dtype.dtype, lanes.count)(lanes, dtype), lambda context, builder, _, values: _convert(
         context, builder, values[0], lanes.dtype, dtype.dtype
     )
 
@@ -162,10 +213,15 @@ def convert(_: Any, lanes: Any, dtype: Any) -> Any:
 @intrinsic
 def reinterpret(_: Any, lanes: Any, dtype: Any) -> Any:
     """The same bits as another type of the same width."""
-    result = Lanes(dtype.dtype)
+    result = Lanes(dtype.dtype, lanes.count)
     return result(lanes, dtype), lambda context, builder, _, values: builder.bitcast(
         values[0], context.get_value_type(result)
     )
+
+
+@intrinsic
+def rint(_: Any, x: Any) -> Any:
+    return x(x), lambda context, builder, _, values: _llvm(builder, "rint", *values)
 
 
 @intrinsic
@@ -193,18 +249,19 @@ def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
     return x(mask, x, x), lambda context, builder, _, values: builder.select(*values)
 
 
-def _lesser(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+def _pick(builder: Any, order: str, x: Any, y: Any) -> Any:
+    compare = builder.icmp_signed if isinstance(x.type.element, ir.IntType) else builder.fcmp_ordered
+    return builder.select(compare(order, x, y), x, y)
 
 
 @intrinsic
 def minimum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, x), lambda context, builder, _, values: _lesser(builder, *values)
+    return x(x, x), lambda context, builder, _, values: _pick(builder, "<", *values)
 
 
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, x), lambda context, builder, _, v: builder.select(builder.fcmp_ordered(">", *v), *v)
+    return x(x, x), lambda context, builder, _, values: _pick(builder, ">", *values)
 
 
 @intrinsic
@@ -212,12 +269,12 @@ def least(_: Any, x: Any) -> Any:
     """The smallest lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rest, width = values[0], LANES
+        rest, width = values[0], x.count
         while width > 1:
             width //= 2
-            halves = (_shuffle(builder, rest, rest, list(range(first, first + width))) for first in (0, width))
-            rest = _lesser(builder, *halves)
-        return builder.extract_element(rest, _I32(0))
+            halves = (emit_shuffle(builder, rest, rest, list(range(first, first + width))) for first in (0, width))
+            rest = _pick(builder, "<", *halves)
+        return builder.extract_element(rest, I32(0))
 
     return x.dtype(x), generate
 
@@ -226,7 +283,7 @@ def least(_: Any, x: Any) -> Any:
 def bits(_: Any, mask: Any) -> Any:
     """A comparison's outcome as an integer, with lane 0 in the lowest bit."""
     return types.int64(mask), lambda context, builder, _, values: builder.zext(
-        builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64)
+        builder.bitcast(values[0], ir.IntType(mask.count)), ir.IntType(64)
     )
 
 
@@ -236,24 +293,8 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def dot_words(_: Any, x: Any, y: Any, total: Any, element: Any) -> Any:
-    """`total` plus the dot products of the small integers that each int32 lane of x and y holds.
-
-    They are int16 pairs or, if the array `element` holds bytes, four of x's uint8 and y's int8 (see `HAS_BYTE_DOT`).
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if element.dtype == types.uint8:
-            return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", values[2].type, [values[2], *values[:2]])
-        halves = [builder.bitcast(value, ir.VectorType(ir.IntType(16), 2 * LANES)) for value in values[:2]]
-        if _HAS_AVX512 or "+avx2" in _FEATURES:
-            name = "llvm.x86.avx512.pmaddw.d.512" if _HAS_AVX512 else "llvm.x86.avx2.pmadd.wd"
-            return builder.add(values[2], _call(builder, name, values[2].type, halves))
-        products = builder.mul(*(builder.sext(half, ir.VectorType(_I32, 2 * LANES)) for half in halves))
-        even, odd = (_shuffle(builder, products, products, list(range(first, 2 * LANES, 2))) for first in (0, 1))
-        return builder.add(values[2], builder.add(even, odd))
-
-    return x(x, x, x, element), generate
+def count_bits(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 @intrinsic
@@ -264,16 +305,16 @@ def transpose(_: Any, source: Any, starts: Any, shift: Any, target: Any, offset:
         first = context.make_array(starts)(context, builder, values[1]).data
         rows = []
         for lane in range(LANES):
-            start = builder.add(builder.load(builder.gep(first, [_I32(lane)])), values[2])
-            rows.append(builder.load(_address(context, builder, source, values[0], start), align=1))
+            start = builder.add(builder.load(builder.gep(first, [I32(lane)])), values[2])
+            rows.append(builder.load(emit_address(context, builder, source, values[0], start), align=1))
         half = LANES // 2
         zips = [[index // 2 + begin + LANES * (index % 2) for index in range(LANES)] for begin in (0, half)]
         for _ in range(half.bit_length()):  # each round of zipping rotates the bits of (row, lane) by one
-            rows = [_shuffle(builder, rows[r], rows[r + half], order) for r in range(half) for order in zips]
+            rows = [emit_shuffle(builder, rows[r], rows[r + half], order) for r in range(half) for order in zips]
         for r, row in enumerate(rows):
             at = builder.add(values[4], builder.mul(values[5], values[5].type(r)))
             value = _convert(context, builder, row, source.dtype, target.dtype)
-            builder.store(value, _address(context, builder, target, values[3], at), align=1)
+            builder.store(value, emit_address(context, builder, target, values[3], at), align=1)
 
     return types.void(source, starts, types.intp, target, types.intp, types.intp), generate
 

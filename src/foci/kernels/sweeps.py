@@ -11,7 +11,8 @@ import numpy as np
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
 from foci.kernels.curves import Curve, to_distances
-from foci.kernels.simd import LANES, bits, fma, load, lowest_bit, maximum, minimum, scratch, splat, store
+from foci.kernels.instructions import compress
+from foci.kernels.simd import IN_ORDER, LANES, bits, count_bits, fma, load, maximum, minimum, scratch, splat, store
 from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, tile
 
 
@@ -126,24 +127,27 @@ def near_pairs(
     pairs: tuple[Labels, Labels, Floats],
 ) -> int:
     """Write (site, point's name, distance) for the pairs within `radii`. All are counted, even if they overflow."""
-    block, hits = scratch(TILE_SIZE, np.float64), scratch(TILE_ROWS, np.uint32)
+    block, places, near = scratch(TILE_SIZE, np.float64), scratch(TILE_SIZE, np.uint32), scratch(TILE_SIZE, np.float64)
     sites, found, distances = pairs
     total = size = 0
     for first in range(0, len(panels), sweep.together):
         if len(gaps) or first == 0:
             size = _select(sweep, gaps, first, chosen, slots)
         for start in range(0, size, sweep.height):
-            end = min(start + sweep.height, size)
+            some = slots[start : min(start + sweep.height, size)]
             for p in range(first, min(first + sweep.together, len(panels))):
-                tile(points, chosen[start:end], panels[p], block)
-                real_lanes = (1 << min(LANES, count - p * LANES)) - 1
-                for h in range(_within(block, slots[start:end], sweep.limits, hits)):
-                    i, at = slots[start + hits[h]], hits[h] * LANES
-                    row = to_distances(curve, load(block, at))
-                    store(block, at, row)
-                    lanes = bits(row <= radii[i]) & real_lanes
-                    while lanes:
-                        lane, e = lowest_bit(lanes), np.uint64(min(total, len(sites) - 1))
-                        sites[e], found[e], distances[e] = p * LANES + lane, names[i], block[np.uint64(at + lane)]
-                        lanes, total = lanes & lanes - 1, total + 1
+                tile(points, chosen[start : start + len(some)], panels[p], block)
+                real_lanes, n_near = (1 << min(LANES, count - p * LANES)) - 1, 0
+                for r in range(len(some)):
+                    lanes = bits(load(block, r * LANES) <= sweep.limits[some[r]]) & real_lanes
+                    store(places, n_near, compress(load(IN_ORDER, 0) + r * LANES, lanes))
+                    n_near += count_bits(lanes)
+                for j in range(n_near):
+                    near[j] = block[places[j]]
+                for j in range(0, n_near, LANES):
+                    store(near, j, to_distances(curve, load(near, j)))
+                for j in range(n_near):
+                    i, e = some[places[j] // np.uint32(LANES)], np.uint64(min(total, len(sites) - 1))
+                    sites[e], found[e], distances[e] = p * LANES + places[j] % np.uint32(LANES), names[i], near[j]
+                    total += near[j] <= radii[i]
     return total

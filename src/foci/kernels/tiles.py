@@ -14,6 +14,7 @@ from numba.extending import overload
 from foci.arrays import Array
 from foci.kernels.compile import BARE, step
 from foci.kernels.simd import (
+    IN_ORDER,
     LANES,
     absolute,
     bits,
@@ -116,7 +117,7 @@ def _choose_fold(points: Any, total: Any, difference: Any) -> Any:
 
 
 @step
-def _four(rows: Array, r: int) -> tuple[int, int, int, int]:
+def four_rows(rows: Array, r: int) -> tuple[int, int, int, int]:
     """Four rows at a time share each load of the panel. Past the end, the last row stands in."""
     last = len(rows) - 1
     return rows[r], rows[min(r + 1, last)], rows[min(r + 2, last)], rows[min(r + 3, last)]
@@ -125,7 +126,7 @@ def _four(rows: Array, r: int) -> tuple[int, int, int, int]:
 def _dense_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     values = points.values
     for r in range(0, len(rows), 4):
-        a, b, c, d = _four(rows, r)
+        a, b, c, d = four_rows(rows, r)
         total_a = total_b = total_c = total_d = splat(0.0)
         for column in range(values.shape[1]):
             centers = load(panel, column * LANES)
@@ -186,7 +187,7 @@ def _popcount_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     words, counts = points.words, points.counts
     center_counts = convert(load(panel, words.shape[1] * LANES), np.float64)
     for r in range(0, len(rows), 4):
-        a, b, c, d = _four(rows, r)
+        a, b, c, d = four_rows(rows, r)
         total_a = total_b = total_c = total_d = splat(0)
         for word in range(words.shape[1]):
             centers = load(panel, word * LANES)
@@ -239,7 +240,7 @@ def _common_bits_tile(points: Any, rows: Array, panel: Array, keys: Array) -> No
 
 def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     entries, offsets, done = points.entries, panel[0], 0
-    if bits(load(panel, 0) - load(_IN_ORDER, 0) == offsets[0]) == 2**LANES - 1:
+    if bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == offsets[0]) == 2**LANES - 1:
         for r in range(len(rows)):
             start = rows[r] * points.row_stride + offsets[0]
             prefetch(entries, start + 4 * LANES)
@@ -247,7 +248,7 @@ def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
         return
     if points.row_stride == 1:
         for r in range(0, len(rows) - LANES + 1, LANES):
-            if bits(load(rows, r) - load(_IN_ORDER_32, 0) == rows[r]) != 2**LANES - 1:
+            if bits(load(rows, r) - load(IN_ORDER, 0) == rows[r]) != 2**LANES - 1:
                 break
             for lane in range(LANES):
                 prefetch(entries, offsets[lane] + rows[r] + 8 * LANES)
@@ -259,7 +260,7 @@ def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
 
 
 def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
-    is_in_order = bits(load(panel, 0) - load(_IN_ORDER, 0) == panel[0, 0]) == 2**LANES - 1
+    is_in_order = bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == panel[0, 0]) == 2**LANES - 1
     for r in range(len(rows)):
         if is_in_order and rows[r] < panel[0, 0]:
             at = (rows[r] * (2 * points.size - rows[r] - 3) >> 1) + panel[0, 0] - 1
@@ -272,8 +273,7 @@ def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None
             keys[r * LANES + lane] = points.entries[at] if low != high else 0.0
 
 
-_IN_ORDER = np.arange(LANES, dtype=np.int64)
-_IN_ORDER_32 = np.arange(LANES, dtype=np.uint32)
+_OFFSETS_IN_ORDER = np.arange(LANES, dtype=np.int64)
 
 _TILES = {
     SquaredRows: _dense_tile,

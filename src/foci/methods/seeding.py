@@ -6,6 +6,7 @@ on a summary. Time is O(k log k) distances for each point looked at.
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,25 +21,38 @@ from foci.spaces.assignment import Assignment
 _ROUGH_CENTERS = 16
 
 
+class _Pace(NamedTuple):
+    trials: int | None
+    """Sites drawn for each centre; by default 2 + log k."""
+    patience: int
+    """For so many open centres, one more is added between draws."""
+
+
+_CAREFUL, _HASTY, _CARELESS = _Pace(None, 5), _Pace(3, 2), _Pace(1, 2)
+
+
 def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assignment:
-    """An assignment to k centres that begin with `start`, or to fewer if more cannot help."""
+    """An assignment to k centres that begin with `start`, or to fewer if more cannot help.
+
+    A `depth` above 1 is for swaps, which mend a hasty choice sooner than a careful one is made.
+    """
     if problem.is_free and not len(start):  # seeds are points, and as sites they need no dense coordinates
         on_points = replace(problem, candidates=problem.sites, fixed=problem.sites[:0])
-        sites = _seeds(on_points, on_points.fixed, run)
+        sites = _seeds(on_points, on_points.fixed, run, _CAREFUL)
         if len(sites) < problem.k:
             fill(on_points, assignment := on_points.assign(sites), run)
             sites = assignment.centers
         start = problem.centers_at(sites)
     elif len(start) < problem.k:
-        start = _seeds(problem, start, run)
+        start = _seeds(problem, start, run, _HASTY if depth > 1 else _CAREFUL)
     assignment = problem.assign(start, depth)
     fill(problem, assignment, run)
     return assignment
 
 
-def _seeds(problem: Problem, start: Centers, run: Run) -> Centers:
+def _seeds(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:
     summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
-    return _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run)
+    return _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run, pace)
 
 
 def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
@@ -47,14 +61,14 @@ def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
         return problem
     rows = np.unique(draw(problem.weights, 512, run.rng))
     few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + _ROUGH_CENTERS))
-    return summary(problem, problem.assign(_add_greedily(few, start, run, trials=1)), size, run.rng)
+    return summary(problem, problem.assign(_add_greedily(few, start, run, _CARELESS)), size, run.rng)
 
 
-def _add_greedily(problem: Problem, start: Centers, run: Run, trials: int | None = None) -> Centers:
-    assignment, trials = problem.assign(start), trials or 2 + int(math.log(problem.k))
+def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:
+    assignment, trials = problem.assign(start), pace.trials or 2 + int(math.log(problem.k))
     while len(assignment) < problem.k and not (len(assignment) and run.budget.expired()):
         run.budget.report("seeding", len(assignment), problem.k)
-        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + len(assignment) // 5)
+        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + len(assignment) // pace.patience)
         if not costs.any():
             break
         if not len(assignment):

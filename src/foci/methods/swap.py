@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints
+from foci.arrays import Centers, Floats, Ints, ranks_within
 from foci.methods.ball_search import stable_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.bottleneck_swap import bottleneck_swaps
@@ -37,6 +37,7 @@ _MOST_LISTED = 1 << 23
 _LONGEST_BATCH = 4e9  # nanoseconds
 _LISTING_WORK = 25  # nanoseconds to list a pair and search over it
 _KEEPING_WORK = 14  # and to keep it instead of measuring it again
+_ROUND_WORK = 6e5  # that a search takes, however few its sites
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,10 @@ class SingleSwaps:
     def __init__(self, problem: Problem, run: Run, is_nearly_stable: bool) -> None:
         self._problem, self._run = problem, run
         self._order, self._position = run.rng.permutation(problem.sites), 0
-        self._batch_size, self._shortlist = max(512, 16 * problem.k), self._order[:0]
+        self._batch_size, self._shortlist = max(512, 30 * problem.k), self._order[:0]
         self._kept: CandidateLists | None = None
         self._pairs_each = len(problem.space) * min(1, DEPTH / problem.k)
-        self._site_work = problem.space.listing_work(problem.k)
+        self._site_work = problem.space.scoring_work(problem.k)
         fits = self._pairs_each * len(self._order) <= MOST_KEPT
         self._keeps_lists = fits and self._site_work > _KEEPING_WORK * self._pairs_each
         is_dear = self._site_work >= len(problem.space) * max(problem.space.pair_work, 0.3)
@@ -146,24 +147,32 @@ class SingleSwaps:
                     gains[np.isin(sites, assignment.centers, kind="table")] = -np.inf
                 if n_hopeful := int(np.count_nonzero(gains > LEAST_GAIN * cost)):
                     ranked = sites[np.argsort(-gains)]
+                    varied = self._varied(assignment, ranked)
                     if sites is not self._shortlist:
-                        self._shortlist = np.sort(ranked[: max(len(sites) // 12, 2 * self._pool_size())])
-                    if (centers := self._search(assignment, ranked, n_hopeful)) is not None:
+                        self._shortlist = np.sort(varied[: max(len(sites) // 12, 4 * self._pool_size())])
+                    if (centers := self._search(assignment, varied, ranked[:n_hopeful])) is not None:
                         return centers
                 self._shortlist = sites[:0]
         return None
 
-    def _search(self, assignment: Assignment, ranked: Ints, n_hopeful: int) -> Centers | None:
+    def _varied(self, assignment: Assignment, ranked: Ints) -> Ints:
+        """The best sites crowd together, and one swap uses them all up. So those of a cluster take turns."""
+        clusters = assignment.clusters_at(ranked) + 1
+        turns = ranks_within(clusters, len(assignment) + 1) * (clusters > 0)
+        return ranked[np.argsort(turns + np.arange(len(ranked)) * (0.3 / len(assignment)))]
+
+    def _search(self, assignment: Assignment, varied: Ints, hopeful: Ints) -> Centers | None:
         problem, size = self._problem, self._pool_size()
-        if self._kept:
-            if (centers := swap_among(problem, assignment, np.sort(ranked[:size]), self._kept)) is not None:
-                return centers
-            # The kept lists have aged, so most of this hope is false, and scoring is cheaper than listing.
-            ranked = np.sort(ranked[:n_hopeful])
-            gains = problem.space.swap_gains(ranked, assignment, len(problem.fixed))
-            ranked, n_hopeful = ranked[np.argsort(-gains)], int(np.count_nonzero(gains > LEAST_GAIN * assignment.cost))
-        for start in range(0, n_hopeful, size):
-            if (centers := swap_among(problem, assignment, ranked[start : start + size])) is not None:
+        first = np.sort(varied[:size]) if self._kept else varied[:size]
+        if (centers := swap_among(problem, assignment, first, self._kept)) is not None:
+            return centers
+        if self._kept:  # the lists have aged, so most of this hope is false, and scoring is cheaper than listing
+            gains = problem.space.swap_gains(hopeful := np.sort(hopeful), assignment, len(problem.fixed))
+            hopeful = hopeful[np.argsort(-gains)[: np.count_nonzero(gains > LEAST_GAIN * assignment.cost)]]
+        else:
+            hopeful = hopeful[~np.isin(hopeful, first)]
+        for start in range(0, len(hopeful), size):
+            if (centers := swap_among(problem, assignment, hopeful[start : start + size])) is not None:
                 return centers
         return None
 
@@ -187,7 +196,7 @@ class SingleSwaps:
             self._position, left, self._batch_size = (
                 self._position + size,
                 left - size,
-                min(4 * self._batch_size, total),
+                min(16 * self._batch_size, total),
             )
             yield sites, problem.space.swap_gains(sites, assignment, n_fixed)
 
@@ -204,8 +213,10 @@ class SingleSwaps:
 
     def _pool_size(self) -> int:
         """As many sites as can be listed and searched in a small part of the time of a pass."""
-        pool_work = (0 if self._kept else self._site_work) + _LISTING_WORK * self._pairs_each
-        size = max(len(self._order) * self._site_work / 24 / pool_work, 3 * self._problem.k, 16)
+        problem, searching = self._problem, _LISTING_WORK * self._pairs_each
+        pool_work = (0 if self._kept else problem.space.listing_work(problem.k)) + searching
+        spare = max(len(self._order) * self._site_work / 24, _ROUND_WORK)
+        size = max(spare / pool_work, (3 if self._site_work > searching / 2 else 1.5) * problem.k, 16)
         return int(min(size, max(_MOST_LISTED / self._pairs_each, 4)))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ LEAST_GAIN = 1e-12
 """A swap must lower the cost by more than this share of it. Less is rounding."""
 
 _LISTED_AT_ONCE = 1 << 22
+_FOLLOWING_WORK = 20  # nanoseconds a point
 
 
 class Anchors(NamedTuple):
@@ -47,9 +48,28 @@ class Assignment:
         """Replace all the centres. False if they are the same."""
         if np.array_equal(centers, self.centers):
             return False
-        self._labels, self._keys = self.space.nearest_keys(centers, self.depth)
+        is_alike = centers.shape == self.centers.shape == (len(centers),) and self.depth > 1
+        moved = np.flatnonzero(centers != self.centers) if is_alike else centers
+        if (
+            not self.space.measures_by_search
+            and (len(centers) - 8 * len(moved)) * self.space.pair_work > _FOLLOWING_WORK
+        ):
+            self._follow(centers, moved)
+        else:
+            self._labels, self._keys = self.space.nearest_keys(centers, self.depth)
         self.centers = centers
         return True
+
+    def _follow(self, centers: Ints, moved: Ints) -> None:
+        """Merge in the few centres that moved. Points that knew one, or now have a tie for nearest, start afresh."""
+        k, labels, keys = len(centers), self._labels, self._keys
+        names, has_moved = np.concatenate([np.arange(k), moved, [-1]]).astype(np.int32), np.zeros(k + 1, bool)
+        has_moved[moved] = True
+        is_stale = reduce(np.logical_or, has_moved.take(labels.T))
+        self.space.merge(np.concatenate([self.centers, centers[moved]]), k, labels, keys)
+        self._labels, stale = names.take(labels), np.flatnonzero(is_stale | (keys[:, 0] == keys[:, 1]))
+        if len(stale):
+            self._labels[stale], keys[stale] = self.space.take(stale).nearest_keys(centers, self.depth)
 
     def add(self, centers: Centers) -> None:
         first, self.centers = len(self), np.concatenate([self.centers, centers])
@@ -95,6 +115,13 @@ class Assignment:
     def anchors(self) -> Anchors | None:
         labels = self.labels
         return Anchors(self.centers, labels, self.keys_at(0)) if labels.min() >= 0 else None
+
+    def clusters_at(self, sites: Ints) -> Labels:
+        """The cluster of the point on each site; -1 where there is none."""
+        clusters = np.full(self.space.n_sites, -1, np.int32)
+        if self.space.own_sites is not None:
+            clusters[self.space.own_sites] = self.labels
+        return clusters[sites]
 
     def moved_little(self, tol: float) -> bool:
         """Whether the last move was so small, beside the data's spread, that Lloyd may stop."""

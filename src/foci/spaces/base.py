@@ -86,6 +86,10 @@ class Space(ABC):
         """Rough nanoseconds to find the points that one site would take from k centres."""
         return len(self) * self.pair_work
 
+    def scoring_work(self, k: int) -> float:
+        """The same, to find what swapping it in would gain."""
+        return self.listing_work(k)
+
     def index_of(self, ids: Iterable[Any]) -> Ints:
         """The positions of named points or, where sites are separate, of named sites."""
         return positions_of(ids, self.site_ids, self.n_sites)

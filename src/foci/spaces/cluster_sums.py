@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foci.arrays import Floats, Labels
+from foci.arrays import Array, Floats, Labels
 from foci.kernels.means import Totals, finish_means, transfer
-from foci.kernels.pool import even_slices, run_slices, run_tasks, thread_count
+from foci.kernels.pool import Outcome, even_slices, run_slices, run_tasks, thread_count
+from foci.kernels.simd import LANES
 from foci.spaces.tables import DenseTable
 
 if TYPE_CHECKING:
     from foci.spaces.tiled import TiledSpace
+
+Measure = Callable[[Array], None]
+"""Labels some points by their exact distances."""
 
 
 class ClusterSums:
@@ -25,7 +30,7 @@ class ClusterSums:
             self._references = np.ascontiguousarray(references.clip(-space.table.largest, space.table.largest))
         self._points, self._row_work = space.points_for(references), 4 + space.table.row_work
         n_blocks = min(len(space) // 16384, len(space) * self._row_work / (200 * k * width), 32)
-        self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0))
+        self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0), LANES)
         shape = len(self._blocks), k
         self._totals = Totals(np.zeros((*shape, width)), np.zeros(shape), np.zeros(shape, np.int64))
         self._counted, self._peak, self.n_moved = np.full(len(space), -1, np.int32), np.zeros(k), len(space)
@@ -86,3 +91,22 @@ class ClusterSums:
 
         run_slices(finish, len(means), fallback.shape[1] * len(self._blocks))
         return means
+
+
+def relabel_in_slices(
+    relabel: Callable[[slice], Outcome],
+    labels: Labels,
+    work_each: float,
+    sums: ClusterSums | None,
+    longest: int = 1 << 18,
+) -> list[Outcome]:
+    """Share the points among the threads, in whole vectors. Where they can, the sums follow each slice at once."""
+    stride = sums.stride if sums else None
+
+    def task(part: slice) -> Outcome:
+        outcome = relabel(part)
+        if sums and stride:
+            sums.follow_rows(labels, part)
+        return outcome
+
+    return run_slices(task, len(labels), work_each, stride or LANES, longest)

@@ -17,9 +17,11 @@ from foci.kernels.means import SLACK, measure_drift, set_bounds
 from foci.kernels.nearest import merge_nearest
 from foci.kernels.pool import run_slices
 from foci.kernels.screen import Bounds
+from foci.kernels.simd import LANES
 from foci.objectives import Objective
 from foci.spaces.assignment import Assignment
 from foci.spaces.cluster_sums import ClusterSums
+from foci.spaces.grid import GridScreen
 from foci.spaces.screening import Screen, on_points_without_leeway, screen_for
 
 if TYPE_CHECKING:
@@ -32,7 +34,10 @@ class MeanAssignment(Assignment):
     space: TiledSpace
 
     def __init__(self, space: TiledSpace, centers: Floats, objective: Objective, weights: Floats) -> None:
-        self._bounds = Bounds(np.empty(len(space), np.int32), np.empty(len(space)), np.empty(len(space)))
+        self._padded_labels = np.zeros(len(space) + LANES, np.int32)
+        self._bounds: Bounds | None = None
+        self._grid: GridScreen | None = None
+        self._may_use_grid = True
         self._screen: Screen | None = None
         self._sums: ClusterSums | None = None
         self._own_keys: Floats | None = None
@@ -41,7 +46,7 @@ class MeanAssignment(Assignment):
 
     @property
     def labels(self) -> Labels:
-        return self._bounds.labels
+        return self._padded_labels[:-LANES]
 
     def keys_at(self, rank: int) -> Floats:
         if self._own_keys is None:
@@ -51,13 +56,13 @@ class MeanAssignment(Assignment):
     def add(self, centers: Floats) -> None:
         keys, first, self.centers = self.keys_at(0), len(self), np.concatenate([self.centers, centers])
         self.space.merge(self.centers, first, self.labels.reshape(-1, 1), keys.reshape(-1, 1))
-        self._forget(np.sqrt(keys) * (1 + SLACK))
+        self._forget()
 
-    def _forget(self, upper: Floats | float) -> None:
-        self._bounds.upper[:], self._bounds.leeway[:] = upper, 0
-        self._sums, self._active_share = None, 1.0
-        if self._screen:
-            self._screen.forget()
+    def _forget(self) -> None:
+        self._bounds, self._sums, self._active_share = None, None, 1.0
+        for screen in (self._screen, self._grid):
+            if screen:
+                screen.forget()
 
     def move(self, centers: Floats) -> bool:
         before, centers, drift = self.centers, np.ascontiguousarray(centers), np.zeros(len(centers))
@@ -69,7 +74,7 @@ class MeanAssignment(Assignment):
                 return False
         else:
             self.labels.fill(0 if len(centers) else -1)
-            self._forget(np.inf)
+            self._forget()
         if self._sums:  # they follow one move at a time
             self._current_sums()
         self.centers, self._shift, self._are_sums_current = centers, float(np.square(drift).sum()), False
@@ -79,19 +84,35 @@ class MeanAssignment(Assignment):
         return True
 
     def _relabel(self, drift: Floats) -> None:
-        space, centers, bounds, k = self.space, self.centers, self._bounds, len(self)
+        space, centers, labels, sums, k = self.space, self.centers, self.labels, self._sums, len(self)
         point_work = 25 + k * space.pair_work
         self._work_done += point_work * self._active_share
-        self._screen = self._screen or screen_for(space, k, self._work_done)
         points, panels = space.points_for(centers), cache(lambda: space.table.pack(space.site_table, centers))
+
+        def nearest(active: Array, depth: int) -> tuple[Labels, Floats]:
+            found, keys = np.zeros((len(active), depth), np.int32), np.full((len(active), depth), np.inf)
+            merge_nearest(points, space.rows.take(active), panels(), 0, k, _NO_GAPS, found, keys)
+            return found, keys
+
+        def label(active: Array) -> None:
+            if len(active):
+                labels[active] = nearest(active, 1)[0][:, 0]
+
+        if self._may_use_grid and k > 1:
+            self._may_use_grid, self._grid = False, GridScreen.of(space, k)
+        if self._grid:
+            share = self._grid.relabel(centers, self._padded_labels, drift, self._active_share, label, sums)
+            if share is not None:
+                self._active_share = share
+                return
+            self._grid, self._bounds, self._active_share = None, None, 1.0
+        bounds = self._bounds = self._bounds or Bounds(labels, np.full(len(space), np.inf), np.zeros(len(space)))
 
         def measure(active: Array) -> None:
             if len(active):
-                found, keys = np.zeros((len(active), 2), np.int32), np.full((len(active), 2), np.inf)
-                merge_nearest(points, space.rows.take(active), panels(), 0, k, _NO_GAPS, found, keys)
-                set_bounds(bounds, active, found, keys, space.table.absolute_error)
+                set_bounds(bounds, active, *nearest(active, 2), space.table.absolute_error)
 
-        sums = self._sums
+        self._screen = self._screen or screen_for(space, k, self._work_done)
         share = (
             self._screen.relabel(centers, bounds, drift, self._active_share, measure, sums) if self._screen else None
         )

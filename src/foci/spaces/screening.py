@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, aligned, read_only
+from foci.kernels.instructions import HAS_BYTE_DOT
 from foci.kernels.lists import grouped
 from foci.kernels.means import spend_leeway
 from foci.kernels.nearest import least_keys
 from foci.kernels.pool import run_slices
 from foci.kernels.screen import BLOCK, MAX_COLUMNS, TRAILER, Bounds, Rows, Targets, group_by_label, quantize, screen
-from foci.kernels.simd import HAS_BYTE_DOT, LANES
+from foci.kernels.simd import LANES
 from foci.kernels.tiles import SquaredRows
-from foci.spaces.cluster_sums import ClusterSums
+from foci.spaces.cluster_sums import ClusterSums, Measure, relabel_in_slices
 from foci.spaces.tables import DenseTable, side_by_side
 
 if TYPE_CHECKING:
     from foci.spaces.tiled import TiledSpace
-
-Measure = Callable[[Array], None]
 
 _LEAST_ROWS = 512
 _NO_GAPS = np.empty((0, 0), np.float32)
@@ -205,9 +203,7 @@ def on_points_without_leeway(
         active: Array = np.empty(part.stop - part.start + 1, np.uint32)
         count = spend_leeway(bounds, drift, np.empty(len(drift)), part.start, part.stop, active)
         relabel(active[:count])
-        if sums and stride:
-            sums.follow_rows(bounds.labels, part)
         return int(count)
 
-    n, stride = len(bounds.labels), sums.stride if sums else None
-    return sum(run_slices(task, n, 2 + work_each, stride or 1, max(1 << 17, 256 * len(drift)))) / n
+    longest = max(1 << 17, 256 * len(drift))
+    return sum(relabel_in_slices(task, bounds.labels, 2 + work_each, sums, longest)) / len(bounds.labels)

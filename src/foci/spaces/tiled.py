@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned
+from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned, by_label, read_only
+from foci.kernels.curves import ARC
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys
+from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys, own_squares
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
+from foci.kernels.tiles import SquaredRows
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.farthest import among_the_farthest, in_buckets
+from foci.spaces.grid import gains_on_grid, gains_pair_work, suits_grid
 from foci.spaces.tables import DenseTable, Table
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
@@ -127,9 +130,18 @@ class TiledSpace(Space):
             LANES,
         )
 
-    def own_keys(self, centers: Centers, labels: Labels) -> Floats:
+    def own_keys(self, centers: Floats, labels: Labels) -> Floats:
         """Each point's key to the centre of its label."""
-        points, panels, keys = self.points_for(centers), self.table.pack(self.site_table, centers), np.empty(len(self))
+        points, keys = self.points_for(centers), np.empty(len(self))
+        if isinstance(points, SquaredRows):
+            rows, centers = self.rows, read_only(np.ascontiguousarray(centers))
+            run_slices(
+                lambda part: own_squares(points.values, rows[part], centers, labels[part], keys[part]),
+                len(self),
+                self.table.row_work,
+            )
+            return keys
+        panels = self.table.pack(self.site_table, centers)
 
         def measure(part: slice) -> None:
             own_keys(points, self.rows[part], panels, labels[part], np.empty(len(panels), np.int32), keys[part])
@@ -152,10 +164,13 @@ class TiledSpace(Space):
             return picks
         return super().farthest_first(keys, count, stop_key)
 
+    def _is_worth_pruning(self, near: Anchors, n_sites: int) -> bool:
+        return self.site_table.prunes and n_sites >= 8 * LANES and 4 <= len(near.centers) <= len(self) // 4
+
     def _sweep(self, limits: Floats, near: Anchors | None, n_sites: int) -> tuple[Sweep, Any, Anchors | None]:
         """The order in which to visit the points; and `near`, if it is worth skipping points by."""
         n, shape = len(self), self.table.sweep_shape
-        if near is None or not self.site_table.prunes or n_sites < 8 * LANES or not 4 <= len(near.centers) <= n // 4:
+        if near is None or not self._is_worth_pruning(near, n_sites):
             return Sweep(self.rows, limits, np.zeros(n), np.array([0, n]), np.zeros(1), *shape), slice(None), None
         gauge = np.sqrt if self._keys_are_squares else np.asarray
         reach = gauge(near.keys) + gauge(np.maximum(limits, 0))
@@ -167,6 +182,10 @@ class TiledSpace(Space):
         # Pruning leaves the clusters around a site, and their number grows with the dimension.
         is_dense = isinstance(self.site_table, DenseTable)
         return len(self) * self.pair_work * (min(1, 3 * 2.0 ** min(self.table.width, 30) / k) if is_dense else 1)
+
+    def scoring_work(self, k: int) -> float:
+        is_screened = suits_grid(self.table) and self.curve.form != ARC and k > 1
+        return min(self.listing_work(k), len(self) * gains_pair_work(self.table.width) if is_screened else np.inf)
 
     def _each_batch(self, sites: Ints, near: Anchors | None, task: Callable[..., Any], sweep: Sweep) -> list[Any]:
         """Call task(panels, count, gaps, chosen, slots) for batches of the sites, on all threads."""
@@ -217,37 +236,39 @@ class TiledSpace(Space):
         return joined(self.neighbor_batches(sites, radii, limit=limit, near=near))
 
     def swap_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
-        anchors = assignment.anchors
-        sweep, order, near = self._sweep(np.nextafter(assignment.keys_at(1), -1), anchors, len(sites))
+        order: Any = slice(None)
+        if self.table.sweep_shape[0] == 1:  # sites near each other share panels, so that each panel reaches few points
+            order = by_label(self._clusters_at(sites, assignment) + 1, len(assignment) + 1)
+        gains = np.empty(len(sites))
+        gains[order] = self._screened_gains(sites[order], assignment, n_fixed)
+        return gains
+
+    def _screened_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
+        is_large = len(sites) >= 128 and len(sites) * len(self) >= 1 << 20
+        if not (found := is_large and gains_on_grid(self, sites, assignment, n_fixed)):
+            return self._exact_gains(sites, assignment, n_fixed)
+        gains, error = found
+        if len(doubtful := np.flatnonzero((gains > 0) & (gains < error))) > 4 * len(assignment) + 64:
+            gains[doubtful] = self._exact_gains(sites[doubtful], assignment, n_fixed)
+        return gains
+
+    def _exact_gains(self, sites: Ints, assignment: Assignment, n_fixed: int) -> Floats:
+        sweep, order, near = self._sweep(np.nextafter(assignment.keys_at(1), -1), assignment.anchors, len(sites))
         service = assignment.service(n_fixed)
         service = Service._make([*(column[order] for column in service[:-1]), service.removal_loss])
         points, is_squared = self.points_for(sites), assignment.objective.power == 2
-        by_place: Any = slice(None)
-        if anchors and sweep.together == 1:  # sites near each other share panels, so that each panel reaches few points
-            clusters, numbers = (
-                self._cluster_of_sites(sites, anchors, near is not None),
-                np.arange(len(sites), dtype=np.int32),
-            )
-            by_place = grouped(clusters + 1, numbers, np.empty(len(sites)), len(assignment) + 1).points
 
         def score(panels: Array, count: int, gaps: Floats, *room: Array) -> Floats:
-            losses, gains = (
-                aligned((sweep.together * len(assignment) * LANES,)),
-                aligned((len(panels) * LANES,), zeroed=True),
-            )
+            losses = aligned((sweep.together * len(assignment) * LANES,))
+            gains = aligned((len(panels) * LANES,), zeroed=True)
             swap_gains(points, self.curve, is_squared, sweep, service, panels, gaps, *room, losses, gains)
             return gains[:count]
 
-        gains = np.empty(len(sites))
-        gains[by_place] = np.concatenate(self._each_batch(sites[by_place], near, score, sweep))
-        return gains
+        return np.concatenate(self._each_batch(sites, near, score, sweep))
 
-    def _cluster_of_sites(self, sites: Ints, near: Anchors, may_measure: bool) -> Array:
-        clusters = np.full(self.n_sites, -1, np.int32)
-        if self.own_sites is not None:
-            clusters[self.own_sites] = near.labels
-        found = clusters[sites]
-        if may_measure and len(unknown := np.flatnonzero(found < 0)):
+    def _clusters_at(self, sites: Ints, assignment: Assignment) -> Labels:
+        found, near = assignment.clusters_at(sites), assignment.anchors
+        if near and self._is_worth_pruning(near, len(sites)) and len(unknown := np.flatnonzero(found < 0)):
             table, keys = self.site_table, np.full((len(unknown), 1), np.inf)
             labels, panels = np.zeros(keys.shape, np.int32), table.pack(table, near.centers)
             points, rows = table.points(near.centers.ndim == 1), sites[unknown].astype(np.uint32)
