@@ -25,6 +25,12 @@ class Objective:
             return distances
         return weights * (distances * distances if self.power == 2 else distances)
 
+    def totals(self, block: Floats, weights: Floats) -> Floats:
+        """The cost of each column of distances."""
+        if not self.is_sum:
+            return block.max(axis=0)
+        return np.einsum("i,ij->j", weights, block * block if self.power == 2 else block)
+
     def total(self, costs: Floats) -> float:
         return float(np.sum(costs) if self.is_sum else np.max(costs))
 

@@ -11,15 +11,16 @@ import numpy as np
 from foci.arrays import Floats, Ints
 from foci.budget import Budget
 from foci.certificates.lists import Lists
-from foci.kernels.prices import count_shortfall
+from foci.kernels.prices import Position, Trail, take_steps
 
-_MOMENTUM = 0.9
-_COOLING = 0.01  # the last step, as a share of the first
-_STEEPEST_FALL = -4.0
+_PAIRS_A_STRIDE = 600_000
+_LONGEST_STRIDE = 16
 _STEPS_FOR_EACH_POINT = 20  # more would be wasted on a tiny input
 
 
 class Step(NamedTuple):
+    """The best of a few steps."""
+
     prices: Floats
     value: float
     """L at these prices, over the listed sites only."""
@@ -32,6 +33,8 @@ class Step(NamedTuple):
     """For each point, one less the number of opened sites that serve it."""
     is_summit: bool
     """Whether they serve every point exactly once, so that no prices do better."""
+    usage: Floats
+    """How much each listed site has been opened, late steps counting most. It grows as the climb goes on."""
 
 
 def largest(gains: Floats, count: int) -> Ints:
@@ -41,37 +44,36 @@ def largest(gains: Floats, count: int) -> Ints:
 
 
 def climb(
-    lists: Lists, prices: Floats, caps: Floats, k: int, first_step: float, steps: int, seconds: float
+    lists: Lists, prices: Floats, caps: Floats, k: int, first_step: float, steps: int, seconds: float, stride: int = 0
 ) -> Iterator[Step]:
-    """Take at most `steps` steps from positive prices, cooling faster if `seconds` would not be enough."""
-    clock = Budget()
-    direction, steps = np.zeros(len(prices)), min(steps, max(_STEPS_FOR_EACH_POINT * len(prices), 300))
-    for taken in range(1, steps + 1):
-        progress = max(taken / steps, clock.elapsed / max(seconds, 1e-9))
-        gains = lists.gains(prices)
-        opened, shortfall = largest(gains, k), np.empty(len(prices))
-        count_shortfall(*lists, prices, opened, shortfall)
-        is_summit = not shortfall.any()
-        yield Step(
-            prices, float(prices.sum() - gains[opened].sum()), opened, gains[opened], progress, shortfall, is_summit
-        )
+    """Take at most `steps` steps from positive prices, cooling faster if `seconds` would not be enough.
+
+    They come `stride` at a time; by default more where the lists are short.
+    """
+    clock, n, k = Budget(), len(prices), min(k, lists.n_sites)
+    steps, caps = min(steps, max(_STEPS_FOR_EACH_POINT * n, 300)), np.array(caps, np.float64)
+    stride = stride or min(1 + _PAIRS_A_STRIDE // (len(lists.points) + n), _LONGEST_STRIDE)
+    prices, opened, shortfall = np.array(prices, np.float64), np.arange(k), np.empty(n)
+    trail = Trail(np.zeros(n), np.arange(lists.n_sites) < k, np.zeros(lists.n_sites))
+    for taken in range(0, steps, stride):
+        progresses = np.arange(taken + 1, min(taken + stride, steps) + 1) / steps
+        progresses = np.maximum(progresses, min(clock.elapsed / max(seconds, 1e-9), 1))
+        now = Position(prices, opened, lists.gains(prices), shortfall)
+        top = Position._make(map(np.empty_like, now))
+        value, is_summit = take_steps(*lists, caps, first_step, progresses, now, trail, top)
+        gains, progress = top.gains[top.opened], float(progresses[-1])
+        yield Step(top.prices, value, top.opened, gains, progress, top.shortfall, is_summit, trail.usage)
         if progress >= 1 or is_summit:
             return
-        direction *= _MOMENTUM
-        direction += (1 - _MOMENTUM) * shortfall
-        factors = np.exp(first_step * _COOLING**progress * np.maximum(direction, _STEEPEST_FALL))
-        prices = np.minimum(prices * factors, caps)
 
 
-def highest(steps: Iterator[Step], lists: Lists, goal: float) -> tuple[Step, Floats]:
-    """The best step of a climb, and how much each listed site was opened, late steps counting most."""
-    top, usage = next(steps), np.zeros(lists.n_sites)
-    usage[top.opened] = 1e-9
+def highest(steps: Iterator[Step], goal: float) -> Step:
+    """The best step of a climb, which is left once it reaches the goal."""
+    top = next(steps)
     while top.value < goal and (step := next(steps, None)):
-        usage[step.opened] += step.progress**2
         if step.value > top.value or step.is_summit:
             top = step
-    return top, usage
+    return top
 
 
 def most_used(usage: Floats, count: int) -> Ints:

@@ -83,9 +83,9 @@ def _rounds(problem: Problem, centers: Floats, start: BoxPrices | None, budget: 
         spots = _pool(problem, points, used, found, prices, rng)
         lists = joined(_lists_at(problem, spots, caps, budget, 2.5 * check_seconds), len(points))
         seconds = (budget.remaining - 2.5 * check_seconds) / 3
-        top, usage = highest(climb(lists, prices, caps, k, move / 8, 300, seconds), lists, cost)
+        top = highest(climb(lists, prices, caps, k, move / 8, 300, seconds), cost)
         prices, guess = top.prices, float(lists.gains(top.prices).max(initial=0))
-        used, tolerance = spots[most_used(usage, max(lists.n_sites // 6, k))], max(0.05 * (1 - best / cost), 2e-5)
+        used, tolerance = spots[most_used(top.usage, max(lists.n_sites // 6, k))], max(0.05 * (1 - best / cost), 2e-5)
 
         clock, higher, most = Budget(), deque[Floats](maxlen=8 * k), 0.0
         for settled, spot in branch(problem, prices, guess, tolerance):

@@ -121,7 +121,7 @@ class _Packer:
         if (seconds := self.pairs.spare_seconds - self.pairs.pass_seconds) <= 0:
             raise OutOfTime
         usage, total, has_surplus = np.zeros(lists.n_sites), 0.0, False
-        for step in climb(lists, start, caps, self.k, _FIRST_STEP, steps, seconds):
+        for step in climb(lists, start, caps, self.k, _FIRST_STEP, steps, seconds, stride=1):
             usage[step.opened] += step.progress
             total += step.progress
             if step.value > 0 and self._heaviest(step, copies) < (1 - _SURPLUS) * step.prices.sum():

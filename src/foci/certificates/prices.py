@@ -102,7 +102,7 @@ class _Market:
             goal = _MET * cost - (0.99 if is_whole and cost < 1e9 and self.discount == 1 else 0)
             seconds = self.pairs.spare_seconds if is_complete else self._seconds_before_a_pass()
             patience = 3 ** min(stalls, 2 if len(lists.points) < _FEW_PAIRS else 1)
-            top, usage = highest(climb(lists, prices, caps, self.k, first_step, steps * patience, seconds), lists, goal)
+            top = highest(climb(lists, prices, caps, self.k, first_step, steps * patience, seconds), goal)
             prices, hoped = top.prices, top.value
 
             gains = lists.gains(prices)[np.argsort(order)] if is_complete else self._all_gains(prices)
@@ -123,7 +123,7 @@ class _Market:
             is_pressed = best.prices >= 0.99 * caps
             prices, first_step = best.prices, move / 8 / 2**stalls
             caps = np.minimum(prices * (1 + move * np.where(is_pressed, 3, 1)), self.ceilings)
-            order = by_promise(order[most_used(usage, lists.n_sites // 2)], gains, rng)
+            order = by_promise(order[most_used(top.usage, lists.n_sites // 2)], gains, rng)
 
     def _seconds_before_a_pass(self) -> float:
         seconds = self.pairs.spare_seconds - 1.25 * self.pairs.pass_seconds

@@ -63,7 +63,10 @@ class Auto(Method):
 
 
 def _search_share(problem: Problem) -> float:
-    """More search costs a small input little, and a large one little beside the pass, unless its distances are dear."""
+    """More search costs a small input little, and a large one little beside the pass, unless its distances are dear.
+
+    A tiny one needs less.
+    """
     space = problem.space
     most = 3 if space.measures_by_search else min(max(3 / space.pair_work**2, 0.3), 3)
-    return max(min((len(space) / 3000) ** 2, most), min((1200 / len(space)) ** 2, 3))
+    return max(min((len(space) / 3000) ** 2, most), min((1200 / len(space)) ** 2, len(space) / 200, 3))

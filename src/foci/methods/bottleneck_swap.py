@@ -19,7 +19,7 @@ from foci.arrays import Centers, Ints
 from foci.budget import Budget
 from foci.methods.multiswap import largest_swap, swapped
 from foci.problem import Problem
-from foci.spaces.assignment import LEAST_GAIN
+from foci.spaces.assignment import LEAST_GAIN, Assignment
 
 _MOST_BITS = 2**29  # of witnesses kept from one covering problem for the next
 _MOST_DISTANCES = 2**22  # computed to choose among sites
@@ -29,16 +29,22 @@ def bottleneck_swaps(problem: Problem, centers: Centers, p: int, budget: Budget)
     """Centres that no swap of at most p improves, or the best so far if the budget expired."""
     swaps = 0
     with budget.interruptible():
-        while (better := lowering_swap(problem, centers, p, budget)) is not None:
+        assignment = problem.assign(centers, 2)
+        while (better := lowering_swap(problem, centers, p, budget, assignment)) is not None:
             centers, swaps = better, swaps + 1
+            assignment.move(centers)
             budget.report("swapping", swaps)
     return centers
 
 
-def lowering_swap(problem: Problem, centers: Centers, p: int, budget: Budget) -> Centers | None:
+def lowering_swap(
+    problem: Problem, centers: Centers, p: int, budget: Budget, known: Assignment | None = None
+) -> Centers | None:
     """The centres after one swap that lowers the radius; None if there is none, or if the budget expired."""
     for size in range(1, largest_swap(problem, centers, p) + 1):
-        search = _Search(problem, centers, size, budget)
+        search = _Search(
+            problem, known if known and known.depth == size + 1 else problem.assign(centers, size + 1), budget
+        )
         if search.radius == 0 or not len(search.sites):
             return None
         for removed in combinations(search.movable, size):
@@ -59,11 +65,11 @@ class _Witness(NamedTuple):
 
 
 class _Search:
-    """The swaps of exactly `size` centres. A set of sites is an integer, with a bit for each place in `sites`."""
+    """The swaps of one centre fewer than the assignment's depth. A set of sites is an integer, with a bit for each."""
 
-    def __init__(self, problem: Problem, centers: Centers, size: int, budget: Budget) -> None:
+    def __init__(self, problem: Problem, assignment: Assignment, budget: Budget) -> None:
+        centers, size, (labels, distances) = assignment.centers, assignment.depth - 1, assignment.nearest
         self.space, self.budget, self.k = problem.space, budget, len(centers)
-        labels, distances = self.space.nearest(centers, size + 1)
         worst = int(distances[:, 0].argmax())
         self.radius = distances[worst, 0] * (1 - LEAST_GAIN)
         self.guards = np.where(distances < self.radius, labels, -1)
@@ -76,7 +82,7 @@ class _Search:
             self.witnesses = [_Witness(worst, frozenset(), (1 << len(self.sites)) - 1)]
         # The likeliest to leave come first: centres that no point depends on, then those near the worst point.
         is_needed = np.isin(np.arange(self.k), self.guards[self.guards[:, 1] < 0, 0])
-        order = np.lexsort((self.space.distances(centers, np.array([worst]))[0], is_needed))
+        order = np.lexsort((self.space.distances_from(np.array([worst]), centers)[0], is_needed))
         self.movable: list[int] = order[order >= len(problem.fixed)].tolist()
 
     def replacements(self, removed: tuple[int, ...]) -> Ints | None:
@@ -120,14 +126,14 @@ class _Search:
         return True
 
     def _witness(self, point: int) -> _Witness:
-        is_near = self.space.distances(self.sites, np.array([point]))[0] < self.radius
+        is_near = self.space.distances_from(np.array([point]), self.sites)[0] < self.radius
         near = int.from_bytes(np.packbits(is_near, bitorder="little").tobytes(), "little")
         return _Witness(point, frozenset(self.guards[point].tolist()) - {-1}, near)
 
     def _most_central(self, options: int, witnesses: list[_Witness]) -> int:
         """The site likeliest to cover the other points too, and to lower the radius by much."""
         places = self._places(options)[: 1 + _MOST_DISTANCES // len(witnesses)]
-        distances = self.space.distances(self.sites[places], np.array([witness.point for witness in witnesses]))
+        distances = self.space.distances_from(np.array([witness.point for witness in witnesses]), self.sites[places])
         return 1 << int(places[distances.max(axis=0).argmin()])
 
     def _places(self, sites: int) -> Ints:

@@ -168,10 +168,12 @@ class _Choice:
         caps = node.ceilings if self.is_cover else np.minimum(node.ceilings, 1.25 * prices + 2 * floor)
         lists = Lists(*near_pairs(costs, np.nextafter(caps, -1)))
         ascent = climb(lists, np.clip(prices, floor / 20, caps), caps, k, first_step, steps, self.budget.remaining)
-        top, usage = highest(ascent, lists, self.goal)
+        top = highest(ascent, self.goal)
         self._offer(node, node.sites[top.opened])
-        self._offer(node, node.sites[largest(usage, k)])
-        return self._narrowed(node._replace(prices=top.prices), usage * k / usage.sum(), lists.gains(top.prices))
+        self._offer(node, node.sites[largest(top.usage, k)])
+        return self._narrowed(
+            node._replace(prices=top.prices), top.usage * k / top.usage.sum(), lists.gains(top.prices)
+        )
 
     def _narrowed(self, node: _Node, shares: Floats | None = None, gains: Floats | None = None) -> _Node | None:
         bounds = self._bounds_with(node, gains)

@@ -10,10 +10,10 @@ from foci.kernels.lists import grouped
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
-from foci.spaces.listed import ListedSpace
 
-_BLOCK = 1 << 19  # distances held at once
-_WORTH_PRUNING = 2e6  # nanoseconds
+_MOST_GAPS = 1 << 21
+# In nanoseconds: for a cluster, for one site, and to bound one site by another.
+_WORTH_PRUNING, _WORTH_A_BOUND, _BOUND_WORK = 2e6, 400, 3
 _FEW = 64
 _MOST_LISTED = 1 << 23
 _SLACK = 1e-6  # for rounding in a caller's function
@@ -45,65 +45,71 @@ def _own_sites(problem: Problem) -> Ints:
 
 def cluster_costs(problem: Problem, members: Ints, sites: Ints, weights: Floats | None = None) -> Floats:
     """What these points would cost if all were served from each of the sites."""
-    weights, width = problem.weights[members] if weights is None else weights, max(16, _BLOCK // len(members))
-    totals = np.empty(len(sites))
-    for start in range(0, len(sites), width):
-        block = problem.space.distances(sites[start : start + width], members)
-        totals[start : start + width] = _totals(problem, block, weights)
-    return totals
-
-
-def _totals(problem: Problem, block: Floats, weights: Floats) -> Floats:
-    if not problem.objective.is_sum:
-        return block.max(axis=0)
-    return np.einsum("i,ij->j", weights, block * block if problem.objective.power == 2 else block)
+    weights = problem.weights[members] if weights is None else weights
+    return problem.space.site_costs(sites, members, problem.objective, weights)[0]
 
 
 def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
-    """As `cluster_costs`, but it may give inf for a site that is shown not to be the best.
+    """As `cluster_costs`, but it may give inf for a site that is shown not to be the best."""
+    space = problem.space
+    searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
+    work = len(sites) * searched * space.pair_work
+    if not problem.objective.is_sum and not space.measures_by_search and work > _WORTH_PRUNING / 8:
+        return _contending_radii(problem, members, sites)
+    obeys_triangles = (space.is_metric and space.has_sites_as_points) or space.measures_by_search
+    if (
+        obeys_triangles
+        and len(sites) > 16
+        and work > _WORTH_PRUNING
+        and len(members) * space.pair_work > _WORTH_A_BOUND
+    ):
+        return _contending_norms(problem, members, sites)
+    return cluster_costs(problem, members, sites)
 
-    The root of a cost is a norm of the distances, so by the triangle inequality a poor site rules out those near it
-    (trimed; Newling and Fleuret, 2017). In the plane about 10√n of n sites are measured.
+
+def _contending_norms(problem: Problem, members: Ints, sites: Ints) -> Floats:
+    """The root of a cost is a norm of the distances, so by the triangle inequality a poor site rules out those near it.
+
+    This is trimed (Newling and Fleuret, 2017). In the plane about 10√n of n sites are measured.
     """
     space, weights, root = problem.space, problem.weights[members], 1 / problem.objective.power
-    if not problem.objective.is_sum and not space.measures_by_search:
-        return _contending_radii(problem, members, sites)
-    if not (isinstance(space, ListedSpace) and (space.is_metric or space.measures_by_search)):
-        return cluster_costs(problem, members, sites)
-    searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
-    if len(sites) <= 16 or len(sites) * searched * space.pair_work < _WORTH_PRUNING:
-        return cluster_costs(problem, members, sites)
-    unit = weights.sum() ** root if problem.objective.is_sum else 1.0
-    totals, bounds, left, count = np.full(len(sites), np.inf), np.zeros(len(sites)), np.arange(len(sites)), 2
+    unit, count = weights.sum() ** root if problem.objective.is_sum else 1.0, 2 if space.pair_work > 10 else 16
+    totals, bounds, left = np.full(len(sites), np.inf), np.zeros(len(sites)), np.arange(len(sites))
     while len(left):
         is_pivot = np.zeros(len(left), bool)
         is_pivot[:: -(-len(left) // count)] = True
         pivots, left = left[is_pivot], left[~is_pivot]
-        block = space.with_points_at(members, sites[left]).distances(sites[pivots])
-        totals[pivots] = _totals(problem, block[: len(members)], weights)
-        norms, gaps = totals[pivots] ** root, unit * block[len(members) :]
+        joined = members if space.measures_by_search else members[:0]  # one search finds both
+        block = space.with_points_at(joined, sites[left]).distances(sites[pivots])
+        if len(joined):
+            totals[pivots] = problem.objective.totals(block[: len(members)], weights)
+        else:
+            totals[pivots] = cluster_costs(problem, members, sites[pivots])
+        norms, gaps = totals[pivots] ** root, unit * block[len(joined) :]
         with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
             found = norms * (1 - _SLACK) - gaps
             found = np.fmax(found, gaps * (1 - _SLACK) - norms) if space.is_metric else found
         bounds[left] = np.fmax(bounds[left], np.fmax.reduce(found, axis=1))
-        left = left[bounds[left] <= totals.min() ** root * (1 + _SLACK)]
-        count = min(count + count // 2, max(2, 4 * _BLOCK // (len(members) + len(left))))
+        before, left = len(left), left[bounds[left] <= totals.min() ** root * (1 + _SLACK)]
+        if (before - len(left)) * len(members) * space.pair_work < _BOUND_WORK * before * len(pivots) and count > 16:
+            totals[left] = cluster_costs(problem, members, sites[left])  # in many dimensions the bounds spare little
+            break
+        count = min(
+            count + max(count // 2, 16 * (count >= 16)), max(count, _MOST_GAPS // (len(joined) + len(left) + 1))
+        )
     return totals
 
 
 def _contending_radii(problem: Problem, members: Ints, sites: Ints) -> Floats:
     """A site's distance from any one member bounds its radius, and the members that decide a radius are few."""
     space, totals, bounds = problem.space, np.full(len(sites), np.inf), np.zeros(len(sites))
-    if len(sites) * len(members) * (2 + space.pair_work) < _WORTH_PRUNING / 8:
-        return cluster_costs(problem, members, sites)
-    left = np.arange(len(sites))
+    left, least = np.arange(len(sites)), 1 if space.pair_work > 10 else 16
     while len(left):
         is_tried = np.zeros(len(left), bool)
-        is_tried[_least(bounds[left], 1 + int(np.count_nonzero(totals < np.inf)) // 2)] = True
+        is_tried[_least(bounds[left], least + int(np.count_nonzero(totals < np.inf)) // 2)] = True
         tried, left = left[is_tried], left[~is_tried]
-        block = space.distances(sites[tried], members).T.copy()
-        totals[tried], deciding = block.max(axis=1), members[np.unique(block.argmax(axis=1))]
-        bounds[left] = np.maximum(bounds[left], space.distances(sites[left], deciding).max(axis=0))
+        totals[tried], worst = space.site_costs(sites[tried], members, problem.objective, np.empty(0))
+        bounds[left] = np.maximum(bounds[left], cluster_costs(problem, members[np.unique(worst)], sites[left]))
         # Of sites that tie, the first is the best.
         best = totals.argmin()
         left = left[(bounds[left] < totals[best]) | ((bounds[left] == totals[best]) & (left < best))]

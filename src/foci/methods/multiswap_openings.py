@@ -13,7 +13,7 @@ import numpy as np
 
 from foci.arrays import Floats, Ints
 from foci.budget import Budget
-from foci.certificates.ascent import climb
+from foci.certificates.ascent import climb, highest
 from foci.certificates.lists import Lists
 from foci.kernels.multiswap import copy_lists, next_pair
 
@@ -55,7 +55,7 @@ class Openings:
             if self.budget.expired():
                 return
             lists = self._lists_of(sites, paid)
-            top = max(climb(lists, prices, paid, count, step, PRICING_SWEEPS, math.inf), key=lambda at: at.value)
+            top = highest(climb(lists, prices, paid, count, step, PRICING_SWEEPS, math.inf), math.inf)
             yield list(sites[top.opened])
             prices, step, price_gains = top.prices, step / 2, lists.gains(top.prices)
             bounds = top.value + np.maximum(price_gains[top.opened].min() - price_gains, 0)  # of sets with each site

@@ -83,11 +83,11 @@ class _Search:
         lists, is_complete = Lists(*near), len(sites) == len(self.sites)
         goal = _least_bound_to_prove(best) if is_complete else np.inf
         steps = climb(lists, market.prices, market.caps, self.k, market.step, self._scaled(_STEPS, 0.5), np.inf)
-        top, usage = highest(map(_in_time, steps), lists, goal)
+        top = highest(map(_in_time, steps), goal)
         if top.value >= goal:
             return False
 
-        places = np.lexsort((-lists.gains(top.prices), -usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
+        places = np.lexsort((-lists.gains(top.prices), -top.usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
         self.core = sites[places]
         centers = np.concatenate([problem.fixed, self.core[self._rounded(near.subset(places), top.prices)]])
         start = problem.assign(centers, DEPTH)

@@ -24,11 +24,11 @@ _ROUGH_CENTERS = 16
 class _Pace(NamedTuple):
     trials: int | None
     """Sites drawn for each centre; by default 2 + log k."""
-    patience: int
+    patience: float
     """For so many open centres, one more is added between draws."""
 
 
-_CAREFUL, _HASTY, _CARELESS = _Pace(None, 5), _Pace(3, 2), _Pace(1, 2)
+_CAREFUL, _CARELESS = _Pace(None, 5), _Pace(1, 2)
 
 
 def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assignment:
@@ -44,7 +44,8 @@ def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assign
             sites = assignment.centers
         start = problem.centers_at(sites)
     elif len(start) < problem.k:
-        start = _seeds(problem, start, run, _HASTY if depth > 1 else _CAREFUL)
+        hasty = _Pace(3, min(max(len(problem.space) / 1000, 0.3), 2))
+        start = _seeds(problem, start, run, hasty if depth > 1 else _CAREFUL)
     assignment = problem.assign(start, depth)
     fill(problem, assignment, run)
     return assignment
@@ -68,7 +69,7 @@ def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Ce
     assignment, trials = problem.assign(start), pace.trials or 2 + int(math.log(problem.k))
     while len(assignment) < problem.k and not (len(assignment) and run.budget.expired()):
         run.budget.report("seeding", len(assignment), problem.k)
-        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + len(assignment) // pace.patience)
+        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + int(len(assignment) / pace.patience))
         if not costs.any():
             break
         if not len(assignment):

@@ -89,6 +89,11 @@ class Assignment:
         """-1 for a point that reaches no centre."""
         return np.ascontiguousarray(self._labels[:, 0])
 
+    @property
+    def nearest(self) -> tuple[Labels, Floats]:
+        """Each point's `depth` nearest centres, and its distances to them."""
+        return self._labels, self.space.curve.distances(self._keys)
+
     def keys_at(self, rank: int) -> Floats:
         return self._keys[:, rank]
 
@@ -190,7 +195,7 @@ class Assignment:
         """
         k, n = len(self), len(self.space)
         points = np.repeat(np.arange(n, dtype=np.int32), self.depth)
-        costs = self._weighted(self.space.curve.distances(self._keys).ravel(), points)
+        costs = self._weighted(self.nearest[1].ravel(), points)
         starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
         by_site = joined([own, lists])

@@ -18,6 +18,8 @@ from foci.spaces.names import positions_of
 
 __all__ = ["Neighbors", "Predictor", "Space", "TooManyNeighbors"]
 
+_BLOCK = 1 << 19  # distances held at once
+
 
 class TooManyNeighbors(Exception):
     """The lists would pass their limit: ask for fewer sites or smaller radii."""
@@ -59,6 +61,7 @@ class Space(ABC):
     """Rough nanoseconds for one distance in a large block. Recipes size their steps by it."""
     is_approximate = False
     """Whether `for_swaps` gave distances that are only nearly the true ones, on which a search must still end."""
+    has_sites_as_points = True
     measures_by_search = False
     """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
 
@@ -100,6 +103,10 @@ class Space(ABC):
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         """The block of distances from points (all, or `rows`) to centres: shape (points, centres)."""
 
+    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
+        """The same block for a few points and many sites. It may be measured the other way, and so round otherwise."""
+        return self.distances(sites, rows)
+
     @abstractmethod
     def neighbors(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
@@ -111,6 +118,14 @@ class Space(ABC):
     ) -> list[Neighbors]:
         """The same lists, for one run of the sites after another, which may save copying them."""
         return [self.neighbors(sites, radii, limit=limit, near=near)]
+
+    def site_costs(self, sites: Ints, rows: Ints, objective: Objective, weights: Floats) -> tuple[Floats, Ints]:
+        """What some points would cost if each site served them all; and, if the farthest counts, where in `rows` it is."""
+        costs, worst, width = np.empty(len(sites)), np.empty(len(sites), np.int64), max(16, _BLOCK // len(rows))
+        for part in (slice(start, start + width) for start in range(0, len(sites), width)):
+            block = self.distances(sites[part], rows)
+            costs[part], worst[part] = objective.totals(block, weights), 0 if objective.is_sum else block.argmax(axis=0)
+        return costs, worst
 
     @abstractmethod
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
@@ -176,6 +191,13 @@ class Space(ABC):
 
     @abstractmethod
     def _keep_points(self, rows: Ints) -> None: ...
+
+    def with_points_at(self, rows: Ints, sites: Ints) -> Self:
+        """The space of some of the points and, after them, a nameless point on each of these sites.
+
+        It needs `has_sites_as_points`.
+        """
+        raise NotImplementedError
 
     def like(self, rows: Any) -> Space:
         """The space of other rows in this data's form."""

@@ -11,31 +11,31 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, aligned
-from foci.kernels.bits import list_set_bits
+from foci.kernels.bits import count_set_bits, list_set_bits, mirror_bytes
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import ListedBits, PackedBits
 from foci.spaces.numbers import in_blocks, is_sparse
 from foci.spaces.tables import Table, csr_entries, fill_lanes, side_by_side, wide_panels
 
-_REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 _MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
 
 
 def _as_words(data: Array, width: int, to_bytes: Any) -> Array:
+    """`to_bytes` gives some rows as `numpy.packbits` lays them, with the first bit highest."""
     words = np.zeros((len(data), -(-width // 64)), "<i8")
     height = max(1, (1 << 17) // data.shape[1])
 
     def fill(part: slice) -> None:
         words[part].view(np.uint8)[:, : -(-width // 8)] = to_bytes(data[part])
+        mirror_bytes(words[part].reshape(-1))
 
     run_slices(fill, len(data), 0.3 * data.shape[1], longest=height)
     return words
 
 
 def words_of_bytes(packed: Array, width: int) -> Array:
-    """From bytes as `numpy.packbits` lays them, with the first bit highest."""
-    return _as_words(packed, width, _REVERSED_BYTES.take)
+    return _as_words(packed, width, np.asarray)
 
 
 def is_zero_one(data: Any) -> bool:
@@ -51,7 +51,7 @@ def bit_table(data: Any, metric: str) -> BitTable:
     """From a dense or canonical CSR array of zeros and ones."""
     width = data.shape[1]
     if not is_sparse(data):
-        words = _as_words(data, width, lambda block: np.packbits(block != 0, axis=1, bitorder="little"))
+        words = _as_words(data, width, lambda block: np.packbits(block != 0, axis=1))
         return BitTable(width, metric, words=words)
     return BitTable(width, metric, lists=(data.indptr.astype(np.int64), data.indices.astype(_column_type(width))))
 
@@ -71,9 +71,8 @@ class BitTable(Table):
             self.counts = np.diff(lists[0])
         else:
             assert words is not None
-            self.counts = np.concatenate(
-                in_blocks(lambda block: np.bitwise_count(block.view(np.uint64)).sum(axis=1, dtype=np.int64), words)
-            )
+            self.counts = counts = np.empty(len(words), np.int64)
+            run_slices(lambda part: count_set_bits(words[part], counts[part]), len(words), 2 + words.shape[1] / 4)
         self.size, total = len(self.counts), int(self.counts.sum())
         n_words = -(-width // 64)
         self.prunes = self._pops = total > self.size * (1.4 * n_words - 15)  # where the two tiles take the same time

@@ -167,11 +167,19 @@ class Graph(ListedSpace):
             block[start + lists.owners(), lists.points] = lists.distances
         return block.T[places]
 
+    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
+        if len(sites) <= len(rows):
+            return super().distances_from(rows, sites)
+        return self._reversed(sites).distances(self.rows[rows]).T
+
+    def _reversed(self, nodes: Ints) -> Graph:
+        targets = self._at(nodes)
+        targets._incoming, targets._outgoing = self._outgoing, self._incoming
+        return targets
+
     def sites_within(self, sites: Ints, radius: float, limit: int) -> Neighbors:
         """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
-        targets = self._at(sites)
-        targets._incoming, targets._outgoing = self._outgoing, self._incoming
-        return targets.neighbors(self.rows, np.full(len(sites), radius), limit=limit)
+        return self._reversed(sites).neighbors(self.rows, np.full(len(sites), radius), limit=limit)
 
     def contracted(self, landmarks: Ints) -> tuple[Graph, Labels, Floats]:
         """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""

@@ -25,7 +25,6 @@ class ListedSpace(Space):
         self.rows = self.rows[rows]
 
     def with_points_at(self, rows: Ints, sites: Ints) -> Self:
-        """The space of some of the points and, after them, a nameless point on each of these sites."""
         part = self.take(rows)
         part.rows, part.own_sites, part.ids = np.append(part.rows, sites + self.first_site), None, None
         return part

@@ -78,12 +78,20 @@ class RowSpace(TiledSpace):
             return MeanAssignment(self, centers, objective, weights)
         return super().assign(centers, objective, weights, depth)
 
-    def labels(self, centers: Centers) -> Labels:
+    def _screened(self, centers: Centers) -> MeanAssignment | None:
+        """An assignment to the centres' coordinates, where its screens are quicker than the tiles."""
         is_dense = isinstance(self.table, DenseTable) and self._keys_are_squares
         if not is_dense or len(centers) < (64 if self.table.width <= FEW_COLUMNS else 24) or len(self) < 4096:
-            return super().labels(centers)
-        coordinates = centers if centers.ndim == 2 else self.coordinates(centers)
-        return MeanAssignment(self, coordinates, KMEANS, np.empty(0)).labels  # for its screen
+            return None
+        return MeanAssignment(self, centers if centers.ndim == 2 else self.coordinates(centers), KMEANS, np.empty(0))
+
+    def labels(self, centers: Centers) -> Labels:
+        return screened.labels if (screened := self._screened(centers)) else super().labels(centers)
+
+    def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
+        if depth == 1 and (screened := self._screened(centers)):
+            return screened.labels.reshape(-1, 1), screened.keys_at(0).reshape(-1, 1)
+        return super().nearest_keys(centers, depth)
 
     def predictor(self, centers: Centers) -> Predictor:
         if centers.ndim == 2:

@@ -115,7 +115,8 @@ class SparseTable(Table):
     @cached_property
     def _narrowed(self) -> tuple[Array, SparseRows] | None:
         """Where most columns are empty, as with hashed features: those in use, and the rows over them alone."""
-        if self.width <= max(1 << 15, len(self._points.columns) // 8):
+        entries = len(self._points.columns)
+        if self.width <= min(max(1 << 15, entries // 8), max(1 << 11, entries)):
             return None
         used, columns = np.unique(self._points.columns, return_inverse=True)
         return used, self._points._replace(columns=read_only(columns.astype(np.uint32)))

@@ -5,18 +5,20 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned, by_label, read_only
 from foci.kernels.curves import ARC
 from foci.kernels.lists import Neighbors, grouped, joined
+from foci.kernels.medoids import site_costs
 from foci.kernels.nearest import FEW_COLUMNS, least_keys, merge_across, merge_nearest, own_keys, own_squares
 from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.sweeps import Service, Sweep, near_pairs, swap_gains
 from foci.kernels.tiles import SquaredRows
+from foci.objectives import Objective
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.farthest import among_the_farthest, in_buckets
@@ -52,6 +54,15 @@ class TiledSpace(Space):
     def _keep_points(self, rows: Ints) -> None:
         self.rows = self.rows[rows]
 
+    @property
+    def has_sites_as_points(self) -> bool:  # type: ignore[override]
+        return self.site_table is self.table
+
+    def with_points_at(self, rows: Ints, sites: Ints) -> Self:
+        part = self.take(rows)
+        part.rows, part.own_sites, part.ids = np.append(part.rows, sites.astype(np.uint32)), None, None
+        return part
+
     def coordinates(self, sites: Ints) -> Floats:
         return self.site_table.coordinates(sites)
 
@@ -83,6 +94,22 @@ class TiledSpace(Space):
 
         blocks = [measure(*batch) for batch in self.packed(centers)] or [np.empty((len(chosen), 0))]
         return np.ascontiguousarray(self.curve.distances(blocks[0] if len(blocks) == 1 else np.hstack(blocks)))
+
+    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
+        if not (self.is_symmetric and self.has_sites_as_points):
+            return super().distances_from(rows, sites)
+        return self.with_points_at(rows[:0], sites).distances(self.rows[rows].astype(np.int64)).T
+
+    def site_costs(self, sites: Ints, rows: Ints, objective: Objective, weights: Floats) -> tuple[Floats, Ints]:
+        points, rows, weights = self.points_for(sites), self.rows[rows], np.array(weights if objective.is_sum else [])
+        costs, worst = np.zeros(len(sites) + LANES), np.zeros(len(sites) + LANES, np.int64)
+
+        def measure(part: slice) -> None:
+            panels, at = self.table.pack(self.site_table, sites[part]), part.start
+            site_costs(points, self.curve, objective.power == 2, rows, weights, panels, costs[at:], worst[at:])
+
+        run_slices(measure, len(sites), len(rows) * self.pair_work, LANES, self._centers_at_once(sites) // 64 + LANES)
+        return costs[:-LANES], worst[:-LANES]
 
     def _share(self, task: Callable[[slice], Any], n_rows: int, panels: Array) -> None:
         run_slices(task, n_rows, 4 + len(panels) * LANES * self.pair_work, LANES)

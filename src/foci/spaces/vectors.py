@@ -162,13 +162,19 @@ def _longitude_comes_first(columns: list[Any] | None) -> bool:
 def _on_globe(degrees: Array, columns: list[Any] | None) -> Floats:
     if degrees.shape[1] != 2:
         raise ValueError(f"haversine takes two columns, latitude and longitude, not {degrees.shape[1]}.")
-    degrees = degrees.astype(np.float64)
+    degrees = degrees.astype(np.float64, copy=False)
     advice = "A latitude is within ±90: are the columns swapped? Latitude comes first.", "A longitude is within ±360."
     for column, limit in enumerate((90, 360)):
         if len(outside := np.flatnonzero(np.abs(degrees[:, column]) > limit)):
             refuse_cell((outside[0], column), f"{degrees[outside[0], column]:g}", advice[column], columns)
-    # One place gets one vector, whichever way its longitude is written.
-    degrees[:, 1] += 360.0 * (degrees[:, 1] < -180) - 360.0 * (degrees[:, 1] >= 180)
-    latitude, longitude = np.radians(degrees).T
-    ring = np.where(np.abs(degrees[:, 0]) == 90, 0, np.cos(latitude))
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    unit_rows = np.empty((len(degrees), 3))
+
+    def place(part: slice) -> None:
+        latitude, longitude = degrees[part].T
+        # One place gets one vector, whichever way its longitude is written.
+        longitude = np.radians(longitude + (360.0 * (longitude < -180) - 360.0 * (longitude >= 180)))
+        ring = np.where(np.abs(latitude) == 90, 0, np.cos(np.radians(latitude)))
+        unit_rows[part].T[:] = ring * np.cos(longitude), ring * np.sin(longitude), np.sin(np.radians(latitude))
+
+    run_slices(place, len(degrees), 50, longest=1 << 14)
+    return unit_rows
