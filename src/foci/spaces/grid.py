@@ -28,12 +28,12 @@ _COARSEST = 0.02  # the grid's error, over a point's mean distance to its centre
 _MOST_DOUBTFUL = 0.15  # of the points
 
 
-def _pair_work(width: int) -> float:
+def pair_work_on_grid(width: int) -> float:
     return 0.025 + 0.003 * width
 
 
 def gains_pair_work(width: int) -> float:
-    return _pair_work(width) + 0.06
+    return pair_work_on_grid(width) + 0.06
 
 
 def suits_grid(table: Table) -> TypeGuard[DenseTable]:
@@ -140,7 +140,7 @@ class GridScreen:
             measure(doubtful[: counts[1]])
             return counts
 
-        work = 1 + 0.05 * len(points.table) + share * len(centers) * _pair_work(centers.shape[1])
+        work = 1 + 0.05 * len(points.table) + share * len(centers) * pair_work_on_grid(centers.shape[1])
         n_active, n_doubtful = map(sum, zip(*relabel_in_slices(task, labels[: self._size], work, sums), strict=True))
         self._poor_rounds = self._poor_rounds + 1 if n_doubtful > _MOST_DOUBTFUL * self._size else 0
         return n_active / self._size
