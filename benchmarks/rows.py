@@ -93,7 +93,7 @@ def down_to_faiss(name: str, load: Load, k: int) -> Row:
 
 
 def low_effort(name: str, load: Load, rival: Side) -> Row:
-    ladder = [Side(f"Auto({effort})", ours.cluster, {"effort": effort}) for effort in (0.03, 0.1, 0.3, 1)]
+    ladder = [Side(f"Auto({effort})", ours.cluster, {"effort": effort}) for effort in (0.01, 0.03, 0.1, 0.3, 1)]
     name = f"low-effort-{rival.name.lower()}-{name}-k1000"
     return Row(name, load, 1000, "kmeans", ladder, [rival], Target(2, cost_ratio=1), max_seeds=1)
 

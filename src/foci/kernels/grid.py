@@ -20,6 +20,7 @@ from foci.kernels.simd import (
     convert,
     count_bits,
     fma,
+    greatest,
     least,
     load,
     load_wide,
@@ -79,7 +80,7 @@ def round_rows(
     for spare in range(len(rows), stride if end >= len(rows) else 0):
         for word_number in range(len(table)):
             table[word_number, spare] = _FAR if word_number == len(table) - 1 else 0
-    return -least(longest * -1.0), -least(slip * -1.0)
+    return greatest(longest), greatest(slip)
 
 
 @step

@@ -14,6 +14,7 @@ from numba.extending import overload
 from foci.arrays import Array, Floats, Ints
 from foci.kernels.compile import BARE, kernel, step, summing_step
 from foci.kernels.simd import LANES, convert, fma, least, load, minimum, scratch, splat, store, where
+from foci.kernels.tiles import fetch_row
 
 NEAREST, SECOND = range(2)
 """The rows of `Points.links`: a point's cluster (-1 for none yet), and the one that it could join at least cost."""
@@ -274,6 +275,7 @@ def list_due(points: Points, clusters: Clusters, rows: Array, n_rows: int, due: 
 @kernel
 def gather_dense(values: Array, rows: Array, origin: Floats, scale: float, out: Array) -> None:
     for r in range(len(rows)):
+        fetch_row(values, rows[min(r + 4, len(rows) - 1)])
         source, target = values[rows[r]], out[r]
         for column in range(len(target)):
             target[column] = (source[column] - origin[column]) * scale

@@ -21,7 +21,6 @@ from foci.kernels.simd import (
     load,
     load_first,
     lowest_bit,
-    prefetch,
     scratch,
     splat,
     store,
@@ -29,7 +28,7 @@ from foci.kernels.simd import (
     transpose,
     where,
 )
-from foci.kernels.tiles import ListedBits, PackedBits, SparseRows, SquaredRows
+from foci.kernels.tiles import ListedBits, PackedBits, SparseRows, SquaredRows, fetch_row
 
 SLACK = 1e-6
 """Of a distance: far above the rounding in any tile."""
@@ -121,15 +120,14 @@ def _choose_add_row(points: Any, row: int, weight: float, reference: Floats, tot
     }[points.instance_class]
 
 
-def _fetch_row(points: Any, row: int) -> None:
+def _fetch(points: Any, row: int) -> None:
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(_fetch_row, jit_options={**BARE, "forceinline": True})
-def _choose_fetch_row(points: Any, row: int) -> Any:
+@overload(_fetch, jit_options={**BARE, "forceinline": True})
+def _choose_fetch(points: Any, row: int) -> Any:
     def dense(points: Any, row: int) -> None:
-        prefetch(points.values[row], 0)
-        prefetch(points.values[row], min(points.values.shape[1], 16) - 1)
+        fetch_row(points.values, row)
 
     def other(points: Any, row: int) -> None:
         pass
@@ -182,7 +180,7 @@ def transfer(
             n_moved += count
             for j in range(count):  # apart from the adding, so that many cache misses overlap
                 moved_rows[j], moved_weights[j] = rows[moved[j]], weights[moved[j]]
-                _fetch_row(points, moved_rows[j])
+                _fetch(points, moved_rows[j])
             for sign in (1, -1):
                 clusters = targets if sign > 0 else sources
                 for j in range(count):

@@ -6,8 +6,22 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
-from foci.kernels.simd import LANES, bits, fma, least, load, lowest_bit, maximum, minimum, scratch, splat, store, where
-from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, fold, four_rows, tile
+from foci.kernels.simd import (
+    LANES,
+    bits,
+    fma,
+    greatest,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    scratch,
+    splat,
+    store,
+    where,
+)
+from foci.kernels.tiles import TILE_ROWS, TILE_SIZE, fetch_row, fold, four_rows, tile
 
 SPAN = 2048
 """Rows that meet one panel before the next, so that both stay in cache."""
@@ -154,6 +168,8 @@ def own_squares(values: Array, rows: Array, centers: Floats, labels: Labels, key
     last = len(rows) - 1
     for r in range(0, len(rows), 4):
         (a, b, c, d), (p, q, s, t) = four_rows(rows, r), four_rows(labels, r)
+        for ahead in range(r + 4, min(r + 8, len(rows)) if values.shape[1] > 32 else 0):
+            fetch_row(values, rows[ahead])
         key_a = key_b = key_c = key_d = 0.0
         for column in range(values.shape[1]):
             off_a, off_b = (
@@ -185,7 +201,7 @@ def pick_farthest(points: Any, rows: Array, panels: Array, keys: Floats, floor: 
                 lanes = minimum(lanes, load(block, 0))
                 store(keys, p * LANES, lanes)
             tops = maximum(tops, lanes)
-        top, start = -least(tops * -1.0), 0
+        top, start = greatest(tops), 0
         if top <= 0 or top < floor:
             return count
         while not bits(load(keys, start) == top):

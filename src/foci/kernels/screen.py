@@ -16,24 +16,31 @@ from foci.kernels.compile import kernel, step, summing_step
 from foci.kernels.instructions import dot_words
 from foci.kernels.simd import (
     LANES,
+    absolute,
     bits,
     convert,
     fma,
+    greatest,
+    lane_sum,
     least,
     load,
     load_as,
+    load_first,
     lowest_bit,
     maximum,
     minimum,
     prefetch,
     reinterpret,
+    rint,
     scratch,
     splat,
     sqrt,
     store,
+    store_first,
     transpose,
     where,
 )
+from foci.kernels.tiles import fetch_row
 
 BLOCK = 2 * LANES
 """Rows that are screened together, one in each lane."""
@@ -83,22 +90,25 @@ class Bounds(NamedTuple):
     """How much farther any other centre is, at least."""
 
 
-@summing_step
+@step
+def _offsets(row: Array, origin: Floats, first: int) -> Any:
+    return convert(load_first(row, first, len(row) - first), np.float64) - load_first(origin, first, len(row) - first)
+
+
+@step
 def _quantize_row(row: Array, origin: Floats, per_unit: float, bias: int, out: Array) -> tuple[float, float, float]:
-    square = largest = slip = 0.0
-    for column in range(len(row)):
-        square += ((row[column] - origin[column]) * per_unit) ** 2
-    for column in range(len(row) if out.itemsize == 1 else 0):
-        size = abs((row[column] - origin[column]) * per_unit)
-        largest = size if size > largest else largest
-    scale = max(largest / 127 if out.itemsize == 1 else math.sqrt(square) / _LENGTH, 1e-30)
-    stretch = per_unit / scale
-    for column in range(len(row)):
-        exact = (row[column] - origin[column]) * stretch
-        rounded = np.rint(exact)
-        out[column] = np.int32(rounded) + bias
-        slip += (exact - rounded) ** 2
-    return scale, square, math.sqrt(slip) * scale
+    squares = sizes = slips = splat(0.0)
+    for first in range(0, len(row), LANES):
+        offsets = _offsets(row, origin, first) * per_unit
+        squares, sizes = fma(offsets, offsets, squares), maximum(sizes, absolute(offsets))
+    square = lane_sum(squares)
+    scale = max(greatest(sizes) / 127 if out.itemsize == 1 else math.sqrt(square) / _LENGTH, 1e-30)
+    for first in range(0, len(row), LANES):
+        exact = _offsets(row, origin, first) * (per_unit / scale)
+        lost = exact - rint(exact)
+        store_first(out, first, len(row) - first, convert(rint(exact), np.int32) + bias)
+        slips = fma(lost, lost, slips)
+    return scale, square, math.sqrt(lane_sum(slips)) * scale
 
 
 @kernel
@@ -109,6 +119,7 @@ def quantize(
     end = floats.shape[1] - TRAILER
     for r in range(len(rows)):
         floats[r, end - 1] = 0
+        fetch_row(values, rows[min(r + 2, len(rows) - 1)])
         trailer = _quantize_row(values[rows[r]], origin, 1 / unit, bias, integers[r])
         floats[r, end], floats[r, end + 1], floats[r, end + 2] = trailer
 
@@ -225,8 +236,7 @@ def _settle(
     for lane in range(LANES):
         if doubtful >> lane & 1:
             uppers[half + lane] = seconds[half + lane] = np.inf
-            for column in range(0, rows.values.shape[1], 64 // rows.values.itemsize):
-                prefetch(rows.values[rows.numbers[points[half + lane]]], column)
+            fetch_row(rows.values, rows.numbers[points[half + lane]])
     for j in range(len(near)):
         lower = load(lowers, j * BLOCK + half)
         rest, lanes = where(lower <= ceilings, rest, minimum(rest, lower)), bits(lower <= ceilings) & doubtful

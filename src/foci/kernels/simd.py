@@ -74,6 +74,8 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
         return value
     if isinstance(target, types.Integer) and isinstance(source, types.Float):
         return builder.fptosi(value, result)
+    if isinstance(target, types.Integer) and target.bitwidth < source.bitwidth:
+        return builder.trunc(value, result)
     if isinstance(target, types.Integer):
         return (builder.sext if source.signed else builder.zext)(value, result)
     if isinstance(source, types.Integer):
@@ -175,9 +177,10 @@ def load_first(_: Any, array: Any, offset: Any, count: Any) -> Any:
 def store_first(_: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         suffix, address, mask = _masked(context, builder, array, values)
-        emit_call(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), [values[3], address, I32(1), mask])
+        value = _convert(context, builder, values[3], lanes.dtype, array.dtype)
+        emit_call(builder, f"llvm.masked.store.{suffix}", ir.VoidType(), [value, address, I32(1), mask])
 
-    return types.void(array, types.intp, types.intp, Lanes(array.dtype)), generate
+    return types.void(array, types.intp, types.intp, lanes), generate
 
 
 @intrinsic
@@ -264,19 +267,25 @@ def maximum(_: Any, x: Any, y: Any) -> Any:
     return x(x, x), lambda context, builder, _, values: _pick(builder, ">", *values)
 
 
-@intrinsic
-def least(_: Any, x: Any) -> Any:
-    """The smallest lane."""
+def _reducer(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    def reduce(_: Any, x: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            rest, width = values[0], x.count
+            while width > 1:
+                width //= 2
+                halves = (emit_shuffle(builder, rest, rest, list(range(first, first + width))) for first in (0, width))
+                rest = combine(builder, *halves)
+            return builder.extract_element(rest, I32(0))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rest, width = values[0], x.count
-        while width > 1:
-            width //= 2
-            halves = (emit_shuffle(builder, rest, rest, list(range(first, first + width))) for first in (0, width))
-            rest = _pick(builder, "<", *halves)
-        return builder.extract_element(rest, I32(0))
+        return x.dtype(x), generate
 
-    return x.dtype(x), generate
+    return intrinsic(reduce)
+
+
+# Over the lanes.
+least = _reducer(lambda builder, x, y: _pick(builder, "<", x, y))
+greatest = _reducer(lambda builder, x, y: _pick(builder, ">", x, y))
+lane_sum = _reducer(lambda builder, x, y: builder.fadd(x, y))
 
 
 @intrinsic

@@ -117,6 +117,14 @@ def _choose_fold(points: Any, total: Any, difference: Any) -> Any:
 
 
 @step
+def fetch_row(values: Array, row: int) -> None:
+    """Have a dense row on its way to the cache."""
+    for column in range(0, values.shape[1], 64 // values.itemsize):
+        prefetch(values[row], column)
+    prefetch(values[row], values.shape[1] - 1)
+
+
+@step
 def four_rows(rows: Array, r: int) -> tuple[int, int, int, int]:
     """Four rows at a time share each load of the panel. Past the end, the last row stands in."""
     last = len(rows) - 1

@@ -17,7 +17,7 @@ from foci.methods.pooling import pooled, pooling_work, roughly_assigned
 from foci.methods.recombination import GENERATIONS, POPULATION, bred, side_by_side
 from foci.methods.regions import CENTERS_PER_REGION, regrouped, top_down
 from foci.methods.relocation import search
-from foci.methods.sampling import summary
+from foci.methods.sampling import sampled, summary
 from foci.methods.seeding import fill, seeded
 from foci.methods.splitting import centers_of, round_work, split_and_merge
 from foci.problem import Problem
@@ -27,6 +27,7 @@ from foci.spaces.partition import Partition, Rows, entries_per_row, is_dense, ta
 _MOST_COPIED = 1 << 24  # numbers in a summary, unless k needs more
 _LEAST_SUMMARIZED = 3e5  # the work of one pass; below it a summary takes longer to make than it saves
 _DEAREST_LOOK = 1000  # the work for one point; above it the centres are divided into regions
+_DRAWS_A_CENTER = 1000  # for regions, at an effort of 1
 _SEARCHES = POPULATION * GENERATIONS
 _POINTS_A_POOL = 4  # at least
 _LEAST_POOLED = 1e5  # as for a summary
@@ -77,7 +78,9 @@ def _filled(problem: Problem, centers: Floats, run: Run) -> Assignment:
 
 def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Found:
     if _suits_regions(problem):
-        return _by_regions(problem, start, run, effort)
+        size = int(problem.k * max(_DRAWS_A_CENTER * math.sqrt(effort), 20))
+        part = sampled(problem, problem.weights, size, run.rng) if len(problem.space) > 1.5 * size else problem
+        return _by_regions(part, start, run, effort)
     n, k, look = len(problem.space), problem.k, tariff_for(problem.space, problem.k).look
     work = effort * _work(problem, look)
     part, finest = _stand_ins(problem, work, effort, run)

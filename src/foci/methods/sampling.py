@@ -26,12 +26,17 @@ def summary(problem: Problem, rough: Assignment, size: int, rng: np.random.Gener
     shares /= shares.sum()
     if 0 < (cost := costs.sum()) < np.inf:
         shares += costs / cost
+    return sampled(problem, shares, size, rng)
+
+
+def sampled(problem: Problem, shares: Floats, size: int, rng: np.random.Generator) -> Problem:
+    """About `size` points, drawn in proportion to `shares` and weighted to make up for it."""
     totals = np.cumsum(shares)
     step = totals[-1] / size
     # One draw from each stretch of the rows: less noise than independent draws, and safe from periodic data.
     drawn = np.searchsorted(totals, (np.arange(size) + rng.random(size)) * step).clip(max=len(totals) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
-    return problem.on_rows(rows, weights[rows] * counts * step / shares[rows])
+    return problem.on_rows(rows, problem.weights[rows] * counts * step / shares[rows])
 
 
 def sites_for(problem: Problem, rows: Ints) -> Ints:

@@ -120,7 +120,7 @@ class Space(ABC):
         return [self.neighbors(sites, radii, limit=limit, near=near)]
 
     def site_costs(self, sites: Ints, rows: Ints, objective: Objective, weights: Floats) -> tuple[Floats, Ints]:
-        """What some points would cost if each site served them all; and, if the farthest counts, where in `rows` it is."""
+        """What some points would cost from each site; and, if the farthest counts, where in `rows` it is."""
         costs, worst, width = np.empty(len(sites)), np.empty(len(sites), np.int64), max(16, _BLOCK // len(rows))
         for part in (slice(start, start + width) for start in range(0, len(sites), width)):
             block = self.distances(sites[part], rows)

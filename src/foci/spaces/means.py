@@ -129,7 +129,7 @@ class MeanAssignment(Assignment):
 
     @property
     def sizes(self) -> Ints:
-        return self._current_sums().sizes
+        return self._current_sums().sizes if self._sums else super().sizes
 
     @property
     def masses(self) -> Floats:

@@ -34,7 +34,7 @@ def screen_for(space: TiledSpace, k: int, work_done: float) -> Screen | None:
     """A screen, once exact distances would have cost each point (`work_done` nanoseconds) as much as building one."""
     table = space.table
     if isinstance(table, DenseTable) and table.width <= MAX_COLUMNS and len(space) >= _LEAST_ROWS:
-        return Screen(table, space.rows, k) if work_done > 20 + 1.5 * table.width else None
+        return Screen(table, space.rows, k) if work_done > 20 + 0.7 * table.width else None
     return None
 
 
