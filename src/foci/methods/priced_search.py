@@ -30,6 +30,7 @@ _CORE_A_CENTER, _LEAST_CORE = 3, 24
 _STEPS = 110
 _SWEEPS = 15
 _SWEPT_FOR_NOTHING = 2000  # points, beside the fixed cost of a round
+_AMPLE_POINTS = 100_000  # with more, the lists outgrow the cache, and a step is dearer for each point
 _MOST_LISTED = 1 << 24
 # In units of the spread between a point's nearest centre and its cap:
 _FIRST_STEP, _LATER_STEP, _HEADROOM = 0.3, 0.12, 0.35
@@ -39,6 +40,7 @@ def priced_search(problem: Problem, start: Assignment, run: Run, effort: float) 
     """An assignment that costs no more than `start`, which has depth `DEPTH` and serves every point."""
     if len(start) < problem.k or not 0 < problem.k - len(problem.fixed) < len(problem.sites) or not start.cost:
         return start
+    effort *= min(1, max(_AMPLE_POINTS / len(problem.space), 0.2))
     rounds = max(1, round(effort**0.6))
     search = _Search(problem, start, run, effort / rounds)
     with run.budget.interruptible(), suppress(TooManyNeighbors):

@@ -11,7 +11,7 @@ import numpy as np
 from foci.arrays import Array, Floats, Ints, Labels, members_of
 from foci.methods.base import Run
 from foci.methods.recombination import side_by_side
-from foci.methods.sampling import draw
+from foci.methods.sampling import draw, sketched
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 
@@ -29,7 +29,9 @@ def top_down(problem: Problem, search: Search, run: Run) -> Floats:
     regions = problem.assign(
         search(replace(problem.on_rows(rows, repeats.astype(np.float64)), k=count), problem.fixed, run)
     )
-    shares = _shared_out(problem.k, np.bincount(regions.labels, regions.costs, len(regions)), regions.sizes)
+    shares = _shared_out(
+        problem.k, np.bincount(regions.labels, regions.costs, len(regions)), regions.sizes, regions.centers.shape[1]
+    )
     parts = _parts(problem, regions.labels, len(regions))
     tasks = [replace(part, k=int(share)) for part, share in zip(parts, shares, strict=True) if share]
     tasks.sort(key=lambda part: -len(part.space) * part.k)
@@ -39,7 +41,7 @@ def top_down(problem: Problem, search: Search, run: Run) -> Floats:
 def regrouped(problem: Problem, assignment: Assignment, search: Search, run: Run) -> Floats:
     """Form new regions from whole clusters, and search each from the centres that it has."""
     centers, n_fixed, region_of = assignment.centers, len(problem.fixed), np.zeros(len(assignment), np.int32)
-    groups = _halved(centers, np.arange(len(centers)), run.rng)
+    groups = _halved(sketched(centers, run.rng), np.arange(len(centers)), run.rng)
     for region, group in enumerate(groups):
         region_of[group] = region
 
@@ -62,9 +64,12 @@ def _parts(problem: Problem, regions: Labels, count: int) -> list[Problem]:
     return [problem.on_rows(rows, problem.weights[rows]) for rows in members_of(regions, count)]
 
 
-def _shared_out(k: int, costs: Array, sizes: Ints) -> Ints:
-    """One centre for each region that has points, and the rest in proportion to cost, up to one for each point."""
-    shares = np.minimum(sizes, 1)
+def _shared_out(k: int, costs: Array, sizes: Ints, width: int) -> Ints:
+    """One centre for each region that has points, and the rest where they save most, up to one for each point.
+
+    With m centres, a region is taken to cost m^(−2 / width) of what it does with one (Zador, 1982).
+    """
+    shares, costs = np.minimum(sizes, 1), costs ** (width / (width + 2))
     for _ in range(min(k, sizes.sum()) - shares.sum()):
         shares[np.where(shares < sizes, costs / (shares + 0.5), -1).argmax()] += 1
     return shares

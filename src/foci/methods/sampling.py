@@ -6,6 +6,8 @@ from foci.arrays import Floats, Ints
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 
+_SKETCH_WIDTH = 256
+
 
 def draw(shares: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Independent draws in proportion to `shares`. Infinite shares come before all others."""
@@ -37,6 +39,17 @@ def sampled(problem: Problem, shares: Floats, size: int, rng: np.random.Generato
     drawn = np.searchsorted(totals, (np.arange(size) + rng.random(size)) * step).clip(max=len(totals) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
     return problem.on_rows(rows, problem.weights[rows] * counts * step / shares[rows])
+
+
+def sketched(centers: Floats, rng: np.random.Generator) -> Floats:
+    """Very wide rows folded into few columns with random signs, which roughly keeps their distances."""
+    (k, width), rest = centers.shape, centers.shape[1] % _SKETCH_WIDTH
+    if width <= 4 * _SKETCH_WIDTH:
+        return centers
+    signs = rng.choice([-1.0, 1.0], (width // _SKETCH_WIDTH, _SKETCH_WIDTH))
+    folded = np.einsum("ijc,jc->ic", centers[:, rest:].reshape(k, *signs.shape), signs)
+    folded[:, :rest] += centers[:, :rest]
+    return folded
 
 
 def sites_for(problem: Problem, rows: Ints) -> Ints:

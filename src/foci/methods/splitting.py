@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints, Labels
+from foci.arrays import Array, Floats, Labels
 from foci.methods.base import Run
+from foci.methods.sampling import sketched
 from foci.methods.seeding import fill
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
@@ -37,14 +38,18 @@ def round_work(problem: Problem) -> float:
     """Rough nanoseconds for a round that finds nothing."""
     space, k = problem.space, problem.k
     assert isinstance(space, TiledSpace)
-    return 5e5 + len(space) * (30 + 6 * space.table.row_work) + k * space.table.width * (20 + k / 20)
+    return (
+        5e5
+        + len(space) * (30 + 6 * space.table.row_work)
+        + k * (20 * space.table.width + k * min(space.table.width, 1024) / 20)
+    )
 
 
 def _rearranged(problem: Problem, assignment: Assignment, rng: np.random.Generator) -> Floats | None:
     k, labels = len(assignment), assignment.labels
     masses = np.bincount(labels, problem.weights, k)
     in_second_half, gains = _splits(problem, assignment, rng)
-    partners, losses = _mergers(assignment.centers, masses)
+    partners, losses = _mergers(assignment.centers, masses, rng)
     is_used, names, new_names, saved = np.arange(k) < len(problem.fixed), np.arange(k), np.arange(k), 0.0
     to_split = (cluster for cluster in np.argsort(-gains, kind="stable") if not is_used[cluster])
     for merged in np.argsort(losses, kind="stable"):
@@ -94,11 +99,12 @@ def _splits(problem: Problem, assignment: Assignment, rng: np.random.Generator) 
     return in_second_half, _ward(masses[::2], masses[1::2], np.square(means[::2] - means[1::2]).sum(axis=1))
 
 
-def _mergers(centers: Floats, masses: Array) -> tuple[Ints, Floats]:
-    """Each centre's nearest other, and what merging the two would lose."""
-    nearest, distances = Vectors(centers).nearest(centers, 2)
+def _mergers(centers: Floats, masses: Array, rng: np.random.Generator) -> tuple[Labels, Floats]:
+    """Each centre's nearest other, or in very many columns a near one, and what merging the two would lose."""
+    sketch = sketched(centers, rng)
+    nearest = Vectors(sketch).nearest_keys(sketch, 2)[0]
     partners = np.where(nearest[:, 0] == np.arange(len(centers)), nearest[:, 1], nearest[:, 0])
-    return partners, _ward(masses, masses[partners], distances[:, 1] ** 2)
+    return partners, _ward(masses, masses[partners], Vectors(centers).own_keys(centers, partners))
 
 
 def _ward(first_mass: Array, second_mass: Array, square: Floats) -> Floats:
