@@ -83,7 +83,7 @@ def each_cell(work: Work, run: Run, cells: list[Cell], weights: np.ndarray | Non
         return None, 0
 
     def nearest(cell: Cell) -> tuple[None, float]:
-        _nearest(data, work.metric, np.arange(cell.k))
+        _nearest(data, work.metric, np.random.default_rng(0).choice(size(work.data), cell.k, replace=False))
         return None, 0
 
     jobs = {"scikit-learn": means, "alternating": medoids, "FasterPAM": medoids, "NumPy loop": farthest}

@@ -17,6 +17,7 @@ from foci.posing import (
     is_indices,
     nearest_allowed,
     pose,
+    refuse_reordered,
     rows_of,
     selection,
 )
@@ -46,6 +47,7 @@ def evaluate(
         raise ValueError("Give the clustering as `centers`, as `labels`, or as both.")
     with using_threads(checked_threads(threads)):
         space = as_space(data, metric)
+        refuse_reordered(data, centers=centers, labels=labels, candidates=candidates, weights=weights, fixed=fixed)
         # k is not known yet, and a radius poses the problem without it.
         posed = pose(
             space,

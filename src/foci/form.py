@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -74,4 +75,8 @@ class Form:
             return {}
         if self.categories:
             return {name: as_names(levels)[rows[:, span].argmax(axis=1)] for name, levels, span in self.level_spans()}
-        return dict(zip(self.columns, rows.T, strict=True))
+        named: dict[Any, Array] = {}
+        for name, column in zip(self.columns, rows.T, strict=True):
+            spellings = chain([name], (f"{name} ({n})" for n in count(2)))  # a frame may repeat a name
+            named[next(free for free in spellings if free not in named)] = column
+        return named

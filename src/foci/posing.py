@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -101,7 +101,7 @@ def pose(
     if objective is None:
         objective = "kcenter" if radius is not None else default_objective(space)
     goal, all_weights = objective_named(objective, space.metric), checked_weights(weights, len(space))
-    _refuse_reordered(weights, data)
+    refuse_reordered(data, weights=weights, candidates=candidates, fixed=fixed)
     rows = None if weights is None or all_weights.all() else np.flatnonzero(all_weights)
 
     is_auto = candidates is None or (isinstance(candidates, str) and candidates == "auto")
@@ -163,15 +163,17 @@ def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
     return k
 
 
-def _refuse_reordered(weights: Any, data: Any) -> None:
-    """Weights go by position, which is not what a pandas user expects of a series with the data's index shuffled."""
-    own, other = (getattr(table, "index", None) for table in (data, weights))
-    if hasattr(own, "equals") and hasattr(other, "equals"):
-        ours, theirs = cast(Any, own), cast(Any, other)
-        if not ours.equals(theirs) and ours.is_unique and ours.isin(theirs).all():
+def refuse_reordered(data: Any, **arguments: Any) -> None:
+    """These go by position, which is not what a pandas user expects of a series with the data's index shuffled."""
+    ours: Any = getattr(data, "index", None)
+    for name, given in arguments.items() if hasattr(ours, "equals") else ():
+        theirs: Any = getattr(given, "index", None)
+        is_mask = str(getattr(given, "dtype", "")).startswith("bool")
+        is_by_row = hasattr(theirs, "equals") and (is_mask or name in ("weights", "labels"))
+        if is_by_row and not ours.equals(theirs) and ours.is_unique and ours.isin(theirs).all():
             raise ValueError(
-                "`weights` has the data's index in another order. "
-                "Pass weights.loc[data.index] to match by index, or weights.to_numpy() to match by position."
+                f"`{name}` has the data's index in another order. "
+                f"Pass {name}.loc[data.index] to match by index, or {name}.to_numpy() to match by position."
             )
 
 

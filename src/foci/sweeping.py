@@ -24,7 +24,7 @@ from foci.methods.line import is_on_a_line
 from foci.methods.lloyd import Lloyd
 from foci.methods.seeding import smaller
 from foci.pairwise import split_further
-from foci.posing import Posed, as_space, pose
+from foci.posing import Posed, as_space, pose, refuse_reordered
 from foci.problem import Problem
 from foci.progress import progress_bar
 from foci.result import Result, assemble
@@ -124,6 +124,7 @@ def sweep(
     check_method(method)
     with using_threads(threads), progress_bar(progress) as reporter:
         clock, rng, space = Budget(limit, reporter), generator(seed), as_space(data, metric)
+        refuse_reordered(data, candidates=candidates, weights=weights, fixed=fixed)
         posed = pose(
             space, ks[-1], objective, candidates=candidates, weights=weights, fixed=fixed,
             prefers=preferred_candidates(method),

@@ -5,6 +5,8 @@ import pytest
 from scipy import sparse
 
 import foci
+from foci.methods.pooling import pooled
+from foci.posing import pose
 
 FORMS = ["dense", "sparse", "bits"]
 KINDS = [(form, "euclidean") for form in FORMS] + [("dense", "cosine"), ("sparse", "cosine")]
@@ -177,3 +179,23 @@ def test_breeding_keeps_fixed_centers():
     bred = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
     np.testing.assert_array_equal(bred.centers[:2], X[[5, 2]])
     assert bred.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost
+
+
+@pytest.mark.parametrize(("form", "metric"), KINDS)
+def test_pools_keep_the_weighted_sum_of_their_points(form, metric):
+    data, X = rows(form, 300)
+    rng = np.random.default_rng(3)
+    weights, X = rng.uniform(0.2, 5, 300), X / np.linalg.norm(X, axis=1)[:, None] if metric == "cosine" else X
+    pools = pooled(pose(data, 3, "kmeans", metric=metric, weights=weights).problem, 25, rng)
+    assert 6 <= len(pools.space) <= 25
+    np.testing.assert_allclose(pools.weights @ pools.space.coordinates(np.arange(len(pools.space))), weights @ X)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_many_points_with_fixed_centers_and_weights(metric):
+    X, weights = rows("dense", 20_000, 5)[0], np.random.default_rng(4).lognormal(size=20_000)
+    options = {"metric": metric, "weights": weights, "fixed": [3, 11]}
+    result, lloyd = foci.cluster(X, 30, **options), foci.cluster(X, 30, method=foci.Lloyd(), **options)
+    np.testing.assert_array_equal(result.centers[:2], lloyd.centers[:2])
+    np.testing.assert_array_equal(result.labels, result.predict(X))
+    assert result.cost < lloyd.cost

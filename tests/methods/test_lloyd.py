@@ -101,3 +101,19 @@ def test_medoids_are_the_best_of_their_clusters(objective, total):
         members = X[result.labels == cluster]
         best = total(cdist(members, members), axis=0).min()
         assert total(result.distances[result.labels == cluster]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("width", "metric"), [(2, "euclidean"), (3, "manhattan"), (30, "euclidean")])
+@pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter"])
+def test_bounds_do_not_rule_out_the_best_site_of_a_large_cluster(width, metric, objective):
+    rng = np.random.default_rng(5)
+    X, weights = blobs(rng, 4200, width, 1), rng.lognormal(size=4200)
+    labels = (X[:, 0] > np.quantile(X[:, 0], 0.85)).astype(int)
+    result = foci.evaluate(X, objective, labels=labels, metric=metric, weights=weights, candidates="points")
+    for cluster, site in enumerate(result.center_indices):
+        block, own = (
+            cdist(X[labels == cluster], X, metric.replace("manhattan", "cityblock")),
+            weights[labels == cluster],
+        )
+        costs = block.max(axis=0) if objective == "kcenter" else own @ block ** (1 + (objective == "kmeans"))
+        assert costs[site] == pytest.approx(costs.min(), rel=1e-12)

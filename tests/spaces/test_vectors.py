@@ -143,3 +143,13 @@ def test_weights_with_the_frames_index_in_another_order_are_refused():
     frame = pd.DataFrame({"x": PAIRS, "y": PAIRS}, index=list("abcd"))
     with pytest.raises(ValueError, match="another order"):
         foci.cluster(frame, 2, weights=frame["x"][::-1])
+    with pytest.raises(ValueError, match="`fixed` has the data's index in another order"):
+        foci.sweep(frame, [2, 3], fixed=(frame["x"] == frame["x"].max())[::-1])
+    for name in ("weights", "labels"):
+        with pytest.raises(ValueError, match=f"`{name}` has the data's index in another order"):
+            foci.evaluate(frame, **{"labels": [0, 0, 1, 1], name: frame["x"][::-1]})
+
+
+def test_a_repeated_column_name_keeps_both_columns():
+    table = foci.cluster(pd.DataFrame([[0, 2], [5, 7]], columns=["x", "x"]), 2, init=[0, 1]).table()
+    assert (table["x"].tolist(), table["x (2)"].tolist()) == ([0, 5], [2, 7])

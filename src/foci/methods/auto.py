@@ -65,8 +65,8 @@ class Auto(Method):
 def _search_share(problem: Problem) -> float:
     """More search costs a small input little, and a large one little beside the pass, unless its distances are dear.
 
-    A tiny one needs less.
+    Up to a few hundred points get what fits in about two milliseconds.
     """
-    space = problem.space
+    space, n = problem.space, len(problem.space)
     most = 3 if space.measures_by_search else min(max(3 / space.pair_work**2, 0.3), 3)
-    return max(min((len(space) / 3000) ** 2, most), min((1200 / len(space)) ** 2, len(space) / 200, 3))
+    return max(min((n / 3000) ** 2, most), min((1200 / n) ** 2, max(n / 200, min(110 / n, 1.9)), 3))

@@ -57,12 +57,8 @@ def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
     if not problem.objective.is_sum and not space.measures_by_search and work > _WORTH_PRUNING / 8:
         return _contending_radii(problem, members, sites)
     obeys_triangles = (space.is_metric and space.has_sites_as_points) or space.measures_by_search
-    if (
-        obeys_triangles
-        and len(sites) > 16
-        and work > _WORTH_PRUNING
-        and len(members) * space.pair_work > _WORTH_A_BOUND
-    ):
+    may_spare = len(members) * space.pair_work > _WORTH_A_BOUND or len(sites) > 4 * len(members) > 1000
+    if obeys_triangles and may_spare and len(sites) > 16 and work > _WORTH_PRUNING:
         return _contending_norms(problem, members, sites)
     return cluster_costs(problem, members, sites)
 
@@ -77,7 +73,10 @@ def _contending_norms(problem: Problem, members: Ints, sites: Ints) -> Floats:
     totals, bounds, left = np.full(len(sites), np.inf), np.zeros(len(sites)), np.arange(len(sites))
     while len(left):
         is_pivot = np.zeros(len(left), bool)
-        is_pivot[:: -(-len(left) // count)] = True
+        if len(left) == len(sites) > 4 * len(members) and space.own_sites is not None:  # a member rules out the far
+            is_pivot[min(np.searchsorted(sites, space.own_sites[members[0]]), len(sites) - 1)] = True
+        else:
+            is_pivot[:: -(-len(left) // count)] = True
         pivots, left = left[is_pivot], left[~is_pivot]
         joined = members if space.measures_by_search else members[:0]  # one search finds both
         block = space.with_points_at(joined, sites[left]).distances(sites[pivots])
@@ -94,9 +93,8 @@ def _contending_norms(problem: Problem, members: Ints, sites: Ints) -> Floats:
         if (before - len(left)) * len(members) * space.pair_work < _BOUND_WORK * before * len(pivots) and count > 16:
             totals[left] = cluster_costs(problem, members, sites[left])  # in many dimensions the bounds spare little
             break
-        count = min(
-            count + max(count // 2, 16 * (count >= 16)), max(count, _MOST_GAPS // (len(joined) + len(left) + 1))
-        )
+        most = max(count, _MOST_GAPS // (len(joined) + len(left) + 1))
+        count = min(count + max(count // 2, 16 * (count >= 16)), most)
     return totals
 
 

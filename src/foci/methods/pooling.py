@@ -54,5 +54,5 @@ def pooled(problem: Problem, count: int, rng: np.random.Generator) -> Problem:
         masses = masses * np.sqrt(np.einsum("ij,ij->i", means, means))
     if len(kept := np.flatnonzero(masses)) < 2 * problem.k:
         return problem
-    pools = read_like(means[kept], space.metric, None, means.shape[1])
-    return Problem(pools, problem.objective, problem.k, masses[kept], None, problem.fixed)
+    of_pools = read_like(means[kept], space.metric, None, means.shape[1])
+    return Problem(of_pools, problem.objective, problem.k, masses[kept], None, problem.fixed)

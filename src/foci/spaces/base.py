@@ -103,9 +103,9 @@ class Space(ABC):
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         """The block of distances from points (all, or `rows`) to centres: shape (points, centres)."""
 
-    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
-        """The same block for a few points and many sites. It may be measured the other way, and so round otherwise."""
-        return self.distances(sites, rows)
+    def distances_from(self, rows: Ints, centers: Centers) -> Floats:
+        """The same for a few points and many centres. It may be measured the other way, and so round otherwise."""
+        return self.distances(centers, rows)
 
     @abstractmethod
     def neighbors(

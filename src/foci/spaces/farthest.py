@@ -23,15 +23,14 @@ _VISITS = 4_000_000  # buckets met in one go: a third of a second
 
 def among_the_farthest(space: TiledSpace, keys: Floats, size: int, count: int, stop_key: float) -> Ints:
     """Run ahead among about `size` of the farthest points alone, so that the rest meet many picks in one pass."""
-    assert space.own_sites is not None
     hot, floor, ties = _farthest(keys, size)
     if floor <= stop_key:
         floor, ties = stop_key, 0
-    sites, picks = space.own_sites[hot], np.empty(min(count, int(1e8 / (len(hot) * space.pair_work)) + 1), np.int64)
-    panels = space.table.pack(space.site_table, sites)
+    picks = np.empty(min(count, int(1e8 / (len(hot) * space.pair_work)) + 1), np.int64)
+    points, rows, panels = space.toward_each_other(hot)
     hot_keys = np.zeros(len(panels) * LANES)
     hot_keys[: len(hot)] = keys[hot]
-    return hot[picks[: pick_farthest(space.points_for(sites), space.rows[hot], panels, hot_keys, floor, ties, picks)]]
+    return hot[picks[: pick_farthest(points, rows, panels, hot_keys, floor, ties, picks)]]
 
 
 def _farthest(keys: Floats, size: int) -> tuple[Ints, float, int]:

@@ -167,10 +167,10 @@ class Graph(ListedSpace):
             block[start + lists.owners(), lists.points] = lists.distances
         return block.T[places]
 
-    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
-        if len(sites) <= len(rows):
-            return super().distances_from(rows, sites)
-        return self._reversed(sites).distances(self.rows[rows]).T
+    def distances_from(self, rows: Ints, centers: Centers) -> Floats:
+        if len(centers) <= len(rows):
+            return super().distances_from(rows, centers)
+        return self._reversed(centers).distances(self.rows[rows]).T
 
     def _reversed(self, nodes: Ints) -> Graph:
         targets = self._at(nodes)

@@ -144,6 +144,13 @@ class Matrix(TiledSpace):
         space.pair_work = (1 + StoredTable.row_work) / LANES
         return space
 
+    def toward_each_other(self, rows: Ints) -> tuple[Any, Array, Array]:
+        if self.is_symmetric:
+            return super().toward_each_other(rows)
+        assert self.own_sites is not None
+        table = StoredTable(np.ascontiguousarray(self.distances(self.own_sites[rows], rows).T))
+        return table.points(), np.arange(len(rows), dtype=np.uint32), table.pack(table, np.arange(len(rows)))
+
     def _looks_symmetric(self) -> bool:
         """As a matrix does that was computed from products, and differs from its transpose by rounding."""
         if self.table.size != self.n_sites:

@@ -95,10 +95,10 @@ class TiledSpace(Space):
         blocks = [measure(*batch) for batch in self.packed(centers)] or [np.empty((len(chosen), 0))]
         return np.ascontiguousarray(self.curve.distances(blocks[0] if len(blocks) == 1 else np.hstack(blocks)))
 
-    def distances_from(self, rows: Ints, sites: Ints) -> Floats:
-        if not (self.is_symmetric and self.has_sites_as_points):
-            return super().distances_from(rows, sites)
-        return self.with_points_at(rows[:0], sites).distances(self.rows[rows].astype(np.int64)).T
+    def distances_from(self, rows: Ints, centers: Centers) -> Floats:
+        if not (centers.ndim == 1 and self.is_symmetric and self.has_sites_as_points):
+            return super().distances_from(rows, centers)
+        return self.with_points_at(rows[:0], centers).distances(self.rows[rows].astype(np.int64)).T
 
     def site_costs(self, sites: Ints, rows: Ints, objective: Objective, weights: Floats) -> tuple[Floats, Ints]:
         points, rows, weights = self.points_for(sites), self.rows[rows], np.array(weights if objective.is_sum else [])
@@ -186,10 +186,16 @@ class TiledSpace(Space):
 
     def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
         size = min(max(len(self) // 64, 512), 16384, self._centers_at_once(self.rows) // 8)
-        looks_ahead = self.is_symmetric and count > 1 and size >= LANES
+        looks_ahead = count > (1 if self.is_symmetric else LANES) and size >= LANES
         if looks_ahead and len(picks := among_the_farthest(self, keys, size, count, stop_key)):
             return picks
         return super().farthest_first(keys, count, stop_key)
+
+    def toward_each_other(self, rows: Ints) -> tuple[Any, Array, Array]:
+        """Points, rows and panels whose tile gives the keys from all of some points to the site of one."""
+        assert self.own_sites is not None
+        sites = self.own_sites[rows]
+        return self.points_for(sites), self.rows[rows], self.table.pack(self.site_table, sites)
 
     def _is_worth_pruning(self, near: Anchors, n_sites: int) -> bool:
         return self.site_table.prunes and n_sites >= 8 * LANES and 4 <= len(near.centers) <= len(self) // 4

@@ -149,9 +149,12 @@ def _directions(values: Array) -> Floats:
 def _sparse_directions(matrix: Any) -> Floats:
     counts, starts = np.diff(matrix.indptr), matrix.indptr[:-1]
     _refuse_zero_rows(counts)
-    entries = matrix.data.astype(np.float64)
-    entries /= np.repeat(np.maximum.reduceat(np.abs(entries), starts), counts)
-    return entries / np.repeat(np.sqrt(np.add.reduceat(entries * entries, starts)), counts)
+    entries = matrix.data.astype(np.float64, copy=False)
+    lengths = np.sqrt(np.add.reduceat(entries * entries, starts))
+    if lengths.min() < 1e-140:  # a row's squares vanish
+        entries = entries / np.repeat(np.maximum.reduceat(np.abs(entries), starts), counts)
+        lengths = np.sqrt(np.add.reduceat(entries * entries, starts))
+    return entries / np.repeat(lengths, counts)
 
 
 def _longitude_comes_first(columns: list[Any] | None) -> bool:
