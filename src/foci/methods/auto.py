@@ -68,5 +68,5 @@ def _search_share(problem: Problem) -> float:
     Up to a few hundred points get what fits in about two milliseconds.
     """
     space, n = problem.space, len(problem.space)
-    most = 3 if space.measures_by_search else min(max(3 / space.pair_work**2, 0.3), 3)
+    most = 3 if space.measures_by_search else min(max(0.5 * n / space.scoring_work(problem.k), 0.3), 3)
     return max(min((n / 3000) ** 2, most), min((1200 / n) ** 2, max(n / 200, min(110 / n, 1.9)), 3))

@@ -91,7 +91,9 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
         return _relocated(problem, part, start, run, work if part is problem else 0.7 * work)
 
     def searched(count: int, own: Run) -> tuple[float, _Found]:
-        level = pooled(finest, count, own.rng) if len(finest.space) >= 2.5 * count else finest
+        level = (
+            pooled(finest, count, own.rng) if len(finest.space) >= 2.5 * count and not own.budget.expired() else finest
+        )
         found, assignment = _searched_on(problem, part, level, start, own, work)
         return assignment.cost, found._replace(assignment=assignment if part is problem else None)
 
@@ -108,7 +110,9 @@ def _stand_ins(problem: Problem, work: float, effort: float, run: Run) -> tuple[
     size = int(min(n, max(50 * count, 30_000) * math.sqrt(low), affordable))
     if size >= _POINTS_A_POOL * count and n * look * low > (_LEAST_POOLED / 3 if is_binary else _LEAST_POOLED):
         part = _summarized(problem, size, run)
-        return part, pooled(part, count, run.rng)
+        with run.budget.interruptible():
+            return part, pooled(part, count, run.rng)
+        return part, part
     part = _summarized(problem, _summary_size(problem, work / look / math.sqrt(max(effort, 1))), run)
     return part, part
 

@@ -31,6 +31,7 @@ _STEPS = 110
 _SWEEPS = 15
 _SWEPT_FOR_NOTHING = 2000  # points, beside the fixed cost of a round
 _AMPLE_POINTS = 100_000  # with more, the lists outgrow the cache, and a step is dearer for each point
+_FEW_PAIRS = 16_000  # of sites and points that they could serve: so many are listed in any case
 _MOST_LISTED = 1 << 24
 # In units of the spread between a point's nearest centre and its cap:
 _FIRST_STEP, _LATER_STEP, _HEADROOM = 0.3, 0.12, 0.35
@@ -77,6 +78,7 @@ class _Search:
         """False if the prices show that no centres do better."""
         problem, best, n_fixed = self.problem, self.best, len(self.problem.fixed)
         n_sites = min(max(_SITES_A_CENTER * self.length**0.5, 6), _MOST_LISTED / 8 / len(problem.space)) * self.k
+        n_sites = max(n_sites, _FEW_PAIRS * min(self.length, 4) * self.k / len(problem.space))
         sites = np.unique(np.concatenate([self._sample(int(n_sites)), self.core, best.centers[n_fixed:]]))
         market = self.market or self._opening_market()
         # Strictly below the caps: where many distances tie, pairs at a cap would swamp the lists and pay nothing.
