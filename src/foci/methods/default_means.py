@@ -81,29 +81,36 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
         size = int(problem.k * max(_DRAWS_A_CENTER * math.sqrt(effort), 20))
         part = sampled(problem, problem.weights, size, run.rng) if len(problem.space) > 1.5 * size else problem
         return _by_regions(part, start, run, effort)
-    n, k, look = len(problem.space), problem.k, tariff_for(problem.space, problem.k).look
-    work = effort * _work(problem, look)
+    n, k, look = len(problem.space), problem.k, _look(problem)
+    work = effort * _work(problem)
     part, finest = _stand_ins(problem, work, effort, run)
     is_paired = n >= _LEAST_PAIRED and work > _LEAST_PAIRED_WORK and not problem.space.is_binary
     if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * len(finest.space) * look:
         start, work = _bred(finest, start, run, work), 0.2 * work
-    elif finest is part and not is_paired:
+    elif finest is not part:  # few pools are soon solved
+        work = min(work, 80 * k * len(finest.space) * look * effort)
+    elif not is_paired:
         return _relocated(problem, part, start, run, work if part is problem else 0.7 * work)
 
     def searched(count: int, own: Run) -> tuple[float, _Found]:
-        level = (
-            pooled(finest, count, own.rng) if len(finest.space) >= 2.5 * count and not own.budget.expired() else finest
-        )
+        is_coarser = len(finest.space) >= 2.5 * count and not own.budget.expired()
+        level = pooled(finest, count, own.rng) if is_coarser else finest
         found, assignment = _searched_on(problem, part, level, start, own, work)
         return assignment.cost, found._replace(assignment=assignment if part is problem else None)
 
-    counts = [len(finest.space), 8 * k + 40][: 1 + (k > 3)]
+    is_easy = k <= 3 or k * entries_per_row(problem.space) <= 32
+    counts = [len(finest.space)] if is_easy else [len(finest.space), 8 * k + 40]
     return min(side_by_side(searched, counts, run), key=lambda outcome: outcome[0])[1]
+
+
+def _look(problem: Problem) -> float:
+    """The work for one point."""
+    return tariff_for(problem.space, problem.k).look
 
 
 def _stand_ins(problem: Problem, work: float, effort: float, run: Run) -> tuple[Problem, Problem]:
     """The points or a summary of them; and its pools if they are worth making, or else the same again."""
-    n, look = len(problem.space), tariff_for(problem.space, problem.k).look
+    n, look = len(problem.space), _look(problem)
     count = int((12 * problem.k + 200) * max(effort, 1) ** 0.6)
     is_binary, low = problem.space.is_binary, min(effort, 1)
     affordable = ((0.15 if is_binary else 0.6) * work + 1e6 * low) / pooling_work(problem, count)
@@ -126,18 +133,18 @@ def _searched_on(
     if level is not part:
         iterate(part, assignment, run, 3)
         found = found._replace(centers=assignment.centers)
-        if part is problem and work > 40 * len(part.space) * tariff_for(part.space, part.k).look:
+        if part is problem and work > 40 * len(part.space) * _look(part):
             found = _relocated(problem, part, found.centers, run, work / 6)
             assignment = _filled(part, found.centers, run)
     return found, assignment
 
 
 def _suits_regions(problem: Problem) -> bool:
-    return tariff_for(problem.space, problem.k).look > _DEAREST_LOOK and problem.k > 5 * CENTERS_PER_REGION
+    return _look(problem) > _DEAREST_LOOK and problem.k > 5 * CENTERS_PER_REGION
 
 
 def _summarized(problem: Problem, size: int, run: Run) -> Problem:
-    n, look = len(problem.space), tariff_for(problem.space, problem.k).look
+    n, look = len(problem.space), _look(problem)
     if n <= 2 * size or n * look <= _LEAST_SUMMARIZED:
         return problem
     return summary(problem, roughly_assigned(problem, run.rng), size, run.rng)
@@ -153,9 +160,8 @@ def _relocated(problem: Problem, part: Problem, start: Floats, run: Run, work: f
     labels[rows.order] = partition.labels
     is_thorough = work > 500 * len(problem.space) * partition.tariff.look
     may_lack = work > 10 * round_work(problem) or (partition.is_separated and not is_thorough)
-    return _Found(
-        centers_of(part, labels), part is problem, labels if is_stable else None, partition.is_blurred, may_lack
-    )
+    stable_labels = labels if is_stable else None
+    return _Found(centers_of(part, labels), part is problem, stable_labels, partition.is_blurred, may_lack)
 
 
 def _bred(problem: Problem, start: Floats, run: Run, work: float) -> Floats:
@@ -175,11 +181,8 @@ def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Fo
         if _suits_regions(region) and region.k < problem.k / 2:
             found = _by_regions(region, centers, own, share)
         else:  # on as many of its points as may be copied
-            part, look = (
-                _summarized(region, _summary_size(region, math.inf), own),
-                tariff_for(region.space, region.k).look,
-            )
-            found = _relocated(region, part, centers, own, share * _work(region, look))
+            part = _summarized(region, _summary_size(region, math.inf), own)
+            found = _relocated(region, part, centers, own, share * _work(region))
         doubts.append((found.is_blurred, found.may_lack_clusters))
         return found.centers
 
@@ -195,9 +198,9 @@ def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Fo
     return _Found(centers, False, None, is_blurred, may_lack)
 
 
-def _work(problem: Problem, look: float) -> float:
+def _work(problem: Problem) -> float:
     """At an effort of 1. It is more passes over few points than over many, where a summary makes up for it."""
-    n, k = len(problem.space), problem.k
+    n, k, look = len(problem.space), problem.k, _look(problem)
     if problem.space.is_binary and n >= _LEAST_PAIRED:
         return 2e5 + n * look * min(30, 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80)
     dearness = max(1, look / (17 + 0.28 * k)) ** 0.95

@@ -48,8 +48,10 @@ def round_work(problem: Problem) -> float:
 def _rearranged(problem: Problem, assignment: Assignment, rng: np.random.Generator) -> Floats | None:
     k, labels = len(assignment), assignment.labels
     masses = np.bincount(labels, problem.weights, k)
-    in_second_half, gains = _splits(problem, assignment, rng)
     partners, losses = _mergers(assignment.centers, masses, rng)
+    if np.bincount(labels, assignment.costs).max() <= losses.min() / 2 ** (problem.space.metric == "cosine"):
+        return None  # no split gains more than its cluster costs
+    in_second_half, gains = _splits(problem, assignment, rng)
     is_used, names, new_names, saved = np.arange(k) < len(problem.fixed), np.arange(k), np.arange(k), 0.0
     to_split = (cluster for cluster in np.argsort(-gains, kind="stable") if not is_used[cluster])
     for merged in np.argsort(losses, kind="stable"):
