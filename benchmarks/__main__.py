@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,24 +9,20 @@ from statistics import fmean, median
 from typing import Any
 
 from benchmarks import interfaces, report
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.costs import cost
 from benchmarks.rows import ROWS as METHOD_ROWS
 from benchmarks.rows import Row
-from benchmarks.sides import ROOT, Side, Work
+from benchmarks.sides import Side, Work
 
 ROWS = [*METHOD_ROWS, *interfaces.ROWS]
-REQUIREMENTS = Path(__file__).with_name("peers.txt")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("filters", nargs="*", help="run the rows whose names contain any of these (default: all)")
-    parser.add_argument("--list", action="store_true", help="name the rows, and run nothing")
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the public data's folder")
+    parser = parser_for("benchmarks", __doc__, "filters", "--list", "--data", "--peers")
     parser.add_argument("--seeds", type=int, default=5, help="seeds for each side (default: 5; some rows take fewer)")
     parser.add_argument("--only", choices=["foci", "peers"], help="run one side; targets that need both are not judged")
     parser.add_argument("--json", action="store_true", help="print one JSON object a row, in place of the table")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     options = parser.parse_args()
     if options.seeds < 1:
         parser.error("--seeds must be at least 1")
@@ -57,18 +52,6 @@ def main() -> int:
             continue
         print(json.dumps(record) if options.json else report.lines(record), flush=True)
     return int(failed)
-
-
-def install_peers(environment: Path) -> None:
-    """Create the peers' environment, or bring it up to date with peers.txt."""
-    installed = environment / REQUIREMENTS.name
-    if installed.exists() and installed.read_bytes() == REQUIREMENTS.read_bytes():
-        return
-    print(f"Installing the peers in {environment}", file=sys.stderr)
-    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-    pip = [environment / "bin/python", "-m", "pip", "install", "--quiet", "--requirement", REQUIREMENTS]
-    subprocess.run(pip, stdout=sys.stderr, check=True)
-    installed.write_bytes(REQUIREMENTS.read_bytes())
 
 
 def compare(row: Row, work: Work, options: argparse.Namespace) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import argparse
 import csv
 import gzip
 import json
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +21,7 @@ from scipy.spatial.distance import cdist
 
 import foci
 from benchmarks import inputs, matrices
+from benchmarks.commands import parser_for
 
 Record = dict[str, Any]
 
@@ -57,12 +57,8 @@ class Optimum(NamedTuple):
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.certificates", description=__doc__)
-    parser.add_argument("filters", nargs="*", help="run the rows whose names contain any of these (default: all)")
-    parser.add_argument("--list", action="store_true", help="name the rows, and run nothing")
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the public data's folder")
+    parser = parser_for("benchmarks.certificates", __doc__, "filters", "--list", "--data", "--log")
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's folder (Debian: dataset-fashion-mnist)")
-    parser.add_argument("--log", type=Path, help="append each row's figures to this file, and skip the rows it has")
     options = parser.parse_args()
     if not (options.data / "optima.csv").exists():
         parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")

@@ -7,7 +7,6 @@ found, a search of high effort included.
 import argparse
 import csv
 import json
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks import inputs, ours, peers
-from benchmarks.__main__ import install_peers
 from benchmarks.certificates import CORRECTIONS, Optimum
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.costs import cost
 from benchmarks.rows import peer
-from benchmarks.sides import ROOT, Side, Work, for_each_k
+from benchmarks.sides import Side, Work, for_each_k
 
 Record = dict[str, Any]
 
@@ -49,18 +48,20 @@ OTHERS: dict[str, tuple[Callable[[Path], Any], list[int]]] = {
     "diabetes": (lambda _: bundled("diabetes"), [10, 50]),
     "fashion-3k": (lambda folder: inputs.sample(inputs.fashion(folder), 3000), [10, 50]),
     "sentences-3k": (lambda folder: inputs.sample(inputs.sentences(folder), 3000), [10, 50]),
+    "fashion-10k": (lambda folder: inputs.sample(inputs.fashion(folder), 10_000), [10, 50]),
+    "world-cities": (inputs.cities, [10, 100]),
+    "thumbnails": (inputs.thumbnails, [10, 30, 100]),
+    "rl1304": (lambda folder: inputs.points(folder, "rl1304"), [10, 30, 100]),
+    "u1817": (lambda folder: inputs.points(folder, "u1817"), [10, 30, 100]),
     "chebi": (lambda folder: inputs.rows_of(inputs.chebi(folder), slice(None)).toarray(), [10, 100]),
     "mushroom": (lambda folder: inputs.rows_of(inputs.mushroom(folder), slice(None)).toarray(), [10, 100]),
 }
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.default_kmeans", description=__doc__)
+    parser = parser_for("benchmarks.default_kmeans", __doc__, "--data", "--log", "--peers")
     parser.add_argument("names", nargs="*", help="the data sets to run (default: all)")
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the public data's folder")
     parser.add_argument("--seeds", type=int, default=3, help="seeds for each side (default: 3)")
-    parser.add_argument("--log", type=Path, help="append the figures to this file, and skip the data sets that it has")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     options = parser.parse_args()
     if not (options.data / "optima.csv").exists():
         parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")

@@ -6,11 +6,9 @@ foci is given the coordinates, as a user would give them. Its centres are then c
 import argparse
 import csv
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from statistics import fmean, median
 from time import perf_counter
 from typing import Any
@@ -22,10 +20,10 @@ from scipy.spatial import KDTree
 
 import foci
 from benchmarks import inputs, peers
-from benchmarks.__main__ import install_peers
 from benchmarks.certificates import LARGEST_MATRIX, Optimum
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.rows import peer
-from benchmarks.sides import ROOT, Work
+from benchmarks.sides import Work
 
 Record = dict[str, Any]
 
@@ -34,12 +32,8 @@ UNPUBLISHED = {"uniform-2k-d2": (2000, 2), "uniform-2k-d16": (2000, 16), "unifor
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.default_medoids", description=__doc__)
-    parser.add_argument("filters", nargs="*", help="run the parts whose names contain any of these (default: all)")
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the folder with optima.csv")
+    parser = parser_for("benchmarks.default_medoids", __doc__, "filters", "--data", "--log", "--peers")
     parser.add_argument("--seeds", type=int, default=2, help="seeds for each side (default: 2)")
-    parser.add_argument("--log", type=Path, help="append the figures to this file, and skip the parts that it has")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     options = parser.parse_args()
     if not (options.data / "optima.csv").exists():
         parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")

@@ -7,7 +7,6 @@ import argparse
 import csv
 import itertools
 import json
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,22 +21,18 @@ from scipy.spatial.distance import cdist, pdist
 
 import foci
 from benchmarks import essay_peers, inputs, matrices
-from benchmarks.__main__ import install_peers
 from benchmarks.certificates import Optimum, textbook_model
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.ours import count_compiling
-from benchmarks.sides import ROOT, Call, Run, Side, Work
+from benchmarks.sides import Call, Run, Side, Work
 
 Record = dict[str, Any]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.essay", description=__doc__)
-    parser.add_argument("filters", nargs="*", help="run the rows whose names contain any of these (default: all)")
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"), help="the public data's folder")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
+    parser = parser_for("benchmarks.essay", __doc__, "filters", "--data", "--peers", "--log")
     parser.add_argument("--seeds", type=int, default=3, help="seeds for each side that has them (default: 3)")
     parser.add_argument("--cap", type=float, default=300, help="seconds for each run of HiGHS (default: 300)")
-    parser.add_argument("--log", type=Path, help="append each row's figures to this file, and skip the rows it has")
     options = parser.parse_args()
     rows = {name: row for name, row in all_rows(options) if any(text in name for text in options.filters or [""])}
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []

@@ -3,8 +3,6 @@
 python -m benchmarks.frontier --data DIR --out docs/images/cost-against-time.png
 """
 
-import argparse
-import os
 import sys
 from pathlib import Path
 from statistics import fmean, median
@@ -12,11 +10,11 @@ from statistics import fmean, median
 import numpy as np
 
 from benchmarks import inputs, ours, peers
-from benchmarks.__main__ import install_peers
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.costs import cost
 from benchmarks.default_kmeans import SIDES
 from benchmarks.rows import peer
-from benchmarks.sides import ROOT, Side, Work
+from benchmarks.sides import Side, Work
 
 SEEDS = 5
 EFFORTS = (0.1, 0.3, 1, 3, 10)
@@ -36,10 +34,8 @@ def measured(side: Side, work: Work, python: Path) -> tuple[float, float]:
 def main() -> None:
     from matplotlib import pyplot, ticker
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=os.getenv("FOCI_DATA", "data"))
+    parser = parser_for("benchmarks.frontier", __doc__, "--data", "--peers")
     parser.add_argument("--out", type=Path, default="cost-against-time.png")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers")
     options = parser.parse_args()
     install_peers(options.peers)
     figure, panels = pyplot.subplots(1, len(PANELS), figsize=(10, 3.6), layout="constrained")

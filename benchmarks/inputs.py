@@ -134,6 +134,17 @@ def fashion(folder: Path) -> np.ndarray:
     return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
 
 
+def thumbnails(folder: Path) -> np.ndarray:
+    """Fashion-MNIST's test images, shrunk to 7 × 7."""
+    pixels = gzip.decompress((folder / "images/t10k-images-idx3-ubyte.gz").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 7, 4, 7, 4).mean(axis=(2, 4)).reshape(-1, 49)
+
+
+def cities(folder: Path) -> np.ndarray:
+    path = folder / "places/world_cities.csv"
+    return np.loadtxt(path, delimiter=",", skiprows=1, usecols=(4, 5), quotechar='"', encoding="utf-8")
+
+
 def sentences(folder: Path) -> np.ndarray:
     return np.load(folder / "embeddings/wordnet_minilm.npy")
 

@@ -24,8 +24,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.commands import install_peers, parser_for
 from benchmarks.costs import cost
-from benchmarks.sides import ROOT, Call, Run, Side, Work
+from benchmarks.sides import Call, Run, Side, Work
 
 K, WIDTH, CHUNK_ROWS = 100, 16, 1_000_000
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -132,8 +133,6 @@ def sides(cap: int) -> dict[str, Side]:
 
 
 def speed(work: Work, options: argparse.Namespace) -> None:
-    from benchmarks.__main__ import install_peers
-
     rows = np.load(work.data, mmap_mode="r")
     for side in map(sides(options.cap).__getitem__, options.sides):
         if side.is_peer:
@@ -205,7 +204,7 @@ def traffic(work: Work, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.large_data", description=__doc__.splitlines()[0])
+    parser = parser_for("benchmarks.large_data", __doc__.splitlines()[0], "--peers")
     parser.add_argument("part", choices=["speed", "file", "traffic"])
     parser.add_argument("sides", nargs="*", help=f"for speed: any of {', '.join(sides(0))}")
     parser.add_argument("--rows", type=int, default=20_000_000)
@@ -216,7 +215,6 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--cap", type=int, default=120, help="the seconds after which dask-ml is stopped")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the rows between runs")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     options = parser.parse_args()
     if options.part == "speed" and not (options.sides and set(options.sides) <= set(sides(0))):
         parser.error(f"name the sides: any of {', '.join(sides(0))}")

@@ -178,12 +178,18 @@ def _fasterpam(matrix: np.ndarray, k: int, run: Run) -> Callable[..., Any]:
         {"Fortran order": np.transpose, "C order": np.asarray},
         lambda order: fasterpam(order(corner), k, max_iter=1, random_state=0, n_cpu=1),
     )
-    # Threads pay only on long rows, so this probe is two passes at full size.
-    threads = run.fastest(
-        {"1 thread": 1, f"{matrices.CORES} threads": matrices.CORES},
-        lambda threads: fasterpam(order(matrix), k, max_iter=2, random_state=0, n_cpu=threads),
-    )
+    threads = fasterpam_threads(order(matrix), k, run)
     return lambda seed, k=k: fasterpam(order(matrix), k, random_state=seed, n_cpu=threads).medoids.astype(np.int64)
+
+
+def fasterpam_threads(matrix: np.ndarray, k: int, run: Run) -> int:
+    """Threads pay only on long rows, so this probe is two passes at full size."""
+    from kmedoids import fasterpam
+
+    return run.fastest(
+        {"1 thread": 1, f"{matrices.CORES} threads": matrices.CORES},
+        lambda threads: fasterpam(matrix, k, max_iter=2, random_state=0, n_cpu=threads),
+    )
 
 
 def _floats(data: Any) -> Any:

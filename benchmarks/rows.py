@@ -144,6 +144,11 @@ ROWS = [
     gonzalez("blobs-1m-d3-f32", lambda _: blobs(1_000_000, 3), 1000),
     gonzalez("uniform-1m-d3-f64", lambda _: uniform(1_000_000, 3, float64), 1000),
     at_scale("swap-200k-d3", lambda _: blobs(200_000, 3), "kmedian", SWAP, Target(seconds=60, megabytes=1000)),
+    *(
+        at_scale(f"growth-{objective}-{name}", lambda _, n=n: blobs(n, 8), objective, AUTO, Target())
+        for objective in ("kmeans", "kmedian", "kcenter")
+        for name, n in (("500k", 500_000), ("5m", 5_000_000))
+    ),
     command("example-cold", ["example"], 30, cold=True),
     command("example-warm", ["example"], 2),
     command("help", ["--help"], 0.4),

@@ -22,8 +22,8 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import inputs, matrices, ours, wide_peers
-from benchmarks.__main__ import install_peers
-from benchmarks.sides import ROOT, Call, Run, Side, Work
+from benchmarks.commands import install_peers, parser_for
+from benchmarks.sides import Call, Run, Side, Work
 from benchmarks.wide_peers import LARGEST_MATRIX, Cell, peer_name, size
 
 JOBS = ["Auto", "Gonzalez", "Lloyd", "Swap", "predict", "evaluate", "command"]
@@ -150,14 +150,13 @@ def measured(name: str, options: argparse.Namespace) -> tuple[dict[Cell, str], l
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.wide", description=__doc__)
+    parser = parser_for("benchmarks.wide", __doc__, "--peers")
     parser.add_argument("rows", type=int)
     parser.add_argument("ks", type=int, nargs="+")
     for name, choices in (("--spaces", list(SPACES)), ("--objectives", OBJECTIVES), ("--jobs", JOBS)):
         parser.add_argument(name, nargs="+", choices=choices, default=choices)
     parser.add_argument("--limit", type=float, default=10, help="seconds for one fit by foci (default: 10)")
     parser.add_argument("--alone", action="store_true", help="run no peer")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' virtual environment")
     options, slower = parser.parse_args(), []
     if not options.alone:
         install_peers(options.peers)

@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from benchmarks import matrices
 from benchmarks.inputs import Edges, Packed, count
+from benchmarks.peers import fasterpam_threads
 from benchmarks.sides import Call, Run, Work
 
 LARGEST_MATRIX = 20_000
@@ -73,8 +74,9 @@ def each_cell(work: Work, run: Run, cells: list[Cell], weights: np.ndarray | Non
         import kmedoids
 
         matrix, seconds = whole(1 + (cell.objective == "kmeans"))
-        search = kmedoids.alternating if cell.job == "Lloyd" else kmedoids.fasterpam
-        return search(matrix, cell.k, init="random", random_state=0).loss, seconds
+        if cell.job == "Lloyd":
+            return kmedoids.alternating(matrix, cell.k, init="random", random_state=0).loss, seconds
+        return kmedoids.fasterpam(matrix, cell.k, random_state=0, n_cpu=threads[cell.k]).loss, seconds
 
     def farthest(cell: Cell) -> tuple[None, float]:
         nearest = block([0])[:, 0]
@@ -86,6 +88,8 @@ def each_cell(work: Work, run: Run, cells: list[Cell], weights: np.ndarray | Non
         _nearest(data, work.metric, np.random.default_rng(0).choice(size(work.data), cell.k, replace=False))
         return None, 0
 
+    swapped_ks = {cell.k for cell in cells if peer_name(work, cell) == "FasterPAM"}
+    threads = {k: fasterpam_threads(whole(1)[0], k, run) for k in swapped_ks}
     jobs = {"scikit-learn": means, "alternating": medoids, "FasterPAM": medoids, "NumPy loop": farthest}
     return lambda at: jobs.get(peer_name(work, cells[at]), nearest)(cells[at])
 

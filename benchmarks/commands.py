@@ -1,0 +1,39 @@
+"""What the benchmark commands share: their common options, and the peers' environment."""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from benchmarks.sides import ROOT
+
+REQUIREMENTS = Path(__file__).with_name("peers.txt")
+
+_COMMON: dict[str, dict[str, Any]] = {
+    "filters": {"nargs": "*", "help": "run the rows whose names contain any of these (default: all)"},
+    "--list": {"action": "store_true", "help": "name the rows, and run nothing"},
+    "--data": {"type": Path, "default": os.getenv("FOCI_DATA", "data"), "help": "the public data's folder"},
+    "--log": {"type": Path, "help": "append the figures to this file, and skip the rows that it has"},
+    "--peers": {"type": Path, "default": ROOT / ".venv-peers", "help": "the peers' virtual environment"},
+}
+
+
+def parser_for(module: str, description: str | None, *common: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
+    for name in common:
+        parser.add_argument(name, **_COMMON[name])
+    return parser
+
+
+def install_peers(environment: Path) -> None:
+    """Create the peers' environment, or bring it up to date with peers.txt."""
+    installed = environment / REQUIREMENTS.name
+    if installed.exists() and installed.read_bytes() == REQUIREMENTS.read_bytes():
+        return
+    print(f"Installing the peers in {environment}", file=sys.stderr)
+    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+    pip = [environment / "bin/python", "-m", "pip", "install", "--quiet", "--requirement", REQUIREMENTS]
+    subprocess.run(pip, stdout=sys.stderr, check=True)
+    installed.write_bytes(REQUIREMENTS.read_bytes())
