@@ -199,3 +199,14 @@ def test_many_points_with_fixed_centers_and_weights(metric):
     np.testing.assert_array_equal(result.centers[:2], lloyd.centers[:2])
     np.testing.assert_array_equal(result.labels, result.predict(X))
     assert result.cost < lloyd.cost
+
+
+@pytest.mark.parametrize("n", [2000, 5000])
+def test_a_few_far_points_are_not_overlooked(n):
+    ratios = []
+    for seed in range(8):
+        X = np.random.default_rng(seed).standard_t(2, (n, 2))
+        ratios.append(
+            foci.cluster(X, 3).cost / min(foci.cluster(X, 3, method=foci.Lloyd(), seed=s).cost for s in range(5))
+        )
+    assert np.mean(ratios) < 1.01

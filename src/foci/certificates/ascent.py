@@ -34,7 +34,7 @@ class Step(NamedTuple):
     is_summit: bool
     """Whether they serve every point exactly once, so that no prices do better."""
     usage: Floats
-    """How much each listed site has been opened, late steps counting most. It grows as the climb goes on."""
+    """How much each listed site has been opened, late steps counting most. All steps share this one array."""
 
 
 def largest(gains: Floats, count: int) -> Ints:

@@ -113,12 +113,10 @@ def take_steps(
             n_amiss += shortfall[point] != 0
         if value > best or not taken or not n_amiss:
             best = value
-            (
-                _copy(prices, top.prices),
-                _copy(opened, top.opened),
-                _copy(gains, top.gains),
-                _copy(shortfall, top.shortfall),
-            )
+            _copy(prices, top.prices)
+            _copy(opened, top.opened)
+            _copy(gains, top.gains)
+            _copy(shortfall, top.shortfall)
         if not n_amiss:
             return best, True
         size = first_step * _COOLING ** progresses[taken]

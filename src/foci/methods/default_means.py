@@ -1,8 +1,8 @@
 """The default for k-means with free centres: search on the points or on fewer, then finish on all of them.
 
-The search is that of `relocation`. Where points are many, two run side by side, on finer and on coarser `pooling`. High
-effort breeds several (`recombination`), and many centres in many dimensions are searched by `regions`. Work is in rough
-nanoseconds, counted and never measured, so a seed repeats its answer.
+The search is that of `relocation`. Where points are many it runs on their pools (`pooling`), beside a second on coarser
+ones. High effort breeds several (`recombination`), and many centres in many dimensions are searched by `regions`. Work
+is in rough nanoseconds, counted and never measured, so a seed repeats its answer.
 """
 
 import math
@@ -30,7 +30,7 @@ _DEAREST_LOOK = 1000  # the work for one point; above it the centres are divided
 _DRAWS_A_CENTER = 1000  # for regions, at an effort of 1
 _SEARCHES = POPULATION * GENERATIONS
 _POINTS_A_POOL = 4  # at least
-_LEAST_POOLED = 1e5  # as for a summary
+_LEAST_POOLED = 1e4  # as for a summary
 # With fewer points, or less work, a second search would mostly wait for the interpreter.
 _LEAST_PAIRED, _LEAST_PAIRED_WORK = 1000, 3e6
 
@@ -81,26 +81,27 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
         size = int(problem.k * max(_DRAWS_A_CENTER * math.sqrt(effort), 20))
         part = sampled(problem, problem.weights, size, run.rng) if len(problem.space) > 1.5 * size else problem
         return _by_regions(part, start, run, effort)
-    n, k, look = len(problem.space), problem.k, _look(problem)
     work = effort * _work(problem)
-    part, finest = _stand_ins(problem, work, effort, run)
-    is_paired = n >= _LEAST_PAIRED and work > _LEAST_PAIRED_WORK and not problem.space.is_binary
-    if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * len(finest.space) * look:
+    part, pools = _stand_ins(problem, work, effort, run)
+    finest = pools or part
+    pass_work = len(finest.space) * _look(problem)
+    if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * pass_work:
         start, work = _bred(finest, start, run, work), 0.2 * work
-    elif finest is not part:  # few pools are soon solved
-        work = min(work, 80 * k * len(finest.space) * look * effort)
-    elif not is_paired:
+    elif pools:  # few pools are soon solved
+        work = min(work, 80 * problem.k * pass_work * effort)
+    elif len(problem.space) < _LEAST_PAIRED or work < _LEAST_PAIRED_WORK or problem.space.is_binary:
         return _relocated(problem, part, start, run, work if part is problem else 0.7 * work)
 
-    def searched(count: int, own: Run) -> tuple[float, _Found]:
-        is_coarser = len(finest.space) >= 2.5 * count and not own.budget.expired()
-        level = pooled(finest, count, own.rng) if is_coarser else finest
-        found, assignment = _searched_on(problem, part, level, start, own, work)
-        return assignment.cost, found._replace(assignment=assignment if part is problem else None)
+    def searched(is_second: bool, own: Run) -> tuple[float, _Found] | None:
+        if is_second and own.budget.expired():
+            return None
+        count = 8 * problem.k + 40
+        coarser = pooled(finest, count, own.rng) if is_second and len(finest.space) >= 2.5 * count else None
+        return _searched_on(problem, part, coarser or pools, start, own, work)
 
-    is_easy = k <= 3 or k * entries_per_row(problem.space) <= 32
-    counts = [len(finest.space)] if is_easy else [len(finest.space), 8 * k + 40]
-    return min(side_by_side(searched, counts, run), key=lambda outcome: outcome[0])[1]
+    is_easy = problem.k <= 3 or problem.k * entries_per_row(problem.space) <= 32
+    outcomes = side_by_side(searched, [False] if is_easy else [False, True], run)
+    return min(filter(None, outcomes), key=lambda outcome: outcome[0])[1]
 
 
 def _look(problem: Problem) -> float:
@@ -108,35 +109,36 @@ def _look(problem: Problem) -> float:
     return tariff_for(problem.space, problem.k).look
 
 
-def _stand_ins(problem: Problem, work: float, effort: float, run: Run) -> tuple[Problem, Problem]:
-    """The points or a summary of them; and its pools if they are worth making, or else the same again."""
-    n, look = len(problem.space), _look(problem)
+def _stand_ins(problem: Problem, work: float, effort: float, run: Run) -> tuple[Problem, Problem | None]:
+    """The points or a summary of them; and its pools, if they are worth making."""
+    n, look, low = len(problem.space), _look(problem), min(effort, 1)
     count = int((12 * problem.k + 200) * max(effort, 1) ** 0.6)
-    is_binary, low = problem.space.is_binary, min(effort, 1)
-    affordable = ((0.15 if is_binary else 0.6) * work + 1e6 * low) / pooling_work(problem, count)
+    affordable = ((0.15 if problem.space.is_binary else 0.6) * work + 1e6 * low) / pooling_work(problem, count)
     size = int(min(n, max(50 * count, 30_000) * math.sqrt(low), affordable))
-    if size >= _POINTS_A_POOL * count and n * look * low > (_LEAST_POOLED / 3 if is_binary else _LEAST_POOLED):
-        part = _summarized(problem, size, run)
-        with run.budget.interruptible():
-            return part, pooled(part, count, run.rng)
-        return part, part
-    part = _summarized(problem, _summary_size(problem, work / look / math.sqrt(max(effort, 1))), run)
-    return part, part
+    if size < _POINTS_A_POOL * count or n * look * low**2 < _LEAST_POOLED:
+        return _summarized(problem, _summary_size(problem, work / look / math.sqrt(max(effort, 1))), run), None
+    part, pools = _summarized(problem, size, run), None
+    with run.budget.interruptible():
+        pools = pooled(part, count, run.rng)
+    return part, pools
 
 
 def _searched_on(
-    problem: Problem, part: Problem, level: Problem, start: Floats, run: Run, work: float
-) -> tuple[_Found, Assignment]:
-    """Search on `level`, which is `part` or its pools, and assign `part`. Few points get a search of their own too."""
-    found = _relocated(problem, level, start, run, (0.55 if level is part else 0.4) * work)
+    problem: Problem, part: Problem, pools: Problem | None, start: Floats, run: Run, work: float
+) -> tuple[float, _Found]:
+    """Search on `part`, or on its pools. Returns first what `part` then costs; inf if there was no time to tell."""
+    found = _relocated(problem, pools or part, start, run, (0.4 if pools else 0.55) * work)
+    if run.budget.expired():
+        return math.inf, found
     assignment = _filled(part, found.centers, run)
-    if level is not part:
+    if pools:
         iterate(part, assignment, run, 3)
         found = found._replace(centers=assignment.centers)
-        if part is problem and work > 40 * len(part.space) * _look(part):
+        are_points_few = part is problem and work > 40 * len(part.space) * _look(part)
+        if are_points_few and not run.budget.expired():
             found = _relocated(problem, part, found.centers, run, work / 6)
             assignment = _filled(part, found.centers, run)
-    return found, assignment
+    return assignment.cost, found._replace(assignment=assignment if part is problem else None)
 
 
 def _suits_regions(problem: Problem) -> bool:
@@ -204,7 +206,7 @@ def _work(problem: Problem) -> float:
     if problem.space.is_binary and n >= _LEAST_PAIRED:
         return 2e5 + n * look * min(30, 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80)
     dearness = max(1, look / (17 + 0.28 * k)) ** 0.95
-    return min(k / 8, 1) * (8e5 + (k + 2) * (3 * n + 2000 * math.sqrt(n)) * dearness)
+    return 8e5 + (k + 2) * (3 * n + 2000 * math.sqrt(n)) * dearness
 
 
 def _summary_size(problem: Problem, looks: float) -> int:

@@ -32,7 +32,7 @@ def pooling_work(problem: Problem, count: int) -> float:
     """Rough nanoseconds for each point."""
     space = problem.space
     assert isinstance(space, TiledSpace)
-    if is_dense(space):
+    if is_dense(space):  # wider rows take about as long on their own screen
         return 3 * min(count, _MOST_AT_ONCE) * pair_work_on_grid(space.table.width)
     return count * space.pair_work if space.table.width <= _WIDEST_SPARSE else np.inf
 
@@ -61,8 +61,8 @@ def _evened_by_parts(problem: Problem, seeds: Floats, rng: np.random.Generator) 
     return labels
 
 
-def pooled(problem: Problem, count: int, rng: np.random.Generator) -> Problem:
-    """The problem on at most `count` pools; or as it is, if they would be too few to choose among."""
+def pooled(problem: Problem, count: int, rng: np.random.Generator) -> Problem | None:
+    """The problem on at most `count` pools; None if they would be too few to choose among."""
     space = problem.space
     assert isinstance(space, TiledSpace)
     seeds = summary(problem, roughly_assigned(problem, rng), count, rng).space.own_sites
@@ -77,6 +77,6 @@ def pooled(problem: Problem, count: int, rng: np.random.Generator) -> Problem:
     if space.metric == "cosine":  # a pool pulls as hard as its sum is long
         masses = masses * np.sqrt(np.einsum("ij,ij->i", means, means))
     if len(kept := np.flatnonzero(masses)) < 2 * problem.k:
-        return problem
+        return None
     of_pools = read_like(means[kept], space.metric, None, means.shape[1])
     return Problem(of_pools, problem.objective, problem.k, masses[kept], None, problem.fixed)

@@ -48,17 +48,19 @@ class Assignment:
         """Replace all the centres. False if they are the same."""
         if np.array_equal(centers, self.centers):
             return False
-        is_alike = centers.shape == self.centers.shape == (len(centers),) and self.depth > 1
-        moved = np.flatnonzero(centers != self.centers) if is_alike else centers
-        if (
-            not self.space.measures_by_search
-            and (len(centers) - 8 * len(moved)) * self.space.pair_work > _FOLLOWING_WORK
-        ):
+        if (moved := self._few_moved(centers)) is not None:
             self._follow(centers, moved)
         else:
             self._labels, self._keys = self.space.nearest_keys(centers, self.depth)
         self.centers = centers
         return True
+
+    def _few_moved(self, centers: Centers) -> Ints | None:
+        """Which centres differ from these, if they are so few that following them saves work."""
+        if self.depth < 2 or self.space.measures_by_search or not centers.shape == self.centers.shape == (len(self),):
+            return None
+        moved = np.flatnonzero(centers != self.centers)
+        return moved if (len(self) - 8 * len(moved)) * self.space.pair_work > _FOLLOWING_WORK else None
 
     def _follow(self, centers: Ints, moved: Ints) -> None:
         """Merge in the few centres that moved. Points that knew one, or now have a tie for nearest, start afresh."""

@@ -61,7 +61,8 @@ class Space(ABC):
     """Rough nanoseconds for one distance in a large block. Recipes size their steps by it."""
     is_approximate = False
     """Whether `for_swaps` gave distances that are only nearly the true ones, on which a search must still end."""
-    has_sites_as_points = True
+    has_sites_as_points = False
+    """Whether distances can be measured from a site as from a point, by `with_points_at`."""
     measures_by_search = False
     """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
 
@@ -193,10 +194,7 @@ class Space(ABC):
     def _keep_points(self, rows: Ints) -> None: ...
 
     def with_points_at(self, rows: Ints, sites: Ints) -> Self:
-        """The space of some of the points and, after them, a nameless point on each of these sites.
-
-        It needs `has_sites_as_points`.
-        """
+        """The space of some of the points and, after them, a nameless point on each of these sites."""
         raise NotImplementedError
 
     def like(self, rows: Any) -> Space:

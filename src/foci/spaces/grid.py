@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from foci.spaces.assignment import Assignment
     from foci.spaces.tiled import TiledSpace
 
+_ROUNDING = 0.05  # part of a slip: well above what float32 loses of a distance up to twice the radius
 _HEADROOM = 1.4  # beyond the farthest row of a sample
 _MOST_STRETCH = 50  # the radius, over the distance from the middle that a quarter of the rows exceed
 _LEAST_ROWS = 2048
@@ -40,15 +41,15 @@ def suits_grid(table: Table) -> TypeGuard[DenseTable]:
     return isinstance(table, DenseTable) and table.layout is SquaredRows and table.width <= MOST_COLUMNS
 
 
-class Rows(NamedTuple):
+class Selection(NamedTuple):
     values: Array
     numbers: Array
     sign: int = 1
 
 
-def as_rows(centers: Floats) -> Rows:
-    """Negated, as the kernels want centres."""
-    return Rows(read_only(centers), np.arange(len(centers), dtype=np.uint32), -1)
+def _negated(centers: Floats) -> Selection:
+    """As the kernels want centres."""
+    return Selection(read_only(centers), np.arange(len(centers), dtype=np.uint32), -1)
 
 
 class Rounded(NamedTuple):
@@ -61,7 +62,7 @@ class Rounded(NamedTuple):
 class Grid:
     """A ball around some rows, ruled as finely as int16 allows."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Selection) -> None:
         sample = rows.values.take(rows.numbers[:: len(rows.numbers) // 128 + 1], axis=0).astype(np.float64, copy=False)
         self._origin = np.sort(sample, axis=0)[len(sample) // 2]
         distances = np.sqrt(np.sort(np.square(sample - self._origin).sum(axis=1)))
@@ -72,7 +73,7 @@ class Grid:
         """From the data's distances to the grid's."""
         return RADIUS / self._radius / math.sqrt(2)
 
-    def fitted_to(self, *parts: Rows) -> list[Rounded] | None:
+    def fitted_to(self, *parts: Selection) -> list[Rounded] | None:
         """Widen the ball until it holds them. None if outliers would leave too few steps for the other rows."""
         while 1e-100 < self._radius <= self._widest:
             tables = [self.rounded(rows) for rows in parts]
@@ -84,7 +85,7 @@ class Grid:
     def holds(self, rows: Rounded) -> bool:
         return rows.radius <= self._radius
 
-    def rounded(self, rows: Rows) -> Rounded:
+    def rounded(self, rows: Selection) -> Rounded:
         (values, numbers, sign), scale = rows, RADIUS / self._radius
         stride = -(-len(numbers) // WIDE) * WIDE + LANES  # an odd number of vectors, to spread over the cache
         table = aligned((-(-values.shape[1] // 2) + 1, stride), np.int32)
@@ -93,7 +94,7 @@ class Grid:
             return grid.round_rows(values, numbers, self._origin, sign * scale, part.start, part.stop, table)
 
         square, slip = map(max, zip(*run_slices(fill, len(numbers), 1 + values.shape[1], LANES), strict=True))
-        return Rounded(table, math.sqrt(square) / scale, math.sqrt(slip / 2) + 0.05)
+        return Rounded(table, math.sqrt(square) / scale, math.sqrt(slip / 2) + _ROUNDING)
 
 
 class GridScreen:
@@ -111,7 +112,7 @@ class GridScreen:
         table = space.table
         if not suits_grid(table) or len(space) < _LEAST_ROWS or (table.width > 24 and k * table.width > 16_384):
             return None
-        ball = Grid(rows := Rows(table.values, space.rows))
+        ball = Grid(rows := Selection(table.values, space.rows))
         tables = ball.fitted_to(rows) if k <= MOST_CENTERS else None
         return cls(ball, tables[0], len(space)) if tables else None
 
@@ -125,7 +126,7 @@ class GridScreen:
 
         `labels` runs on to a whole vector, and `share` is what the last call returned.
         """
-        points, targets = self._points, self._grid.rounded(as_rows(centers))
+        points, targets = self._points, self._grid.rounded(_negated(centers))
         if not self._grid.holds(targets) or self._poor_rounds > 1 or not 2 <= len(centers) <= MOST_CENTERS:
             return None
         error, scale = points.slip + targets.slip, self._grid.scale
@@ -158,9 +159,9 @@ def gains_on_grid(space: TiledSpace, sites: Ints, assignment: Assignment, n_fixe
     nearest, second = (np.sqrt(assignment.keys_at(rank)) for rank in (0, 1))
     order = np.argsort(labels - (nearest + second) / (4 * second.max() or 1))
     centers = assignment.centers if assignment.centers.ndim == 2 else space.coordinates(assignment.centers)
-    points = Rows(table.values, space.rows[order], -1)
+    points = Selection(table.values, space.rows[order], -1)
     ball = Grid(points)
-    if not (tables := ball.fitted_to(Rows(site_table.values, sites.astype(np.uint32)), points, as_rows(centers))):
+    if not (tables := ball.fitted_to(Selection(site_table.values, sites.astype(np.uint32)), points, _negated(centers))):
         return None
     error, heaviest = tables[0].slip + max(tables[1].slip, tables[2].slip), assignment.weights.max()
     nearest, second, weights = (
@@ -183,4 +184,5 @@ def gains_on_grid(space: TiledSpace, sites: Ints, assignment: Assignment, n_fixe
 
     run_slices(score, len(sites), len(space) * gains_pair_work(table.width), WIDE)
     unit = heaviest * space.curve.scale**assignment.objective.power / ball.scale**power
-    return gains[: len(sites)] * unit, float(np.sum(weights * margins)) * min(2, 8 / k) * unit
+    reached = min(2, 8 / k)  # twice the share of the points that a site could serve, as a margin may err either way
+    return gains[: len(sites)] * unit, float(np.sum(weights * margins)) * reached * unit

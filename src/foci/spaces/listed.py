@@ -15,6 +15,7 @@ class ListedSpace(Space):
     """The item or node that each point is."""
     first_site = 0
     """The item or node that site 0 is."""
+    has_sites_as_points = True
     centers_at_once = 1
     """How many new centres may be listed against the same radii."""
 

@@ -56,7 +56,7 @@ class TiledSpace(Space):
 
     @property
     def has_sites_as_points(self) -> bool:  # type: ignore[override]
-        return self.site_table is self.table
+        return self.site_table is self.table and self.own_sites is not None
 
     def with_points_at(self, rows: Ints, sites: Ints) -> Self:
         part = self.take(rows)
