@@ -22,6 +22,8 @@ OWN, OTHER, DUE = range(3)
 """The rows of `Points.prices`: a unit of weight's cost in each, and how far the two may travel before the next look."""
 MASS, LENGTH, OFFSET, TRAVEL = range(4)
 """The rows of `Clusters.lanes`. The offset completes a squared distance, and is infinite until the cluster opens."""
+ALONE = 1.001
+"""A point is as good as alone in a cluster of less than this times its weight: the rest would be lost in rounding."""
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 _INFINITY = np.float32(np.inf)
@@ -243,7 +245,7 @@ def sweep(
         a, b = np.uint32(max(own, 0)), _cheapest_other(entries, clusters, count, own, weight, square)
         pull_a = max(np.float64(_pull(entries, totals[a], lanes[MASS, a], lanes[OFFSET, a] + square)), 0.0)
         pull_b = max(np.float64(_pull(entries, totals[b], lanes[MASS, b], lanes[OFFSET, b] + square)), 0.0)
-        is_alone = clusters.masses[a] < 1.001 * weight  # or as good as alone: what is left would be rounding
+        is_alone = clusters.masses[a] < ALONE * weight
         leave = 0.0 if is_alone else _price(pull_a, np.float64(lanes[LENGTH, a]), -weight, clusters.is_spherical)
         join = _price(pull_b, np.float64(lanes[LENGTH, b]), weight, clusters.is_spherical)
         cost = pull_a / max(lanes[LENGTH, a], 1e-30)

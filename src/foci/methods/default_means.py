@@ -203,8 +203,9 @@ def _by_regions(problem: Problem, start: Floats, run: Run, effort: float) -> _Fo
 def _work(problem: Problem) -> float:
     """At an effort of 1. It is more passes over few points than over many, where a summary makes up for it."""
     n, k, look = len(problem.space), problem.k, _look(problem)
-    if problem.space.is_binary and n >= _LEAST_PAIRED:
-        return 2e5 + n * look * min(30, 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80)
+    if problem.space.is_binary:
+        passes = 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80
+        return 2e5 + n * look * max(min(passes, 30), min(80 * (500 / n) ** 2, 80))
     dearness = max(1, look / (17 + 0.28 * k)) ** 0.95
     return 8e5 + (k + 2) * (3 * n + 2000 * math.sqrt(n)) * dearness
 

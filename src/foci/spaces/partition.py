@@ -10,7 +10,7 @@ import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, aligned
 from foci.kernels import hartigan
-from foci.kernels.hartigan import LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, TRAVEL, DenseEntries, SparseEntries
+from foci.kernels.hartigan import ALONE, LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, TRAVEL, DenseEntries, SparseEntries
 from foci.kernels.pool import run_slices
 from foci.kernels.relocation import DICE, Room, Tariff, relocate
 from foci.kernels.simd import LANES
@@ -181,8 +181,11 @@ class Partition:
 
     @property
     def is_blurred(self) -> bool:
-        """Whether the clusters are so tight, beside their distance from the origin, that rounding may have misled."""
+        """Whether rounding may have misled: a point dwarfs the rest of its cluster, or the clusters are very tight
+        beside their distance from the origin."""
         clusters, free = self._clusters, slice(self.n_fixed, None)
+        if np.any(np.where(clusters.sizes > 1, clusters.masses, np.inf)[self.labels] < ALONE * self.rows.weights):
+            return True
         squares = np.square(clusters.sums).sum(axis=1) if self.rows.is_dense else clusters.squares
         extent = (squares[free] / clusters.masses[free].clip(1e-30)).sum()
         return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
