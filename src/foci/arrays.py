@@ -43,6 +43,13 @@ def totals_by(labels: Array, values: Array, k: int) -> Floats:
     return np.bincount(labels, values, k).astype(np.float64, copy=False)
 
 
+def is_among(numbers: Ints, others: Ints, count: int) -> Array:
+    """As `numpy.isin` for numbers from 0 to count − 1, without its set-up."""
+    is_other = np.zeros(count, bool)
+    is_other[others] = True
+    return is_other[numbers]
+
+
 def ranks_within(labels: Labels, k: int) -> Ints:
     """For each position, how many earlier ones have the same label."""
     sizes, ranks = np.bincount(labels, minlength=k), np.empty(len(labels), np.int64)

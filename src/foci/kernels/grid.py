@@ -45,7 +45,8 @@ STAGED = 512 + WIDE + LANES
 _PANEL_SIZE = MOST_COLUMNS * LANES
 _VECTORS_AT_ONCE = 256
 _FAR = np.int32(2**31 - 1)
-_TERMS = 128  # added in float32 before a sum is widened
+_TERMS = 64  # added in float32 before a sum is widened
+_FOUND_SIZE = _TERMS * WIDE
 _ROUNDING = 1 + 2.0**-16  # of so many terms
 
 
@@ -177,6 +178,7 @@ def swap_gains(
     centers: Array,
     starts: Ints,
     service: Array,
+    limits: Array,
     removal_loss: Floats,
     is_squared: bool,
     begin: int,
@@ -186,10 +188,12 @@ def swap_gains(
     """For sites begin … end − 1, at least what the best swap gains. `points` and `centers` are negated.
 
     The points of cluster j are starts[j] … starts[j + 1] − 1, those that reach farthest first. `service` has their
-    weights, their two lowest costs and their reach, all overstated by as much as the grid may err.
+    weights, their two lowest costs and their reach, all overstated by as much as the grid may err. A half square above
+    a point's limit costs more than its second centre.
     """
     weights, nearest, second, reach = service[0], service[1], service[2], service[3]
     zero, cheapest = splat_wide(np.float32(0)), np.inf
+    found, hits = scratch(_FOUND_SIZE, np.int32), scratch(_TERMS, np.uint32)
     for loss in removal_loss:
         cheapest = min(cheapest, loss)
     for first in range(begin, end, WIDE):
@@ -199,17 +203,24 @@ def swap_gains(
             gap = np.sqrt(np.float32(max(least(_half_squares(sites, first, own, centers, center, center)[0]), 0)))
             at, stop, net = starts[center], starts[center + 1], splat_wide(-removal_loss[center])
             while at < stop and reach[at] >= gap:
-                gain = relief = zero
-                last = min(at + _TERMS, stop) - 1
+                # Apart, the two loops have short chains of instructions, and many turns of each overlap.
+                last, n_hits = min(at + _TERMS, stop) - 1, 0
                 while at <= last and reach[np.uint64(at)] >= gap:
                     i, j = np.uint64(at), np.uint64(min(at + 1, last))
                     a, b = _half_squares(sites, first, own, points, i, j)
-                    for half_squares, point, weight in ((a, i, weights[i]), (b, j, weights[j] * np.float32(at < last))):
-                        cost = convert(half_squares, np.float32)
-                        cost = cost if is_squared else sqrt(maximum(cost, zero))
-                        gain = fma(maximum(splat_wide(nearest[point]) - cost, zero), splat_wide(weight), gain)
-                        relief = fma(maximum(splat_wide(second[point]) - cost, zero), splat_wide(weight), relief)
+                    store(found, n_hits * WIDE, a)
+                    hits[np.uint64(n_hits)] = i
+                    n_hits += bits(a <= limits[i]) != 0
+                    store(found, n_hits * WIDE, b)
+                    hits[np.uint64(n_hits)] = j
+                    n_hits += (bits(b <= limits[j]) != 0) & (at < last)
                     at += 2
+                gain = relief = zero
+                for hit in range(n_hits):
+                    cost, point = convert(load_wide(found, hit * WIDE), np.float32), hits[hit]
+                    cost, weight = cost if is_squared else sqrt(maximum(cost, zero)), splat_wide(weights[point])
+                    gain = fma(maximum(splat_wide(nearest[point]) - cost, zero), weight, gain)
+                    relief = fma(maximum(splat_wide(second[point]) - cost, zero), weight, relief)
                 gained = convert(gain, np.float64) * _ROUNDING
                 total, net = total + gained, net + convert(relief, np.float64) * _ROUNDING - gained
             best = maximum(best, net)

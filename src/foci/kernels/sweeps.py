@@ -57,6 +57,16 @@ def _select(sweep: Sweep, gaps: Floats, p: int, chosen: Array, slots: Array) -> 
 
 
 @step
+def _reselect(sweep: Sweep, gaps: Floats, p: int, size: int, chosen: Array, slots: Array) -> int:
+    """Bring the list of `size` points up to date for panel p. One that spares few takes all, and serves for a while."""
+    everyone = len(sweep.rows)
+    if p and (not len(gaps) or (size == everyone and p % 8)):
+        return size
+    size = _select(sweep, gaps, p, chosen, slots)
+    return _select(sweep, gaps[:0], p, chosen, slots) if 0.8 * everyone < size < everyone else size
+
+
+@step
 def _within(block: Floats, slots: Array, limits: Floats, hits: Array) -> int:
     """List the tile's rows that have a key within their limit."""
     count = 0
@@ -85,8 +95,7 @@ def swap_gains(
     k, size = len(service.removal_loss), 0
     for first in range(0, len(panels), sweep.together):
         width = min(sweep.together, len(panels) - first)
-        if len(gaps) or first == 0:
-            size = _select(sweep, gaps, first, chosen, slots)
+        size = _reselect(sweep, gaps, first, size, chosen, slots)
         for p in range(width):
             for center in range(k):
                 store(losses, (p * k + center) * LANES, splat(service.removal_loss[center]))
@@ -131,8 +140,7 @@ def near_pairs(
     sites, found, distances = pairs
     total = size = 0
     for first in range(0, len(panels), sweep.together):
-        if len(gaps) or first == 0:
-            size = _select(sweep, gaps, first, chosen, slots)
+        size = _reselect(sweep, gaps, first, size, chosen, slots)
         for start in range(0, size, sweep.height):
             some = slots[start : min(start + sweep.height, size)]
             for p in range(first, min(first + sweep.together, len(panels))):

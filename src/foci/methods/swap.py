@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, ranks_within
+from foci.arrays import Centers, Floats, Ints, is_among, ranks_within
 from foci.methods.ball_search import stable_balls
 from foci.methods.base import Method, Run, Solution
 from foci.methods.bottleneck_swap import bottleneck_swaps
@@ -144,7 +144,7 @@ class SingleSwaps:
                     return centers
             for sites, gains in self._one_pass(assignment):
                 if not problem.is_free:
-                    gains[np.isin(sites, assignment.centers, kind="table")] = -np.inf
+                    gains[is_among(sites, assignment.centers, problem.space.n_sites)] = -np.inf
                 if n_hopeful := int(np.count_nonzero(gains > LEAST_GAIN * cost)):
                     ranked = sites[np.argsort(-gains)]
                     varied = self._varied(assignment, ranked)
@@ -225,7 +225,7 @@ def swap_among(
 ) -> Centers | None:
     """The centres after swapping with these sites; None if no single swap with them helps, by fresh or `kept` lists."""
     if not problem.is_free:
-        sites = sites[~np.isin(sites, assignment.centers)]
+        sites = sites[~is_among(sites, assignment.centers, problem.space.n_sites)]
     try:
         limit = 2 * _MOST_LISTED if len(sites) > 1 else None
         lists = kept.of(sites) if kept else assignment.cost_lists(sites, assignment.depth - 1, limit)

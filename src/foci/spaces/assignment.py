@@ -22,7 +22,7 @@ LEAST_GAIN = 1e-12
 """A swap must lower the cost by more than this share of it. Less is rounding."""
 
 _LISTED_AT_ONCE = 1 << 22
-_FOLLOWING_WORK = 20  # nanoseconds a point
+_FOLLOWING_WORK, _FOLLOWING_SET_UP = 25, 5e4  # nanoseconds for each point, and once
 
 
 class Anchors(NamedTuple):
@@ -60,7 +60,8 @@ class Assignment:
         if self.depth < 2 or self.space.measures_by_search or not centers.shape == self.centers.shape == (len(self),):
             return None
         moved = np.flatnonzero(centers != self.centers)
-        return moved if (len(self) - 8 * len(moved)) * self.space.pair_work > _FOLLOWING_WORK else None
+        spared = (1 - (self.depth + 1) * len(moved) / len(self)) * (20 * self.depth + len(self) * self.space.pair_work)
+        return moved if spared > _FOLLOWING_WORK + _FOLLOWING_SET_UP / len(self.space) else None
 
     def _follow(self, centers: Ints, moved: Ints) -> None:
         """Merge in the few centres that moved. Points that knew one, or now have a tie for nearest, start afresh."""

@@ -172,6 +172,7 @@ def gains_on_grid(space: TiledSpace, sites: Ints, assignment: Assignment, n_fixe
     if error > _COARSEST * nearest.mean():
         return None
     reach, margins = nearest + second + error, error * (2 * second + error) if power == 2 else error
+    limits = np.minimum((second + error) ** 2, 2**31 - 1).astype(np.int32)
     nearest, second = nearest**power, second**power
     service = np.array([weights + 1e-30, nearest + margins, second + margins, reach], np.float32)
     removal_loss = totals_by(labels[order], weights * (second - nearest), k)
@@ -180,7 +181,7 @@ def gains_on_grid(space: TiledSpace, sites: Ints, assignment: Assignment, n_fixe
 
     def score(part: slice) -> None:
         rounded = (rows.table for rows in tables)
-        grid.swap_gains(*rounded, starts, service, removal_loss, power == 2, part.start, part.stop, gains)
+        grid.swap_gains(*rounded, starts, service, limits, removal_loss, power == 2, part.start, part.stop, gains)
 
     run_slices(score, len(sites), len(space) * gains_pair_work(table.width), WIDE)
     unit = heaviest * space.curve.scale**assignment.objective.power / ball.scale**power
