@@ -32,7 +32,7 @@ _SEARCHES = POPULATION * GENERATIONS
 _POINTS_A_POOL = 4  # at least
 _LEAST_POOLED = 1e4  # as for a summary
 # With fewer points, or less work, a second search would mostly wait for the interpreter.
-_LEAST_PAIRED, _LEAST_PAIRED_WORK = 1000, 3e6
+_LEAST_PAIRED, _LEAST_PAIRED_WORK = 1500, 3e6
 
 
 class _Found(NamedTuple):
@@ -87,10 +87,12 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
     pass_work = len(finest.space) * _look(problem)
     if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * pass_work:
         start, work = _bred(finest, start, run, work), 0.2 * work
-    elif pools:  # few pools are soon solved
-        work = min(work, 80 * problem.k * pass_work * effort)
+    elif pools:  # few pools are soon solved, unless the time is small beside a pass over the points
+        work = min(work, (80 * problem.k * pass_work + 100 * max(len(problem.space) - 30_000, 0)) * effort)
     elif len(problem.space) < _LEAST_PAIRED or work < _LEAST_PAIRED_WORK or problem.space.is_binary:
-        return _relocated(problem, part, start, run, work if part is problem else 0.7 * work)
+        return _relocated(
+            problem, part, start, run, work if part is problem and problem.space.is_binary else 0.75 * work
+        )
 
     def searched(is_second: bool, own: Run) -> tuple[float, _Found] | None:
         if is_second and own.budget.expired():
@@ -206,7 +208,8 @@ def _work(problem: Problem) -> float:
     if problem.space.is_binary:
         passes = 5.5 + math.sqrt(n * entries_per_row(problem.space)) / 80
         return 2e5 + n * look * max(min(passes, 30), min(80 * (500 / n) ** 2, 80))
-    dearness = max(1, look / (17 + 0.28 * k)) ** 0.95
+    dearness = max(1, look / (17 + 0.28 * k))  # beside a look in few columns
+    dearness = min(dearness, 1.5) * dearness**0.82
     return 8e5 + (k + 2) * (3 * n + 2000 * math.sqrt(n)) * dearness
 
 
