@@ -82,7 +82,7 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
         part = sampled(problem, problem.weights, size, run.rng) if len(problem.space) > 1.5 * size else problem
         return _by_regions(part, start, run, effort)
     work = effort * _work(problem)
-    part, pools = _stand_ins(problem, work, effort, run)
+    part, pools = _stand_ins(problem, work, effort, len(start) > len(problem.fixed), run)
     finest = pools or part
     pass_work = len(finest.space) * _look(problem)
     if effort >= _SEARCHES / 2 and work > _SEARCHES * 30 * pass_work:
@@ -111,13 +111,14 @@ def _look(problem: Problem) -> float:
     return tariff_for(problem.space, problem.k).look
 
 
-def _stand_ins(problem: Problem, work: float, effort: float, run: Run) -> tuple[Problem, Problem | None]:
+def _stand_ins(problem: Problem, work: float, effort: float, is_warm: bool, run: Run) -> tuple[Problem, Problem | None]:
     """The points or a summary of them; and its pools, if they are worth making."""
     n, look, low = len(problem.space), _look(problem), min(effort, 1)
     count = int((12 * problem.k + 200) * max(effort, 1) ** 0.6)
     affordable = ((0.15 if problem.space.is_binary else 0.6) * work + 1e6 * low) / pooling_work(problem, count)
     size = int(min(n, max(50 * count, 30_000) * math.sqrt(low), affordable))
-    if size < _POINTS_A_POOL * count or n * look * low**2 < _LEAST_POOLED:
+    is_brief = (is_warm and effort < 1) or n * look * low**2 < _LEAST_POOLED  # pooling would outlast the search
+    if size < _POINTS_A_POOL * count or is_brief:
         return _summarized(problem, _summary_size(problem, work / look / math.sqrt(max(effort, 1))), run), None
     part, pools = _summarized(problem, size, run), None
     with run.budget.interruptible():

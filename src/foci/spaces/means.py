@@ -129,7 +129,8 @@ class MeanAssignment(Assignment):
 
     @property
     def sizes(self) -> Ints:
-        return self._current_sums().sizes if self._sums else super().sizes
+        are_sums_dear = self._sums is None and self.space.table.row_work > 20  # and they may never be needed
+        return super().sizes if are_sums_dear else self._current_sums().sizes
 
     @property
     def masses(self) -> Floats:
