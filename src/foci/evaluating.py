@@ -73,8 +73,7 @@ def evaluate(
             solution, labels = _fixed_first(posed, solution, labels)
         posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
         if labels is None:
-            assignment = posed.data.assign(solution, problem.objective, posed.weights)
-            labels, distances = assignment.labels, assignment.distances
+            labels, distances = (column[:, 0] for column in posed.data.nearest(solution))
         else:
             distances = _distances_by_label(posed, solution, labels)
         if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):

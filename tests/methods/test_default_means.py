@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -106,7 +107,7 @@ def test_a_start_that_serves_nobody_is_put_to_use():
 @pytest.mark.parametrize("form", FORMS)
 def test_more_effort_costs_less(form):
     data = rows(form, 1500, 20)[0]
-    costs = [foci.cluster(data, 30, method=foci.Auto(effort)).cost for effort in (0.02, 1, 20)]
+    costs = [sum(foci.cluster(data, 30, method=foci.Auto(e), seed=s).cost for s in range(4)) for e in (0.02, 1, 20)]
     assert costs[0] > costs[1] > costs[2]
 
 
@@ -210,3 +211,13 @@ def test_a_few_far_points_are_not_overlooked(n):
             foci.cluster(X, 3).cost / min(foci.cluster(X, 3, method=foci.Lloyd(), seed=s).cost for s in range(5))
         )
     assert np.mean(ratios) < 1.01
+
+
+def test_wide_sparse_rows_are_not_pooled_into_dense_ones():
+    data = sparse.random_array((4000, 50_000), density=4e-4, rng=np.random.default_rng(0), format="csr")
+    foci.cluster(data[:1600], 20)  # so that compiling is not counted
+    tracemalloc.start()
+    foci.cluster(data, 20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * (20 * 50_000 * 8)

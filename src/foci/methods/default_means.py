@@ -28,6 +28,7 @@ _MOST_COPIED = 1 << 24  # numbers in a summary, unless k needs more
 _LEAST_SUMMARIZED = 3e5  # the work of one pass; below it a summary takes longer to make than it saves
 _DEAREST_LOOK = 1000  # the work for one point; above it the centres are divided into regions
 _DRAWS_A_CENTER = 1000  # for regions, at an effort of 1
+_SEPARATED = 3.5  # the contrast of clusters
 _SEARCHES = POPULATION * GENERATIONS
 _POINTS_A_POOL = 4  # at least
 _LEAST_POOLED = 1e4  # as for a summary
@@ -98,7 +99,8 @@ def _searched(problem: Problem, start: Floats, run: Run, effort: float) -> _Foun
         if is_second and own.budget.expired():
             return None
         count = 8 * problem.k + 40
-        coarser = pooled(finest, count, own.rng) if is_second and len(finest.space) >= 2.5 * count else None
+        suits_pools = 2.5 * count <= len(finest.space) <= work / pooling_work(finest, count)
+        coarser = pooled(finest, count, own.rng) if is_second and suits_pools else None
         return _searched_on(problem, part, coarser or pools, start, own, work)
 
     is_easy = problem.k <= 3 or problem.k * entries_per_row(problem.space) <= 32
@@ -164,7 +166,7 @@ def _relocated(problem: Problem, part: Problem, start: Floats, run: Run, work: f
     is_stable, labels = search(partition, work, run), np.empty(len(rows), np.int32)
     labels[rows.order] = partition.labels
     is_thorough = work > 500 * len(problem.space) * partition.tariff.look
-    may_lack = work > 10 * round_work(problem) or (partition.is_separated and not is_thorough)
+    may_lack = work > 10 * round_work(problem) or (partition.contrast > _SEPARATED and not is_thorough)
     stable_labels = labels if is_stable else None
     return _Found(centers_of(part, labels), part is problem, stable_labels, partition.is_blurred, may_lack)
 

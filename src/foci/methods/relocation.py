@@ -17,6 +17,7 @@ _TRIFLE = 2e5  # work that is always allowed, so that small inputs end at a loca
 _POINTS_PER_CENTER = 40  # while centres are still being added
 _HEAT = 0.04  # of a cluster's mean cost: what a relocation may lose at first, and still be kept
 _COOLING_STEPS = 8
+_IDLE, _PLAINLY_SEPARATED = 0.01, 12  # a stretch that changes so little, of clusters with such contrast, is the last
 _SETTLED = 1e-4  # of the cost: a sweep that saves less ends a rough descent
 
 
@@ -91,9 +92,12 @@ def _relocate(partition: Partition, limit: float, run: Run) -> None:
     while heat > 0 and (left := limit - partition.work) > 0 and not run.budget.expired():
         run.budget.report("searching", span - left, span)
         most = min(left, 2 * _STRETCH)
+        before = partition.saved
         partition.relocate(min(left, span / _COOLING_STEPS, _STRETCH), most, heat * max(0, left / span - 0.15), run.rng)
         if partition.saved > best_saved:
             best_saved, best_labels = partition.saved, partition.labels.copy()
+        if abs(partition.saved - before) < _IDLE * heat and partition.contrast > _PLAINLY_SEPARATED:
+            break
     if partition.saved < best_saved:
         partition.adopt(best_labels)
         _sweep(partition, partition.everyone, run)

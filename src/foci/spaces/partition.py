@@ -191,12 +191,12 @@ class Partition:
         return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
 
     @property
-    def is_separated(self) -> bool:
-        """Whether points lie far nearer to their own cluster than to the next."""
+    def contrast(self) -> float:
+        """What the points would cost in their next cluster, over what they do in their own."""
         own, other = (
             np.einsum("i,i", self._points.prices[row, : len(self.rows)], self.rows.weights) for row in (OWN, OTHER)
         )
-        return bool(other > 3.5 * own)
+        return float(other) / max(float(own), 1e-300)
 
     @cached_property
     def _room(self) -> Room:
