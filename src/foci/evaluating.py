@@ -73,7 +73,8 @@ def evaluate(
             solution, labels = _fixed_first(posed, solution, labels)
         posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
         if labels is None:
-            labels, distances = (column[:, 0] for column in posed.data.nearest(solution))
+            nearest, lengths = posed.data.nearest(solution)
+            labels, distances = nearest[:, 0], lengths[:, 0]
         else:
             distances = _distances_by_label(posed, solution, labels)
         if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):
