@@ -9,7 +9,7 @@ from statistics import fmean, median
 from typing import Any
 
 from benchmarks import interfaces, report
-from benchmarks.commands import install_peers, parser_for
+from benchmarks.commands import install_peers, is_chosen, parser_for
 from benchmarks.costs import cost
 from benchmarks.rows import ROWS as METHOD_ROWS
 from benchmarks.rows import Row
@@ -28,7 +28,7 @@ def main() -> int:
         parser.error("--seeds must be at least 1")
     if unknown := [text for text in options.filters if not any(text in row.name for row in ROWS)]:
         parser.error(f"no row's name contains {unknown[0]!r}; --list names them")
-    rows = [row for row in ROWS if any(text in row.name for text in options.filters or [""])]
+    rows = [row for row in ROWS if is_chosen(row.name, options.filters)]
     if options.list:
         print(*(row.name for row in rows), sep="\n")
         return 0

@@ -21,7 +21,7 @@ from scipy.spatial.distance import cdist
 
 import foci
 from benchmarks import inputs, matrices
-from benchmarks.commands import parser_for
+from benchmarks.commands import is_chosen, parse_with_optima, parser_for
 
 Record = dict[str, Any]
 
@@ -59,10 +59,8 @@ class Optimum(NamedTuple):
 def main() -> int:
     parser = parser_for("benchmarks.certificates", __doc__, "filters", "--list", "--data", "--log")
     parser.add_argument("--fashion", type=Path, help="Fashion-MNIST's folder (Debian: dataset-fashion-mnist)")
-    options = parser.parse_args()
-    if not (options.data / "optima.csv").exists():
-        parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")
-    rows = {name: run for name, run in all_rows(options) if any(text in name for text in options.filters or [""])}
+    options = parse_with_optima(parser)
+    rows = {name: run for name, run in all_rows(options) if is_chosen(name, options.filters)}
     if not rows:
         parser.error("no row's name contains any of the filters; --list names them")
     if options.list:

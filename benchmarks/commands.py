@@ -27,6 +27,17 @@ def parser_for(module: str, description: str | None, *common: str) -> argparse.A
     return parser
 
 
+def parse_with_optima(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    options = parser.parse_args()
+    if not (options.data / "optima.csv").exists():
+        parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")
+    return options
+
+
+def is_chosen(name: str, filters: list[str]) -> bool:
+    return not filters or any(text in name for text in filters)
+
+
 def install_peers(environment: Path) -> None:
     """Create the peers' environment, or bring it up to date with peers.txt."""
     installed = environment / REQUIREMENTS.name

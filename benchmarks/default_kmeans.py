@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import inputs, ours, peers
 from benchmarks.certificates import CORRECTIONS, Optimum
-from benchmarks.commands import install_peers, parser_for
+from benchmarks.commands import install_peers, parse_with_optima, parser_for
 from benchmarks.costs import cost
 from benchmarks.rows import peer
 from benchmarks.sides import Side, Work, for_each_k
@@ -62,9 +62,7 @@ def main() -> int:
     parser = parser_for("benchmarks.default_kmeans", __doc__, "--data", "--log", "--peers")
     parser.add_argument("names", nargs="*", help="the data sets to run (default: all)")
     parser.add_argument("--seeds", type=int, default=3, help="seeds for each side (default: 3)")
-    options = parser.parse_args()
-    if not (options.data / "optima.csv").exists():
-        parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")
+    options = parse_with_optima(parser)
     published = published_values(options.data)
     names = [*published, *OTHERS]
     if unknown := set(options.names) - set(names):

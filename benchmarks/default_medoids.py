@@ -21,7 +21,7 @@ from scipy.spatial import KDTree
 import foci
 from benchmarks import inputs, peers
 from benchmarks.certificates import LARGEST_MATRIX, Optimum
-from benchmarks.commands import install_peers, parser_for
+from benchmarks.commands import install_peers, is_chosen, parse_with_optima, parser_for
 from benchmarks.rows import peer
 from benchmarks.sides import Work
 
@@ -34,10 +34,8 @@ UNPUBLISHED = {"uniform-2k-d2": (2000, 2), "uniform-2k-d16": (2000, 16), "unifor
 def main() -> int:
     parser = parser_for("benchmarks.default_medoids", __doc__, "filters", "--data", "--log", "--peers")
     parser.add_argument("--seeds", type=int, default=2, help="seeds for each side (default: 2)")
-    options = parser.parse_args()
-    if not (options.data / "optima.csv").exists():
-        parser.error(f"{options.data} has no optima.csv; benchmarks/README.md lists the files for --data")
-    parts = {name: run for name, run in all_parts(options) if any(text in name for text in options.filters or [""])}
+    options = parse_with_optima(parser)
+    parts = {name: run for name, run in all_parts(options) if is_chosen(name, options.filters)}
     if not parts:
         parser.error("no part's name contains any of the filters; they look like kmedian/pcb3038/ and cover/pmed1/")
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []

@@ -22,7 +22,7 @@ from scipy.spatial.distance import cdist, pdist
 import foci
 from benchmarks import essay_peers, inputs, matrices
 from benchmarks.certificates import Optimum, textbook_model
-from benchmarks.commands import install_peers, parser_for
+from benchmarks.commands import install_peers, is_chosen, parser_for
 from benchmarks.ours import count_compiling
 from benchmarks.sides import Call, Run, Side, Work
 
@@ -34,7 +34,7 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, default=3, help="seeds for each side that has them (default: 3)")
     parser.add_argument("--cap", type=float, default=300, help="seconds for each run of HiGHS (default: 300)")
     options = parser.parse_args()
-    rows = {name: row for name, row in all_rows(options) if any(text in name for text in options.filters or [""])}
+    rows = {name: row for name, row in all_rows(options) if is_chosen(name, options.filters)}
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []
     records = {record.pop("row"): record for record in map(json.loads, logged)}
     for name in [name for name in rows if name not in records]:

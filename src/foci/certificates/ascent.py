@@ -26,7 +26,7 @@ class Step(NamedTuple):
     """L at these prices, over the listed sites only."""
     opened: Ints
     gains: Floats
-    """Of the opened sites."""
+    """Of all the listed sites."""
     progress: float
     """From near 0 at the first step to 1 at the last."""
     shortfall: Floats
@@ -61,8 +61,8 @@ def climb(
         now = Position(prices, opened, lists.gains(prices), shortfall)
         top = Position._make(map(np.empty_like, now))
         value, is_summit = take_steps(*lists, caps, first_step, progresses, now, trail, top)
-        gains, progress = top.gains[top.opened], float(progresses[-1])
-        yield Step(top.prices, value, top.opened, gains, progress, top.shortfall, is_summit, trail.usage)
+        progress = float(progresses[-1])
+        yield Step(top.prices, value, top.opened, top.gains, progress, top.shortfall, is_summit, trail.usage)
         if progress >= 1 or is_summit:
             return
 

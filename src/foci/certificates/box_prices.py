@@ -84,7 +84,7 @@ def _rounds(problem: Problem, centers: Floats, start: BoxPrices | None, budget: 
         lists = joined(_lists_at(problem, spots, caps, budget, 2.5 * check_seconds), len(points))
         seconds = (budget.remaining - 2.5 * check_seconds) / 3
         top = highest(climb(lists, prices, caps, k, move / 8, 300, seconds), cost)
-        prices, guess = top.prices, float(lists.gains(top.prices).max(initial=0))
+        prices, guess = top.prices, float(top.gains.max(initial=0))
         used, tolerance = spots[most_used(top.usage, max(lists.n_sites // 6, k))], max(0.05 * (1 - best / cost), 2e-5)
 
         clock, higher, most = Budget(), deque[Floats](maxlen=8 * k), 0.0

@@ -136,8 +136,8 @@ class _Packer:
 
     def _heaviest(self, step: Step, copies: Ints) -> float:
         """The total of the k largest loads, with each ball counted as often as it stands for."""
-        order = np.argsort(-step.gains)
-        return float(step.gains[order] @ np.diff(np.minimum(copies[step.opened[order]].cumsum(), self.k), prepend=0))
+        heaviest = step.opened[np.argsort(-step.gains[step.opened])]
+        return float(step.gains[heaviest] @ np.diff(np.minimum(copies[heaviest].cumsum(), self.k), prepend=0))
 
     def _weigh_all_sites(self, radius: float) -> tuple[Floats, float]:
         """The weight within `radius` of every site, and the next distance above it, as far as was looked."""

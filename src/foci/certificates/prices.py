@@ -105,7 +105,7 @@ class _Market:
             top = highest(climb(lists, prices, caps, self.k, first_step, steps * patience, seconds), goal)
             prices, hoped = top.prices, top.value
 
-            gains = lists.gains(prices)[np.argsort(order)] if is_complete else self._all_gains(prices)
+            gains = top.gains[np.argsort(order)] if is_complete else self._all_gains(prices)
             bound = float(prices.sum() - gains[largest(gains, self.k)].sum())
             gained = bound - best.bound if best else math.inf
             if best is None or gained > 0:

@@ -171,9 +171,7 @@ class _Choice:
         top = highest(ascent, self.goal)
         self._offer(node, node.sites[top.opened])
         self._offer(node, node.sites[largest(top.usage, k)])
-        return self._narrowed(
-            node._replace(prices=top.prices), top.usage * k / top.usage.sum(), lists.gains(top.prices)
-        )
+        return self._narrowed(node._replace(prices=top.prices), top.usage * k / top.usage.sum(), top.gains)
 
     def _narrowed(self, node: _Node, shares: Floats | None = None, gains: Floats | None = None) -> _Node | None:
         bounds = self._bounds_with(node, gains)

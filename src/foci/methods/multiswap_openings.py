@@ -57,7 +57,7 @@ class Openings:
             lists = self._lists_of(sites, paid)
             top = highest(climb(lists, prices, paid, count, step, PRICING_SWEEPS, math.inf), math.inf)
             yield list(sites[top.opened])
-            prices, step, price_gains = top.prices, step / 2, lists.gains(top.prices)
+            prices, step, price_gains = top.prices, step / 2, top.gains
             bounds = top.value + np.maximum(price_gains[top.opened].min() - price_gains, 0)  # of sets with each site
             is_kept = bounds < self.target + _MARGIN * prices.sum()
             sites, gains = sites[is_kept], gains[is_kept]

@@ -91,7 +91,7 @@ class _Search:
         if top.value >= goal:
             return False
 
-        places = np.lexsort((-lists.gains(top.prices), -top.usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
+        places = np.lexsort((-top.gains, -top.usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
         self.core = sites[places]
         centers = np.concatenate([problem.fixed, self.core[self._rounded(near.subset(places), top.prices)]])
         start = problem.assign(centers, DEPTH)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels, totals_by
+from foci.arrays import Centers, Floats, Ints, Labels, members_of, totals_by
 from foci.kernels.lists import Neighbors, grouped, joined
 from foci.kernels.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
 from foci.kernels.pool import checkpoint
@@ -137,9 +137,7 @@ class Assignment:
 
     def members(self) -> Iterator[Ints]:
         """The points of each cluster in turn."""
-        n = len(self.space)
-        starts, points, _ = grouped(self.labels + 1, np.arange(n, dtype=np.int32), np.empty(n), len(self) + 1)
-        return (points[starts[center + 1] : starts[center + 2]].astype(np.int64) for center in range(len(self)))
+        return iter(members_of(self.labels + 1, len(self) + 1)[1:])
 
     def cost_lists(self, sites: Ints, rank: int, limit: int | None = None) -> Neighbors:
         """For each site, the weighted costs of the points that it is nearer to than their centre of this rank."""

@@ -1,4 +1,4 @@
-"""When and how narrow Euclidean rows use the grid of `kernels.grid`. No answer depends on it."""
+"""When and how narrow Euclidean rows use the grid of `kernels.grid`. No label or claim of stability depends on it."""
 
 from __future__ import annotations
 
@@ -110,10 +110,11 @@ class GridScreen:
     def of(cls, space: TiledSpace, k: int) -> GridScreen | None:
         """None where `Screen` does better: in many columns it spares most of many centres."""
         table = space.table
-        if not suits_grid(table) or len(space) < _LEAST_ROWS or (table.width > 24 and k * table.width > 16_384):
+        are_many = k > MOST_CENTERS or (table.width > 24 and k * table.width > 16_384)
+        if not suits_grid(table) or len(space) < _LEAST_ROWS or are_many:
             return None
         ball = Grid(rows := Selection(table.values, space.rows))
-        tables = ball.fitted_to(rows) if k <= MOST_CENTERS else None
+        tables = ball.fitted_to(rows)
         return cls(ball, tables[0], len(space)) if tables else None
 
     def forget(self) -> None:

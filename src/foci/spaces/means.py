@@ -105,7 +105,7 @@ class MeanAssignment(Assignment):
             if share is not None:
                 self._active_share = share
                 return
-            self._grid, self._bounds, self._active_share = None, None, 1.0
+            self._grid, self._active_share = None, 1.0
         bounds = self._bounds = self._bounds or Bounds(labels, np.full(len(space), np.inf), np.zeros(len(space)))
 
         def measure(active: Array) -> None:
