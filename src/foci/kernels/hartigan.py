@@ -12,7 +12,8 @@ import numpy as np
 from numba.extending import overload
 
 from foci.arrays import Array, Floats, Ints
-from foci.kernels.compile import BARE, kernel, step, summing_step
+from foci.kernels.compile import BARE, kernel, step
+from foci.kernels.means import squared_length
 from foci.kernels.simd import LANES, convert, fma, least, load, minimum, scratch, splat, store, where
 from foci.kernels.tiles import fetch_row
 
@@ -104,14 +105,6 @@ def _sparse_pull(entries: Any, total: Any, mass: Any, offset: Any) -> Any:
     return offset * mass - (total + total)
 
 
-@summing_step
-def _square(vector: Floats) -> float:
-    total = 0.0
-    for position in range(len(vector)):
-        total += vector[position] * vector[position]
-    return total
-
-
 def _dense_add(entries: Any, row: int, weight: float, clusters: Clusters, cluster: int) -> None:
     sums, values, table, mass = clusters.sums[cluster], entries.values[row], clusters.table, clusters.masses[cluster]
     kept, share = (1.0, 1 / mass) if mass else (0.0, 0.0)
@@ -127,7 +120,7 @@ def _dense_add(entries: Any, row: int, weight: float, clusters: Clusters, cluste
         sums[column] = total = (sums[column] + weight * values[column]) * kept
         table[column, cluster] = total * share
     if clusters.is_spherical:
-        clusters.squares[cluster] = _square(sums)
+        clusters.squares[cluster] = squared_length(sums)
     clusters.lanes[OFFSET, cluster] = 0
 
 

@@ -193,7 +193,7 @@ def transfer(
 
 
 @summing_step
-def _squared_length(row: Floats) -> float:
+def squared_length(row: Floats) -> float:
     total = 0.0
     for column in range(len(row)):
         total += row[column] ** 2
@@ -221,7 +221,7 @@ def finish_means(
             mean[column] /= masses[center]
         for column in range(references.shape[1]):
             mean[column] += references[center, column]
-        length = math.sqrt(_squared_length(mean)) if on_sphere and sizes[center] else 1.0
+        length = math.sqrt(squared_length(mean)) if on_sphere and sizes[center] else 1.0
         if not sizes[center] or length < 1e-12:
             for column in range(len(mean)):
                 mean[column] = fallback[center, column]
