@@ -17,11 +17,12 @@ from foci.certificates.relaxations import Coordinates
 from foci.certificates.statement import Statement
 from foci.certificates.witnesses import NO_WITNESS, Witness, proved_bound
 from foci.kernels.pool import using_threads
-from foci.posing import Posed, as_space, is_indices, pose
+from foci.posing import Posed, is_indices, pose
 from foci.problem import Problem
 from foci.saving import load_certificate
 from foci.settings import check_amount
 from foci.spaces.base import Space
+from foci.spaces.inputs import as_space
 from foci.spaces.items import Items
 from foci.spaces.pairs import cost_of_labels
 from foci.spaces.rows import RowSpace

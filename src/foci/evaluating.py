@@ -11,7 +11,6 @@ from foci.kernels.pool import using_threads
 from foci.methods.recentering import best_centers
 from foci.posing import (
     Posed,
-    as_space,
     default_objective,
     free_centers,
     is_indices,
@@ -22,6 +21,7 @@ from foci.posing import (
     selection,
 )
 from foci.result import Result, assemble
+from foci.spaces.inputs import as_space
 from foci.spaces.names import is_missing, listing
 
 

@@ -18,7 +18,8 @@ from foci.methods.in_passes.problem import LargeProblem, Outcome, block_problem
 from foci.methods.in_passes.sums import lloyd, search_and_refine
 from foci.methods.lloyd import Lloyd
 from foci.objectives import KCENTER, KMEANS, KMEDIAN, objective_named
-from foci.posing import checked_weights, default_objective, is_indices, rows_of, selection, size_or_radius, space_for
+from foci.posing import checked_weights, default_objective, is_indices, rows_of, selection, size_or_radius
+from foci.spaces.inputs import space_for
 from foci.spaces.large import not_in_blocks
 from foci.spaces.numbers import dense
 from foci.spaces.partitioned.space import Partitioned

@@ -1,6 +1,5 @@
 """From a caller's arguments to a `Problem`. Everything is validated here, once."""
 
-import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +12,9 @@ from foci.objectives import objective_named
 from foci.problem import Problem
 from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
-from foci.spaces.bits import Bits
-from foci.spaces.large import is_large, refuse_large
-from foci.spaces.matrix import Matrix
+from foci.spaces.inputs import as_space
 from foci.spaces.names import is_frame, listing
 from foci.spaces.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
-from foci.spaces.vectors import Vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,44 +37,6 @@ class Posed:
         """Some of the problem's points, for a message."""
         rows = points if self.rows is None else self.rows[points]
         return listing(rows if self.data.ids is None else self.data.ids[rows])
-
-
-def as_space(data: Any, metric: Any = None) -> Space:
-    if metric != "precomputed":
-        refuse_large(data)
-    return space_for(data, metric)
-
-
-def space_for(data: Any, metric: Any) -> Any:
-    """A `Space` or, for data that is read in blocks, a `Partitioned`."""
-    if isinstance(data, Space) or hasattr(type(data), "is_partitioned"):
-        if metric not in (None, data.metric):
-            raise ValueError(f"metric={metric!r}, but this {type(data).__name__} has its own: {data.metric}.")
-        return data
-    if "networkx" in sys.modules and isinstance(data, sys.modules["networkx"].Graph):
-        raise TypeError("Pass a NetworkX graph as foci.Graph(graph), with weight= naming the edges' lengths.")
-    if metric == "precomputed":
-        return Matrix(data)
-    if metric in ("hamming", "tanimoto"):
-        return Bits(data, metric)
-    space = Vectors(data, "euclidean" if metric is None else metric)
-    if _looks_like_distances(space.corner if is_large(space) else space.values):  # type: ignore[attr-defined]
-        offer = "foci.Graph(data) if it holds edges" if is_sparse(data) else "foci.Matrix(data) if it holds distances"
-        raise ValueError(
-            "The data is square, symmetric, non-negative and zero on its diagonal. "
-            f"Pass {offer}, or foci.Vectors(data) if its rows are features."
-        )
-    return space
-
-
-def _looks_like_distances(values: Any) -> bool:
-    if not values.shape[0] == values.shape[1] > 1 or values.min() < 0:
-        return False
-    dust = 1e-6 * float(values.max())
-    if values.diagonal().max() > dust:
-        return False
-    rows, columns = values[:256].astype(np.float64), values[:, :256].T.astype(np.float64)
-    return bool(abs(rows - columns).max() <= dust)
 
 
 def default_objective(space: Space) -> str:

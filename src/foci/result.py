@@ -13,10 +13,11 @@ from foci.arrays import Array, Centers, Floats, Ints, Labels, read_only
 from foci.display import html_summary, number
 from foci.form import Form
 from foci.objectives import Objective
-from foci.posing import Posed, as_space
+from foci.posing import Posed
 from foci.profiles import profile
 from foci.settings import check_count
 from foci.spaces.base import Predictor, Space
+from foci.spaces.inputs import as_space
 from foci.spaces.large import is_large
 from foci.spaces.names import listing
 from foci.spaces.rows import RowSpace

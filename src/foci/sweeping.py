@@ -24,12 +24,13 @@ from foci.methods.line import is_on_a_line
 from foci.methods.lloyd import Lloyd
 from foci.methods.seeding import smaller
 from foci.pairwise import split_further
-from foci.posing import Posed, as_space, pose, refuse_reordered
+from foci.posing import Posed, pose, refuse_reordered
 from foci.problem import Problem
 from foci.progress import progress_bar
 from foci.result import Result, assemble
 from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
+from foci.spaces.inputs import as_space
 
 MOST_KS = 1000
 _POINTS_A_CENTER = 400
