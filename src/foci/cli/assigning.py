@@ -13,8 +13,8 @@ from foci.arrays import Floats, Labels
 from foci.cli import summary
 from foci.cli.answer import write_labelled
 from foci.display import number
-from foci.files import selection
 from foci.files.dataset import Dataset, describe_rows
+from foci.files.layout import check_totals_row
 from foci.files.names import Names
 from foci.files.options import Kind, ReadOptions
 from foci.files.reading import read_dataset
@@ -139,7 +139,7 @@ def _read_by_name(source: Source, form: Form, saved: Path) -> Dataset:
     else:
         values = table.numbers(features)
         table.check_range(features, values, form.metric)
-        space, notes = foci.Vectors(values, form.metric), selection.check_totals_row(table, values)
+        space, notes = foci.Vectors(values, form.metric), check_totals_row(table, values)
     points = Names(table, table.column(options.id, "--id") if options.id else None)
     used = listed([table.title(column) for column in features])
     return Dataset(space, points, f"{describe_rows(table)}; used {used}", notes=notes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foci.arrays import Array
-from foci.files import selection
+from foci.files.layout import skip_rows
 from foci.files.names import Names
 from foci.files.options import COLUMN_OPTIONS, Kind
 from foci.files.source import Source, is_gzip
@@ -62,7 +62,7 @@ def as_table(source: Source, array: Any) -> Table:
         raise ValueError(f"The rows and columns of the sparse array in {source} cannot be chosen one by one.")
     columns = np.array(array.reshape(len(array), -1).T, array.dtype.newbyteorder("="), order="C")
     table = Table.of(source.workspace, [f"column{c + 1}" for c in range(len(columns))], list(columns), str(source))
-    selection.skip_rows(table, source.options.skip_rows)
+    skip_rows(table, source.options.skip_rows)
     return table
 
 

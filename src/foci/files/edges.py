@@ -7,6 +7,7 @@ from foci.arrays import Array
 from foci.files import selection
 from foci.files.array_files import as_table
 from foci.files.dataset import Dataset, describe_rows
+from foci.files.layout import check_totals_row
 from foci.files.names import Names
 from foci.files.references import read_weights
 from foci.files.source import Source
@@ -25,7 +26,7 @@ def read_edges(source: Source, array: Array | None) -> Dataset:
     if length:
         values = table.numbers(length)
         table.require(values >= 0, length, "is negative, and no length can be.")
-        lengths, notes = values[:, 0], selection.check_totals_row(table, values)
+        lengths, notes = values[:, 0], check_totals_row(table, values)
     else:
         notes.append("There is no column of lengths, so every edge counts as 1.")
 

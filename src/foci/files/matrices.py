@@ -15,9 +15,9 @@ import numpy as np
 
 import foci
 from foci.arrays import Array, Floats
-from foci.files import selection
 from foci.files.cells import is_number_like, is_plain_number
 from foci.files.dataset import Dataset
+from foci.files.layout import SAMPLE_ROWS, ends_in_total, find_matrix_layout
 from foci.files.names import Names
 from foci.files.options import ReadOptions
 from foci.files.references import read_weights
@@ -105,8 +105,8 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
 
 def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions) -> Grid:
     rows = (_trimmed(cells) for cells in lines if any(map(str.strip, cells)))
-    sample = list(islice(rows, selection.SAMPLE_ROWS))
-    layout = selection.find_matrix_layout(sample, options, str(source))
+    sample = list(islice(rows, SAMPLE_ROWS))
+    layout = find_matrix_layout(sample, options, str(source))
     names, distances = list[str](), list[Floats]()
     for cells in chain(sample[layout.start :], rows):
         if layout.has_row_names:
@@ -121,7 +121,7 @@ def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions
     matrix = np.array(distances)
     if not matrix.size:
         raise ValueError(f"{source} has no distances.")
-    if selection.ends_in_total(matrix) or selection.ends_in_total(matrix.T):
+    if ends_in_total(matrix) or ends_in_total(matrix.T):
         raise ValueError(f"The last row or column of {source} is the total of the others. Remove it.")
     form = ", with a header" if layout.column_names else ", no header"
     return Grid(matrix, names or None, layout.column_names, form + (", rows named" if names else ""))

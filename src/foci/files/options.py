@@ -50,7 +50,9 @@ class ReadOptions:
     is_metric: Annotated[bool, _meaning("The matrix obeys the triangle inequality.", "--is-metric")] = False
     header: Annotated[bool | None, _format("Whether the first row names the columns.", "--header/--no-header")] = None
     separator: Annotated[str | None, _format("One character, or 'tab' or 'space'.", metavar="CHAR")] = None
-    decimal_comma: Annotated[bool, _format("Numbers are written 12,5.", "--decimal-comma")] = False
+    decimal_comma: Annotated[
+        bool | None, _format("Whether numbers are written 12,5 or 12.5.", "--decimal-comma/--decimal-point")
+    ] = None
     encoding: Annotated[str | None, _format("Such as cp1252 or utf-16; by default UTF-8.", metavar="NAME")] = None
     skip_lines: Annotated[int | None, _format("Lines above the table.", metavar="N")] = None
     skip_rows: Annotated[str | None, _format("Data rows to leave out; -1 is the last.", metavar="1,-1")] = None

@@ -9,6 +9,7 @@ from foci.arrays import Array, Floats, Ints
 from foci.files import selection
 from foci.files.array_files import load_array
 from foci.files.dataset import Dataset
+from foci.files.layout import ends_in_total
 from foci.files.names import Names
 from foci.files.options import ReadOptions
 from foci.files.source import ARRAYS, WORKBOOKS, Source, format_suffix
@@ -170,7 +171,7 @@ def _read_rows(side: Source, dataset: Dataset, known: Names) -> Sites | None:
     values = table.flags(features, blank_is_no=False) if is_bits else table.numbers(features)
     if not is_bits:
         table.check_range(features, values, dataset.space.metric)
-        if selection.ends_in_total(values):
+        if ends_in_total(values):
             raise ValueError(f"The last row of {side} is the total of the others. Remove it.")
     identifier = _column_named(table, (known.title, *NAME_HEADERS))
     if identifier is None or not table.cell(0, identifier):

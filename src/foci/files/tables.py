@@ -5,7 +5,7 @@ from itertools import islice
 
 import duckdb
 
-from foci.files.selection import SAMPLE_ROWS, find_layout, skip_rows
+from foci.files.layout import SAMPLE_ROWS, find_layout, skip_rows
 from foci.files.source import PARQUET, Source, records
 from foci.files.table import Table
 from foci.files.wording import counted, quoted

@@ -9,6 +9,7 @@ from foci.arrays import Array, Floats
 from foci.files import selection
 from foci.files.array_files import as_table, is_used_whole, numbered_rows
 from foci.files.dataset import Dataset, describe_rows
+from foci.files.layout import check_totals_row
 from foci.files.names import Names
 from foci.files.options import COLUMN_OPTIONS, ReadOptions
 from foci.files.references import read_weights
@@ -33,7 +34,7 @@ def read_vectors(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
         chosen = selection.select_columns(table, options, claims, numeric=True)
         metric = selection.choose_metric(table, chosen, options)
         values = table.numbers(chosen.features, ", or the column with --exclude")
-        notes = selection.check_totals_row(table, values)
+        notes = check_totals_row(table, values)
         table.check_range(chosen.features, values, metric)
         points, description = Names(table, chosen.identifier), describe_rows(table)
     weights = read_weights(source, points, notes)
