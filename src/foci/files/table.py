@@ -41,6 +41,8 @@ class Table:
     skipped_rows: list[int] = field(default_factory=list)
     numeric: set[int] = field(default_factory=set)
     """The columns found to hold nothing but numbers."""
+    stored_as: dict[int, str] = field(default_factory=dict)
+    """The columns whose stored type says what they are: "date", "duration", or "index" for a data frame's index."""
 
     def __post_init__(self) -> None:
         self._length = self.select("count(*)")[0][0]
