@@ -73,15 +73,26 @@ def cluster(
         if is_large(data) and metric != "precomputed":
             from foci.large_data import cluster_in_passes
 
-            return cluster_in_passes(
+            result: Result = cluster_in_passes(
                 data, k, objective, method, run, metric=metric, candidates=candidates, weights=weights, fixed=fixed,
                 radius=radius, init=init, has_threads=threads is not None,
             )  # fmt: skip
-        posed = pose(
-            data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
-            prefers=preferred_candidates(method),
-        )  # fmt: skip
-        return solve_posed(posed, method, init, run, candidates)
+        else:
+            posed = pose(
+                data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
+                prefers=preferred_candidates(method),
+            )  # fmt: skip
+            result = solve_posed(posed, method, init, run, candidates)
+    if k is not None:
+        warn_if_fewer_centers(result, k)
+    return result
+
+
+def warn_if_fewer_centers(result: Result, k: int) -> None:
+    """For a public function to call, so that the warning names the line of its caller."""
+    if result.has_centers and result.k < k:
+        message = f"k is {k}, but {result.k} centres already stand on every distinct point."
+        warnings.warn(message, UserWarning, stacklevel=3)
 
 
 def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: Any = None) -> Result:
@@ -160,9 +171,6 @@ def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Resu
     problem, assignment = posed.problem, solution.assignment
     if assignment.labels.min() < 0:
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
-    if problem.radius is None and len(assignment) < problem.k:
-        message = f"k is {problem.k}, but {len(assignment)} centres already stand on every distinct point."
-        warnings.warn(message, UserWarning, stacklevel=4)
     # Paths add up differently in different searches, so a graph is labelled as `predict` would do it.
     if posed.rows is not None or posed.data.measures_by_search:
         assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)

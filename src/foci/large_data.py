@@ -1,6 +1,5 @@
 """`cluster` for a Dask collection or a large memory map: validate, pick a recipe, assemble the result."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -58,9 +57,6 @@ def cluster_in_passes(
     problem = LargeProblem(space, objective_named(objective, space.metric), k, is_free, fixed_rows, radius)
     outcome = _solve(problem, method, _start(problem, init), run)
 
-    if radius is None and len(outcome.centers) < k:
-        message = f"k is {k}, but {len(outcome.centers)} centres already stand on every distinct point."
-        warnings.warn(message, UserWarning, stacklevel=3)
     # The theorems ask only what kind of problem it is, which one row shows.
     guarantee = guarantee_for(
         replace(block_problem(space.example, np.ones(1), problem.objective, k), radius=radius), outcome.evidence

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from foci.api import check_method, checked_threads, generator, solve_posed
+from foci.api import check_method, checked_threads, generator, solve_posed, warn_if_fewer_centers
 from foci.arrays import Array, Centers
 from foci.budget import Budget
 from foci.choosing import Sample, Shape, elbows, suggestion
@@ -138,6 +138,7 @@ def sweep(
         for place, k in enumerate(ks):
             clock.report("sweeping", place, len(ks))
             results[k] = steps.to(k, Budget(max(clock.remaining, 0) / (len(ks) - place)))
+            warn_if_fewer_centers(results[k], k)
     return Sweep(results, space, threads)
 
 

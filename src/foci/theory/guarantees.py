@@ -5,7 +5,7 @@ docs/guarantees.md shows the same table, with proofs.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from foci.spaces.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.theory.candidates import CentroidCandidates
 from foci.theory.tatti import swap_factor
+
+if TYPE_CHECKING:
+    from foci.certificates.certificate import Certificate
 
 Optimum = Literal["free", "candidates"]
 
@@ -35,6 +38,16 @@ class Guarantee:
         factor = f"{self.factor:.{6 if self.factor > 1.001 else 11}g}"
         claim = "the optimum" if self.factor == 1 else f"at most {factor} times the optimum"
         return f"{claim}{f' with {centers}' * self.has_centers} ({self.theorem})"
+
+    def adds_to(self, certificate: "Certificate | None") -> bool:
+        """Whether it is worth saying beside this certificate: only if its factor is smaller than the one proved.
+
+        A larger factor against free centres does not follow from a bound on the candidates, but it would be read as
+        doubt about that bound.
+        """
+        if certificate is None:
+            return True
+        return not certificate.optimal and self.factor * certificate.lower_bound < certificate.cost
 
 
 @dataclass(frozen=True)
