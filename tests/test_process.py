@@ -14,7 +14,6 @@ import pytest
 
 import foci
 from foci.budget import Budget
-from foci.kernels import compile as compiling
 from foci.kernels import pool
 
 X = np.random.default_rng(0).normal(size=(70_000, 6))
@@ -91,9 +90,15 @@ print(sum(foci.cluster(Y, 50, init=Y[:50], method=foci.Lloyd(5)).cost for Y in (
     assert float(python(code, NUMBA_CPU_NAME="generic")) == pytest.approx(expected, rel=1e-12)
 
 
-def test_the_cache_knows_a_kernel_by_its_callees_too():
-    sources = {path.name for path in compiling._sources(compiling._SOURCE_ROOT / "foci/kernels/sweeps.py")}
-    assert {"sweeps.py", "tiles.py", "simd.py"} <= sources
+def test_disabling_numba_gives_a_message():
+    code = """
+import foci
+try:
+    foci.cluster([[0, 0], [1, 1], [5, 5]], 2)
+except ValueError as error:
+    print(error)
+"""
+    assert "NUMBA_DISABLE_JIT" in python(code, NUMBA_DISABLE_JIT="1")
 
 
 def test_importing_foci_leaves_numba_for_later():

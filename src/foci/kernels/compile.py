@@ -1,29 +1,28 @@
 """The decorators that compile foci's kernels, lazily and with a disk cache that can be trusted."""
 
-import hashlib
-import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from numba import njit
-from numba.core import caching, event
+from numba import config, njit
+from numba.core import event
+
+from foci.kernels.cache import KernelCache
 
 Compiled = Callable[..., Any]
 
 # Without Numba's runtime there are no reference counts, which threads would fight over in every call.
 BARE = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-_SOURCE_ROOT = Path(__file__).parents[2]
-
 
 def kernel(function: Compiled) -> Compiled:
     """Compile a function that Python calls. It cannot allocate: its caller brings every array."""
-    return _cached(njit(**BARE)(function))
+    if config.DISABLE_JIT:
+        return _refuse_to_interpret
+    dispatcher = njit(**BARE)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def step(function: Compiled) -> Compiled:
@@ -41,33 +40,11 @@ def seconds_compiling() -> float:
     return _stopwatch.total
 
 
-@cache
-def _sources(path: Path) -> frozenset[Path]:
-    """A module's file, and those of the kernels that it imports, however indirectly."""
-    names = re.findall(r"^from (foci\.kernels\.[\w.]+) import", path.read_text(encoding="utf-8"), re.MULTILINE)
-    return frozenset({path}).union(*(_sources(_SOURCE_ROOT / f"{name.replace('.', '/')}.py") for name in names))
-
-
-@cache
-def _digest(path: Path) -> str:
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(_sources(path)))).hexdigest()
-
-
-class _Cache(caching.FunctionCache):
-    """Numba's cache, made to notice edits to callees in other files and to survive a full disk."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), _digest(Path(self._py_func.__code__.co_filename))
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(sig, data)
-
-
-def _cached(dispatcher: Any) -> Compiled:
-    with suppress(RuntimeError):  # no folder is writable: run uncached
-        dispatcher._cache = _Cache(dispatcher.py_func)
-    return dispatcher
+def _refuse_to_interpret(*_: Any, **__: Any) -> NoReturn:
+    raise ValueError(
+        "foci cannot run with NUMBA_DISABLE_JIT set, because its kernels use vector instructions that only work "
+        "compiled. Unset the variable, or set it to 0."
+    )
 
 
 class _Stopwatch(event.Listener):
