@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -11,10 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import foci
 from foci.budget import Budget
-from foci.kernels import pool
+from foci.certificates.free_means.blas import one_blas_thread
+from foci.kernels import pool, thread_limits
 
 X = np.random.default_rng(0).normal(size=(70_000, 6))
 
@@ -62,7 +65,62 @@ def test_fits_after_a_fork():
 def test_the_default_thread_count_is_the_processors_allowed(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
-    assert pool.default_threads.__wrapped__() <= 2
+    assert thread_limits.processors.__wrapped__() <= 2
+
+
+@pytest.fixture
+def four_processors(monkeypatch):
+    monkeypatch.setattr(thread_limits, "processors", lambda: 4)
+    for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    with threadpool_limits(4):
+        yield
+
+
+@pytest.mark.parametrize("name", ["OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
+def test_the_usual_variables_limit_the_default_only(four_processors, monkeypatch, name):
+    for value, expected in {"1": 1, "3,2": 3, " 2 ": 2, "64": 4, "": 4, "0": 4, "many": 4}.items():
+        monkeypatch.setenv(name, value)
+        assert pool.thread_count() == expected
+        with pool.using_threads(5), pool.using_threads(None):
+            assert pool.thread_count() == 5
+
+
+def test_threadpoolctl_limits_a_fit_unless_it_names_its_threads(four_processors, monkeypatch):
+    woken, idle_worker = [], pool._idle_worker
+    monkeypatch.setattr(pool, "_idle_worker", lambda: woken.append(True) or idle_worker())
+    for limit, threads, is_shared in [(1, None, False), (1, 2, True), (2, None, True)]:
+        woken.clear()
+        with threadpool_limits(limit):
+            fit(threads)
+        assert bool(woken) == is_shared
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_joblib_workers_do_not_each_take_every_processor(backend):
+    code = f"""
+from joblib import Parallel, cpu_count, delayed
+from foci.kernels.pool import thread_count
+print(Parallel(max(cpu_count(), 2), backend={backend!r})(delayed(thread_count)() for _ in range(2)))
+"""
+    assert python(code) == "[1, 1]\n"
+
+
+def test_overlapping_certificates_leave_blas_and_the_default_as_they_were(four_processors):
+    def overlap():
+        with one_blas_thread():
+            second_is_in.set()
+            first_is_out.wait(60)
+
+    first_is_out, second_is_in = threading.Event(), threading.Event()
+    with ThreadPoolExecutor(1) as other:
+        with one_blas_thread():
+            second = other.submit(overlap)
+            second_is_in.wait(60)
+            assert pool.thread_count() == 4
+        first_is_out.set()
+        second.result()
+    assert {library["num_threads"] for library in threadpool_info()} == {4}
 
 
 def test_an_error_in_any_thread_reaches_the_caller():
@@ -99,6 +157,40 @@ except ValueError as error:
     print(error)
 """
     assert "NUMBA_DISABLE_JIT" in python(code, NUMBA_DISABLE_JIT="1")
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it watches glibc's allocator")
+def test_importing_foci_leaves_the_allocator_alone():
+    """Once glibc has seen a large block freed, it keeps smaller ones instead of giving them back."""
+    code = """
+import numpy as np, foci.api
+def resident_pages(): return int(open("/proc/self/statm").read().split()[1])
+block = np.ones(24 << 20, np.uint8)
+before = resident_pages()
+del block
+print(resident_pages() < before)
+"""
+    assert python(code) == "True\n"
+
+
+def test_a_fit_leaves_the_process_as_it_was():
+    code = """
+import gc, os, random, signal, warnings
+import numba, numpy as np, scipy.optimize, scipy.sparse, sklearn.metrics, threadpoolctl
+def state():
+    limits = {library["filepath"]: library["num_threads"] for library in threadpoolctl.threadpool_info()}
+    handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    randomness = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
+    collector = gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()
+    return limits, handlers, randomness, collector, list(warnings.filters), np.geterr(), dict(os.environ)
+rows = np.random.default_rng(0).normal(size=(300, 6))
+before = state()
+import foci.sklearn
+foci.cluster(rows, 3).certify(time_limit=0.1)
+foci.sklearn.KMeans(3, random_state=0).fit(rows)
+print([position for position, (old, new) in enumerate(zip(before, state())) if old != new])
+"""
+    assert python(code) == "[]\n"
 
 
 def test_importing_foci_leaves_numba_for_later():

@@ -16,14 +16,6 @@ Centers = NDArray[Any]
 """Either site numbers (1-D int64) or the coordinates of free centres (2-D float64)."""
 
 
-def _keep_freed_memory() -> None:
-    """glibc gives freed memory back, only to fault it in again, until it has seen a block this large freed."""
-    np.empty(31 << 20, np.uint8)
-
-
-_keep_freed_memory()
-
-
 def read_only(array: Array) -> Array:
     """A view that cannot be written. Numba compiles such views apart, so data is always passed as one."""
     view = array.view()

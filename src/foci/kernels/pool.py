@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from functools import cache, partial
 from typing import TypeVar
 
+from foci.kernels.thread_limits import default_threads
+
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
@@ -17,25 +19,18 @@ MAX_THREADS = 1024
 _WORTH_A_THREAD = 150_000
 _LONGEST_TASK = 50_000_000  # Ctrl-C is noticed between tasks
 
-_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_threads: ContextVar[Callable[[], int]] = ContextVar("threads", default=default_threads)
 _check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
-@cache
-def default_threads() -> int:
-    """The processors that this process may use, within its affinity and its container's quota."""
-    from joblib import cpu_count
-
-    return int(cpu_count())
-
-
 def thread_count() -> int:
-    return _threads.get() or default_threads()
+    return _threads.get()()
 
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
-    token = _threads.set(threads or _threads.get())
+    """With None, keep the count in force. The default is looked up once, when work is first worth sharing."""
+    token = _threads.set((lambda: threads) if threads else cache(_threads.get()))
     try:
         yield
     finally:
@@ -71,7 +66,7 @@ class _Worker:
         self._bell.release()
 
     def _serve(self) -> None:
-        _threads.set(1)
+        _threads.set(lambda: 1)
         while self._bell.acquire():
             assert self._job is not None
             self._job()
