@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import foci
+from foci.kernels import pool
 from foci.sklearn import KCenter, KMeans, KMedians, KMedoids
 
 ROWS = make_blobs(90, 3, centers=4, cluster_std=2, random_state=0)[0]
@@ -141,3 +143,83 @@ def test_centres_that_the_caller_sets_are_used():
     fitted = KMeans(4, random_state=0).fit(ROWS)
     fitted.cluster_centers_ = fitted.cluster_centers_[::-1]
     assert fitted.predict(ROWS).tolist() == (3 - fitted.labels_).tolist()
+
+
+ON_POINTS = [
+    KMedoids(3),
+    KMedoids(3, method="pam"),
+    *(KMedoids(3, init=init) for init in ("random", "heuristic", "k-medoids++", [[0, 0], [50, 0], [100, 0]])),
+    KMedoids(3, metric="sqeuclidean"),
+    KMedoids(3, metric=lambda one, other: np.abs(one - other).sum()),
+    KCenter(3),
+    KCenter(3, method="gonzalez"),
+]
+
+
+@pytest.mark.parametrize("model", ON_POINTS)
+def test_a_row_of_weight_0_is_never_a_centre(model):
+    ring = [[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]]
+    rows = np.concatenate([np.add(ring, [shift, 0.0]) for shift in (0, 50, 100)])
+    weights = np.tile([0, 1, 1, 1, 1], 3)  # each hub would be the best centre
+    for seed in range(3):
+        fitted = model.set_params(random_state=seed).fit(rows, sample_weight=weights)
+        assert weights[fitted.result_.center_indices].all()
+        assert fitted.labels_.tolist() == fitted.predict(rows).tolist()
+
+
+@pytest.mark.parametrize(
+    "model", [*(kind(3) for kind in ESTIMATORS), KMeans(3, init="random"), KMedoids(3, init="random")]
+)
+def test_rows_of_weight_0_do_not_make_up_for_too_few_rows(model):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
+        model.fit([[0, 0], [1, 1], [5, 5], [9, 9]], sample_weight=[0, 1, 2, 0])
+    assert set(model.cluster_centers_[:, 0]) == {1, 5}
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("names", [["latitude", "longitude"], ["customer_id", "spend"]])
+def test_the_names_of_columns_decide_nothing(kind, names):
+    frame = pd.DataFrame({names[0]: np.arange(len(ROWS)), names[1]: ROWS[:, 0]})
+    named, plain = (kind(3, random_state=0).fit(rows) for rows in (frame, frame.to_numpy()))
+    assert named.inertia_ == plain.inertia_
+    assert named.predict(frame).tolist() == named.result_.predict(frame).tolist() == plain.labels_.tolist()
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, 1), (3, 3), (-1, 6), (-2, 5), (-99, 1)])
+def test_n_jobs_sets_the_threads_of_every_call(monkeypatch, kind, n_jobs, expected):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr("foci.sklearn.base.processors", lambda: 6)
+    model, counts = kind(3, n_jobs=n_jobs), set()
+    with pool.checking(lambda: counts.add(pool.thread_count())):
+        for call in (model.fit, model.predict, model.transform, model.score):
+            counts.clear()
+            call(ROWS)
+            assert max(counts) == expected
+
+
+def test_no_jobs_are_refused():
+    with pytest.raises(ValueError, match="n_jobs"):
+        KMeans(3, n_jobs=0).fit(ROWS)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_a_pickle_without_n_jobs_predicts(kind):
+    model = kind(3).fit(ROWS)
+    del model.n_jobs
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.predict(ROWS).tolist() == model.labels_.tolist()
+    assert loaded.get_params()["n_jobs"] is None
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_no_rows_are_refused_as_scikit_learn_does(kind):
+    with pytest.raises(ValueError, match="0 sample"):
+        kind(3).fit(ROWS).predict(ROWS[:0])
+
+
+def test_a_fit_does_not_swap_the_warning_filters_that_other_threads_use():
+    filters, are_same = warnings.filters, []
+    with pool.checking(lambda: are_same.append(warnings.filters is filters)):
+        KMeans(3).fit(ROWS)
+    assert set(are_same) == {True}

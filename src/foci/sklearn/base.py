@@ -16,7 +16,8 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from foci.api import generator, solve_posed
 from foci.arrays import Array, Floats, Ints, Labels
 from foci.budget import Budget
-from foci.kernels.pool import using_threads
+from foci.kernels.pool import MAX_THREADS, using_threads
+from foci.kernels.thread_limits import processors
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run
 from foci.objectives import objective_named
@@ -38,6 +39,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         "n_clusters": [whole_from(1)],
         "random_state": ["random_state"],
         "effort": [Interval(Real, 0, None, closed="neither")],
+        "n_jobs": [
+            Interval(Integral, 1, MAX_THREADS, closed="both"),
+            Interval(Integral, None, -1, closed="right"),
+            None,
+        ],
     }
     _objective: ClassVar[str]
     _candidates: ClassVar[str]
@@ -45,6 +51,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     _unit = 1.0
     """What a distance of 1 in foci is in scikit-learn."""
     verbose: Any = 0
+    n_jobs: int | None = None
 
     @abstractmethod
     def _fitting_space(self, X: Any) -> Space: ...
@@ -73,14 +80,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
                 f"`effort` is for the default search, and `{classic[0]}` asks for the classic one. Drop one."
             )
         random_state, best = check_random_state(self.random_state), None
-        with using_threads(None), progress_bar(bool(self.verbose)) as reporter, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r"k is \d+, but")  # it is raised below, as scikit-learn's own kind
+        with using_threads(self._threads()), progress_bar(bool(self.verbose)) as reporter:
             space = self._fitting_space(X)
             space.ids = space.site_ids = row_names(frame, None, len(space))
             if hasattr(self, "feature_names_in_"):
                 space.columns = self.feature_names_in_.tolist()
             weights = None if sample_weight is None else _weights(sample_weight, X)
-            posed = pose(space, self.n_clusters, self._objective, candidates=self._candidates, weights=weights)
+            posed = self._posed(space, weights)
             for method, start in self._classic_runs(X, posed, random_state) if classic else [(Auto(self.effort), None)]:
                 run = Run(generator(random_state), Budget(None, reporter))
                 result = solve_posed(posed, method, start, run)
@@ -92,6 +98,20 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         assert best is not None
         self._keep(X, best)
         return self
+
+    def _posed(self, space: Space, weights: Floats | None) -> Posed:
+        """In scikit-learn a row of weight 0 is absent, so it is no candidate either."""
+        k, candidates = self.n_clusters, self._candidates
+        if candidates == "points" and weights is not None and not weights.all():
+            present = np.flatnonzero(weights)
+            return pose(space, min(k, len(present)), self._objective, candidates=present, weights=weights)
+        return pose(space, k, self._objective, candidates=candidates, weights=weights)
+
+    def _threads(self) -> int | None:
+        """An `n_jobs` of -1 is all the processors, -2 all but one, and so on."""
+        if self.n_jobs is None or self.n_jobs > 0:
+            return self.n_jobs
+        return max(processors() + 1 + self.n_jobs, 1)
 
     def _keep(self, X: Any, result: Result) -> None:
         if result.k < self.n_clusters:
@@ -113,16 +133,19 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def predict(self, X: Any) -> Labels:
         """The nearest centre of each row."""
-        return self._nearest(self._checked(X), with_distances=False)[0]
+        with using_threads(self._threads()):
+            return self._nearest(self._checked(X), with_distances=False)[0]
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to every centre."""
         X = self._checked(X)
-        return self._distances(X).astype(float_type(X), copy=False)
+        with using_threads(self._threads()):
+            return self._distances(X).astype(float_type(X), copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of serving these rows from the fitted centres."""
-        distances = self._nearest(self._checked(X), with_distances=True)[1]
+        with using_threads(self._threads()):
+            distances = self._nearest(self._checked(X), with_distances=True)[1]
         assert distances is not None
         weights = _weights(sample_weight, distances)
         objective = objective_named(self._objective, "euclidean")
@@ -142,7 +165,8 @@ def float_type(X: Any) -> type:
 
 def random_start(posed: Posed, random_state: Any) -> Ints:
     """Distinct rows, drawn by weight."""
-    weights, count = posed.weights, min(posed.problem.k, len(posed.problem.space))
+    weights = posed.weights
+    count = min(posed.problem.k, int(np.count_nonzero(weights)))
     return random_state.choice(len(weights), count, replace=False, p=weights / weights.sum())
 
 

@@ -94,6 +94,7 @@ class KMeans(_FreeCenters):
 
     By default it runs `foci.Auto(effort)`. Setting any of `init`, `n_init`, `max_iter`, `tol` and `algorithm` runs
     `foci.Lloyd` as scikit-learn would, with scikit-learn's defaults for the rest. X is never changed.
+    `n_jobs` is the number of threads: -1 is all the processors, and None as many as the usual limits allow.
 
     Attributes:
         cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_: As in scikit-learn.
@@ -122,10 +123,12 @@ class KMeans(_FreeCenters):
         copy_x: bool = True,
         algorithm: str | None = None,
         effort: float = 1,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = n_clusters, init, n_init, max_iter, tol
         self.verbose, self.random_state, self.copy_x = verbose, random_state, copy_x
         self.algorithm, self.effort = algorithm, effort
+        self.n_jobs = n_jobs
 
 
 class KMedians(_FreeCenters):
@@ -151,6 +154,8 @@ class KMedians(_FreeCenters):
         tol: float | None = None,
         random_state: Any = None,
         effort: float = 1,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = n_clusters, init, n_init, max_iter, tol
         self.metric, self.random_state, self.effort = metric, random_state, effort
+        self.n_jobs = n_jobs

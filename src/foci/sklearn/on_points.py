@@ -84,6 +84,7 @@ class KMedoids(_OnPoints):
 
     By default it runs `foci.Auto(effort)`. Setting any of `method`, `init` and `max_iter` runs the classic way:
     "alternate" is `foci.Lloyd`, and "pam" is `foci.Swap`. `metric` is any that `pairwise_distances` takes.
+    `n_jobs` is as in `KMeans`. A row of weight 0 is never a medoid.
 
     Attributes:
         cluster_centers_, medoid_indices_, labels_, inertia_, n_iter_: As in scikit-learn-extra.
@@ -108,9 +109,11 @@ class KMedoids(_OnPoints):
         random_state: Any = None,
         *,
         effort: float = 1,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.method, self.init = n_clusters, metric, method, init
         self.max_iter, self.random_state, self.effort = max_iter, random_state, effort
+        self.n_jobs = n_jobs
 
     def _classic_runs(self, X: Any, posed: Posed, random_state: Any) -> Iterator[tuple[Method, Any]]:
         method: Method = Lloyd() if self.max_iter is None else Lloyd(self.max_iter)
@@ -138,7 +141,7 @@ class KCenter(_OnPoints):
     """Rows as centres, chosen to minimise the largest distance from any row to its nearest centre.
 
     By default it runs `foci.Auto(effort)`. method="gonzalez" picks farthest-first, which makes a diverse subset.
-    `metric` is as in `KMedoids`. A weight says only whether a row counts.
+    `metric` and `n_jobs` are as in `KMedoids`. A weight says only whether a row counts.
 
     Attributes:
         cluster_centers_, center_indices_, labels_, n_iter_, result_: As in `KMedoids`.
@@ -156,9 +159,11 @@ class KCenter(_OnPoints):
         method: str | None = None,
         random_state: Any = None,
         effort: float = 1,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_clusters, self.metric, self.method = n_clusters, metric, method
         self.random_state, self.effort = random_state, effort
+        self.n_jobs = n_jobs
 
     def _classic_runs(self, X: Any, posed: Posed, random_state: Any) -> Iterator[tuple[Method, Any]]:
         yield Gonzalez(), None
