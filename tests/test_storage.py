@@ -1,6 +1,7 @@
 import json
 import pickle
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -30,10 +31,31 @@ def test_every_cut_is_noticed(tmp_path):
     path = tmp_path / "file"
     storage.write(path, STORED)
     whole = path.read_bytes()
-    for length in range(0, len(whole), 7):
+    for length in range(len(whole)):
         path.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="cut off" if length >= 39 else "not a foci file"):
             storage.read(path)
+
+
+def test_every_flipped_bit_is_noticed_or_harmless(tmp_path):
+    # The last array is longer than the ZIP reader's buffer, and two names are one bit apart.
+    arrays = {"a0": np.arange(2), "a1": np.ones(2), "long": np.zeros(1100)}
+    path = tmp_path / "file"
+    storage.write(path, STORED._replace(arrays=arrays))
+    whole = path.read_bytes()
+    zeros = range(whole.index(bytes(8800)) + 8, whole.index(bytes(8800)) + 8792)
+    with path.open("rb+", buffering=0) as file:
+        for offset in set(range(len(whole))).difference(zeros):
+            for bit in range(8):
+                file.seek(offset)
+                file.write(bytes([whole[offset] ^ 1 << bit]))
+                with suppress(ValueError):
+                    kind, fields, found = storage.read(path)
+                    assert (kind, fields, list(found)) == (STORED.kind, STORED.fields, list(arrays))
+                    for name, array in arrays.items():
+                        np.testing.assert_array_equal(found[name], array, strict=True)
+            file.seek(offset)
+            file.write(whole[offset : offset + 1])
 
 
 def test_a_changed_byte_in_an_array_is_noticed(tmp_path):

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from foci.arrays import Array
 
 FORMAT_VERSION = 1
 _HEADER = "foci.json"
+_MEMBER_COUNT_FROM_END = -12  # where a ZIP file with no comment has it, in two bytes
+_BYTES_AT_ONCE = 1 << 20
 
 FilePath = str | os.PathLike[str]
 
@@ -66,9 +68,7 @@ def read(path: FilePath) -> Stored:
             raise ValueError(f"{name} is not a foci file. Give one that `save` wrote.")
         with reporting_damage(path):
             archive = zipfile.ZipFile(file)
-            # Stored members cannot unpack to more than the file's size.
-            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
-                raise ValueError("a member is compressed")
+            _check_whole(archive, file)
             header = json.loads(archive.read(_HEADER))
             is_newer = header["version"] > FORMAT_VERSION
         if is_newer:
@@ -83,6 +83,20 @@ def read(path: FilePath) -> Stored:
                 for member in members
             }
             return Stored(str(header["kind"]), dict(header["fields"]), arrays)
+
+
+def _check_whole(archive: zipfile.ZipFile, file: BinaryIO) -> None:
+    """Nothing is parsed before this. A damaged array header would stop its reader short of the member's checksum."""
+    file.seek(_MEMBER_COUNT_FROM_END, os.SEEK_END)
+    if len(archive.infolist()) != int.from_bytes(file.read(2), "little"):
+        raise ValueError("a member is missing")
+    for member in archive.infolist():
+        if member.compress_type != zipfile.ZIP_STORED:  # it could unpack to any size
+            raise ValueError("a member is compressed")
+        # Opening checks the name against its second copy, and reading to the end checks the checksum.
+        with archive.open(member) as content:
+            while content.read(_BYTES_AT_ONCE):
+                pass
 
 
 @contextmanager
