@@ -6,5 +6,5 @@ from importlib.util import find_spec
 def require(module: str, purpose: str, extra: str) -> None:
     if find_spec(module) is None:
         raise ModuleNotFoundError(
-            f"{purpose} needs {module}. Install it with: pip install 'foci[{extra}]'", name=module
+            f'{purpose} needs {module}. In your clone of foci, run: pip install ".[{extra}]"', name=module
         )
