@@ -181,6 +181,15 @@ class Graph(ListedSpace):
         """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
         return self._reversed(sites).neighbors(self.rows, np.full(len(sites), radius), limit=limit)
 
+    def islands(self) -> Ints:
+        """For each point, the number of its connected component. The directions of edges are ignored."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        starts, ends, _ = self._incoming
+        links = csr_array((np.ones(len(ends)), ends, starts), shape=(self.n_sites, self.n_sites), copy=True)
+        return connected_components(links, directed=False)[1][self.rows]
+
     def contracted(self, landmarks: Ints) -> tuple[Graph, Labels, Floats]:
         """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""
         labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
