@@ -3,7 +3,7 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 import foci
@@ -40,9 +40,8 @@ def test_zero_and_tiny_lengths_connect():
 
 
 def test_an_edge_given_twice_has_its_shorter_length():
-    twice = coo_array(([2, 5], ([0, 0], [1, 1])), shape=(2, 2))
     multigraph = nx.MultiGraph([(0, 1, {"weight": 5}), (0, 1, {"weight": 2})])
-    for graph in (foci.Graph.from_edges([0, 1], [1, 0], [2, 5]), foci.Graph(twice), foci.Graph(multigraph)):
+    for graph in (foci.Graph.from_edges([0, 1], [1, 0], [2, 5]), foci.Graph(multigraph)):
         assert foci.cluster(graph, 1).cost == 2
 
 
@@ -84,3 +83,18 @@ def test_a_bad_length_names_its_edge(length):
 def test_predict_agrees_where_paths_tie_only_after_rounding():
     result = foci.cluster(foci.Graph.from_edges([0, 2, 1, 3], [2, 3, 3, 4], [0.1, 0.2, 0.3, 1]), 2, fixed=[0, 1])
     np.testing.assert_array_equal(result.predict(range(5)), result.labels)
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+def test_repeated_entries_of_an_adjacency_are_refused(layout):
+    def adjacency(ends):
+        if layout == "coo":
+            return coo_array(([2.0, 1.0, 5.0], ([0, 0, 0], ends)), shape=(4, 4))
+        return {"csr": csr_array, "csc": csc_array}[layout](([2.0, 1.0, 5.0], ends, [0, 3, 3, 3, 3]), shape=(4, 4))
+
+    repeated = adjacency([1, 2, 1])
+    with pytest.raises(ValueError, match=r"more than once.*sum_duplicates\(\).*Graph.from_edges"):
+        foci.Graph(repeated)
+    repeated.sum_duplicates()
+    assert foci.Graph(repeated).distances(np.array([1]))[0, 0] == 7
+    assert foci.Graph(adjacency([3, 2, 1])).distances(np.array([1]))[0, 0] == 5

@@ -75,3 +75,48 @@ def test_new_items_may_not_bring_another_function():
     result = foci.cluster(foci.Items([1, 2, 9], lambda a, b: abs(a - b)), 2)
     with pytest.raises(ValueError, match="another distance function"):
         result.predict(foci.Items([3], lambda a, b: 0))
+
+
+def squared(a, b):
+    return math.dist(a, b) ** 2
+
+
+@pytest.mark.parametrize("objective", ["kmedian", "kcenter", "diameter"])
+@pytest.mark.parametrize("k", [1, 6])
+def test_a_squared_distance_is_no_metric(objective, k):
+    with pytest.raises(ValueError, match="triangle inequality"):
+        foci.cluster(foci.Items(POINTS, squared, is_metric=True), k, objective)
+
+
+def test_a_broken_triangle_is_noticed_among_the_calls_made(monkeypatch):
+    monkeypatch.setattr("foci.spaces.items._SAMPLED_ITEMS", 1)
+    with pytest.raises(ValueError, match="triangle inequality"):
+        foci.evaluate(foci.Items(POINTS, squared, is_metric=True), centers=[0, 1, 2, 3])
+    # The corners of a square just keep the inequality, and the points between them do not.
+    result = foci.evaluate(foci.Items([(0, 0), (0, 1), (1, 0), (1, 1)], squared, is_metric=True), centers=[0, 1, 2])
+    with pytest.raises(ValueError, match="triangle inequality"):
+        result.predict(POINTS)
+
+
+def test_a_lopsided_distance_is_no_metric():
+    def uphill(a, b):
+        return math.dist(a, b) + max(b[1] - a[1], 0)
+
+    with pytest.raises(ValueError, match="the other way"):
+        foci.cluster(foci.Items(POINTS, uphill, is_metric=True), 5)
+
+
+@pytest.mark.parametrize(
+    "distance",
+    [
+        lambda a, b: abs(np.float32(a[0]) - np.float32(b[0])),
+        lambda a, b: round(abs(a[0] - b[0]), 4),
+        lambda a, b: math.acos(min(np.dot(a, b) / math.hypot(*a) / math.hypot(*b), 1)),
+        lambda a, b: math.dist(a, b) if (a[0] > 0) == (b[0] > 0) else math.inf,
+    ],
+)
+def test_rounding_and_islands_raise_no_alarm(distance):
+    items = POINTS[:60] * 2
+    result = foci.cluster(foci.Items(items, distance, is_metric=True), 8)
+    nearest = [min(distance(item, center) for center in result.center_ids) for item in items]
+    np.testing.assert_allclose(result.distances, nearest, atol=2e-4)

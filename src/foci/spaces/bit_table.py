@@ -16,7 +16,7 @@ from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import ListedBits, PackedBits
 from foci.spaces.numbers import in_blocks, is_sparse
-from foci.spaces.tables import Table, csr_entries, fill_lanes, side_by_side, wide_panels
+from foci.spaces.tables import Table, check_columns, csr_entries, fill_lanes, side_by_side, wide_panels
 
 _MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
 
@@ -50,6 +50,7 @@ def is_zero_one(data: Any) -> bool:
 def bit_table(data: Any, metric: str) -> BitTable:
     """From a dense or canonical CSR array of zeros and ones."""
     width = data.shape[1]
+    check_columns(width)
     if not is_sparse(data):
         words = _as_words(data, width, lambda block: np.packbits(block != 0, axis=1))
         return BitTable(width, metric, words=words)

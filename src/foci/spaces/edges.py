@@ -44,6 +44,8 @@ def from_sparse(matrix: Any, directed: bool) -> Edges:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"An adjacency matrix is square, but this one has shape {matrix.shape}.")
     entries = matrix.tocoo()
+    if not getattr(matrix, "has_canonical_format", True):
+        _refuse_repeats(entries)
     edges = Edges(entries.row, entries.col, numeric_array(entries.data).astype(np.float64), matrix.shape[0], None)
     # A symmetric matrix already lists each edge in both directions.
     is_upper = entries.row < entries.col
@@ -51,6 +53,18 @@ def from_sparse(matrix: Any, directed: bool) -> Edges:
         kept = is_upper | ~(edges.lengths >= 0)
         return edges._replace(sources=entries.row[kept], targets=entries.col[kept], lengths=edges.lengths[kept])
     return edges
+
+
+def _refuse_repeats(entries: Any) -> None:
+    """SciPy means the sum of repeated entries, and a list of edges means the shortest."""
+    order = np.lexsort((entries.col, entries.row))
+    repeats = order[1:][(np.diff(entries.row[order]) == 0) & (np.diff(entries.col[order]) == 0)]
+    if len(repeats):
+        raise ValueError(
+            f"The adjacency matrix stores the entry ({entries.row[repeats[0]]}, {entries.col[repeats[0]]}) more than "
+            "once. To add repeated entries up, as SciPy does, call its sum_duplicates() first. "
+            "To take the shortest of them, use Graph.from_edges."
+        )
 
 
 def _mirrors(matrix: Any) -> bool:

@@ -26,6 +26,10 @@ CACHE_SIZE = 8_388_593
 
 _SLACK = 1e-6  # for rounding in the caller's function, which may work in float32
 
+# A declared metric is refused only for what no rounding explains: a share of the distances at hand, and a little more.
+_PLAIN_EXCESS = 0.01
+_SAMPLED_ITEMS = 8
+
 
 class _Measure:
     """The function on numbered items, behind a cache in which each pair has one slot."""
@@ -35,6 +39,7 @@ class _Measure:
         size = min(CACHE_SIZE, len(self.items) ** 2)
         self._pairs, self._values, self._lock = np.zeros(size, np.int64), np.empty(size), threading.Lock()
         self._calls_at_once = 1
+        self._batches, self._largest = 0, 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Measure, (self.items, self.distance, self.is_symmetric)
@@ -52,9 +57,41 @@ class _Measure:
         found[is_itself] = 0
         if len(unknown := np.flatnonzero(~(is_known | is_itself))):
             found[unknown] = self.call(numbers[unknown], site)
+            if self.is_symmetric:
+                self._check_symmetry(numbers[unknown], site, found[unknown])
             with self._lock:
                 self._pairs[slots[unknown]], self._values[slots[unknown]] = pairs[unknown], found[unknown]
         return found
+
+    def _check_symmetry(self, numbers: Ints, site: int, found: Floats) -> None:
+        """Measure two pairs the other way round, in the 1st, 2nd, 4th, 8th … batch of calls."""
+        self._batches += 1
+        self._largest = max(self._largest, _largest_finite(found))
+        if self._batches.bit_count() > 1:
+            return
+        for at in sorted({int(found.argmax()), len(found) // 2}):
+            back = self.call(np.array([site]), numbers[at])[0]
+            if max(back, found[at]) > min(back, found[at]) + self._tolerance(found):
+                raise ValueError(
+                    f"is_metric=True, but the function gives {found[at]:g} from {self._pair(numbers[at], site)}, "
+                    f"and {back:g} the other way. Leave is_metric out, or make the function symmetric."
+                )
+
+    def check_triangles(self, corners: tuple[Any, Any, Any], sides: Floats) -> None:
+        """Each column is a triangle, in which sides[i] lies opposite the item corners[i]."""
+        detours = sides[[1, 2, 0]] + sides[[2, 0, 1]]
+        is_broken = sides > detours + self._tolerance(sides)
+        if is_broken.any():
+            side, at = np.argwhere(is_broken)[0]
+            via, first, second = np.roll([items[at] for items in np.broadcast_arrays(*corners)], -side)
+            raise ValueError(
+                f"is_metric=True, but the function gives {sides[side, at]:g} from {self._pair(first, second)}, and "
+                f"only {detours[side, at]:g} by way of item {via}, which breaks the triangle inequality. "
+                "Leave is_metric out or, if the distance is a square, return its root."
+            )
+
+    def _tolerance(self, distances: Floats) -> float:
+        return _PLAIN_EXCESS * _largest_finite(distances) + _SLACK * self._largest
 
     def call(self, numbers: Ints, site: int) -> Floats:
         answers: list[Any] = []
@@ -90,11 +127,15 @@ class _Measure:
         return f"item {first} ({reprlib.repr(self.items[first])}) to item {second} ({reprlib.repr(self.items[second])})"
 
 
+def _largest_finite(distances: Floats) -> float:
+    return float(np.max(distances, where=distances < np.inf, initial=0))
+
+
 class Items(ListedSpace):
     """A sequence of objects, and a function distance(point, centre) that is 0 from an item to itself.
 
     Calls are taken to be costly: they are cached, and made from one thread. `is_metric=True` declares symmetry and the
-    triangle inequality, which save calls and earn guarantees.
+    triangle inequality, which save calls and earn guarantees. A function that is seen to break them is refused.
     """
 
     metric = "function"
@@ -125,8 +166,18 @@ class Items(ListedSpace):
                     f"The function gives {to_itself:g} from an item to itself, so it looks like a similarity. "
                     "Turn it into a distance, such as 1 − similarity."
                 )
+            if self.is_metric:
+                self._check_a_sample()
             self._is_checked = True
         return self
+
+    def _check_a_sample(self) -> None:
+        """For the calls in which no search comes upon a triangle."""
+        sample = np.unique(np.linspace(0, len(self._measure.items) - 1, _SAMPLED_ITEMS).astype(np.int64))
+        block = np.array([self._measure(sample, item) for item in sample.tolist()])
+        i, j, m = np.indices((len(sample),) * 3).reshape(3, -1)
+        sides = np.stack([block[j, m], block[i, m], block[i, j]])
+        self._measure.check_triangles((sample[i], sample[j], sample[m]), sides)
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         numbers = self.rows if rows is None else self.rows[rows]
@@ -145,12 +196,10 @@ class Items(ListedSpace):
         everyone = np.arange(len(self), dtype=np.int32)
         starts, points, distances = [0], [everyone[:0]], [np.empty(0)]
         for site in (sites + self.first_site).tolist():
-            maybe = everyone
             if near and self.is_metric and len(near.centers) < len(self):
-                gaps = self._measure(near.centers + self.first_site, site)[near.labels]
-                with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
-                    maybe = everyone[~(np.abs(gaps - near.keys) > radii + _SLACK * (gaps + near.keys))]
-            found = self._measure(self.rows[maybe], site)
+                maybe, found = self._unless_ruled_out(site, radii, near)
+            else:
+                maybe, found = everyone, self._measure(self.rows, site)
             is_within = (found <= radii[maybe]) & (found < np.inf)
             points.append(maybe[is_within])
             distances.append(found[is_within])
@@ -158,6 +207,21 @@ class Items(ListedSpace):
             if limit is not None and starts[-1] > limit:
                 raise TooManyNeighbors
         return Neighbors(np.array(starts), np.concatenate(points), np.concatenate(distances))
+
+    def _unless_ruled_out(self, site: int, radii: Floats, near: Anchors) -> tuple[Array, Floats]:
+        """The points that the triangle inequality leaves in doubt, and their distances, which put it to the test."""
+        anchors = near.centers + self.first_site
+        gaps = self._measure(anchors, site)[near.labels]
+        with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
+            is_beyond = np.abs(gaps - near.keys) > radii + _SLACK * (gaps + near.keys)
+        maybe = np.flatnonzero(~is_beyond).astype(np.int32)
+        found = self._measure(self.rows[maybe], site)
+
+        is_anchored = near.labels[maybe] >= 0
+        seen = maybe[is_anchored]
+        corners = self.rows[seen], site, anchors[near.labels[seen]]
+        self._measure.check_triangles(corners, np.stack([gaps[seen], near.keys[seen], found[is_anchored]]))
+        return maybe, found
 
     def _reader(self) -> Callable[[Any], Items]:
         return partial(_read, distance=self._measure.distance, is_metric=self.is_metric)

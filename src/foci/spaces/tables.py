@@ -14,6 +14,17 @@ from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import TILE_ROWS, SparseRows
 
+MOST_COLUMNS = 1 << 32
+"""Kernels number the columns of sparse rows in 32 bits."""
+
+
+def check_columns(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise ValueError(
+            f"The data has {width:,} columns; the limit is {MOST_COLUMNS:,}. "
+            "Drop the empty columns, or hash the features into fewer."
+        )
+
 
 def fill_lanes(centers: Array) -> Array:
     """Whole panels' worth of centres: the last one stands in for those missing."""
@@ -105,6 +116,7 @@ def csr_entries(starts: Array, numbers: Ints) -> tuple[Ints, Ints]:
 class SparseTable(Table):
     def __init__(self, matrix: Any, values: Floats, is_squared: bool) -> None:
         self.size, self.width = matrix.shape
+        check_columns(self.width)
         self.row_work = 5 + 1.5 * matrix.nnz / self.size
         columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
         self._points = SparseRows(matrix.indptr.astype(np.int64), read_only(columns), read_only(values), is_squared)
