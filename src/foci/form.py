@@ -32,6 +32,8 @@ class Form:
     """From the units of the caller's rows, and of `Result.centers`, to those in which distance is measured."""
     are_baskets: bool = False
     """Whether the columns are the items seen so far, so that new rows may bring more."""
+    order: str | None = None
+    """That of a condensed matrix."""
 
     @classmethod
     def of(cls, space: Space) -> Form:
@@ -39,7 +41,9 @@ class Form:
             return cls("vectors", space.metric, space.values.shape[1], space.columns)
         if isinstance(space, bits.Bits):
             return cls("bits", space.metric, space.table.width, space.columns, space._is_packed, space.categories)
-        kind = {"precomputed": "matrix", "path": "graph", "function": "items"}[space.metric]
+        if isinstance(space, matrix.Matrix):
+            return cls("matrix", space.metric, space.n_sites, space.columns, order=space.order)
+        kind = {"path": "graph", "function": "items"}[space.metric]
         return cls(kind, space.metric, space.n_sites, space.columns)
 
     @property
@@ -48,7 +52,7 @@ class Form:
 
     def read(self, rows: Any) -> Space:
         if self.kind == "matrix":
-            return matrix.read_like(rows, self.width, self.columns)
+            return matrix.read_like(rows, self.width, self.columns, self.order)
         if self.kind == "bits":
             return bits.read_like(rows, self.metric, self.width, self.is_packed, self.columns, self.categories)
         space = vectors.read_like(rows, self.metric, self.columns, self.width)

@@ -19,6 +19,7 @@ from foci.settings import check_count
 from foci.spaces.base import Predictor, Space
 from foci.spaces.inputs import as_space
 from foci.spaces.large import is_large
+from foci.spaces.matrix import ORDERS, Matrix
 from foci.spaces.names import listing
 from foci.spaces.rows import RowSpace
 from foci.spaces.separation import separation
@@ -174,6 +175,8 @@ class Result:
     def _read_again(self, data: Any) -> Any:
         if data is None:
             raise ValueError("This result no longer has its data. Pass it as data=.")
+        if self._form.order and not isinstance(data, Space) and np.ndim(data) == 1:
+            return Matrix(data, order=self._form.order)
         return self._form.read(data) if self._form.has_coordinates else data
 
     @cached_property
@@ -192,6 +195,8 @@ class Result:
     def predict(self, new: Any, *, data: Any = None) -> Labels:
         """The nearest centre of each new point. `new` has the data's form; for a graph it lists nodes."""
         predictor = self._measuring(data)
+        if has_no_rows(new):
+            return np.empty(0, np.int32)
         if is_large(new) and self._form.has_coordinates:
             from foci.large_result import predict_in_blocks
 
@@ -204,6 +209,8 @@ class Result:
     def transform(self, new: Any, *, data: Any = None) -> Floats:
         """The distance from each new point to every centre."""
         predictor = self._measuring(data)
+        if has_no_rows(new):
+            return np.empty((0, self.k))
         return predictor.space_of(new).distances(predictor.centers)
 
     @cached_property
@@ -265,10 +272,16 @@ class Result:
         lines = [
             f"{objective.title} of {self._n_rows:,} points {self._parts_in_words}, {self.metric} distance",
             f"cost: {number(self.cost, 7)}{unit}, the {'weighted ' * is_weighted}{objective.wording}",
-            f"stopped: {STOPS[self.stop]}",
         ]
-        lines += [f"guarantee: {self.guarantee}"] if self.guarantee else []
-        return "\n  ".join(lines + ([f"proved: {self.certificate.verdict}"] if self.certificate else []))
+        if self._form.order:
+            lines.append(f"matrix: condensed in {ORDERS[self._form.order]}")
+        if self.stop != "done":
+            lines.append(f"stopped: {STOPS[self.stop]}")
+        if self.guarantee and self.guarantee.adds_to(self.certificate):
+            lines.append(f"guarantee: {self.guarantee}")
+        if self.certificate:
+            lines.append(f"proved: {self.certificate.verdict}")
+        return "\n  ".join(lines)
 
     def _repr_html_(self) -> str:
         table = self.table()
@@ -279,6 +292,15 @@ class Result:
         if self._weights is None:
             del table["weight"]
         return html_summary(repr(self), dict(islice(table.items(), _MOST_SHOWN)))
+
+
+def has_no_rows(new: Any) -> bool:
+    """A space cannot be empty, so there is nothing to read such rows into."""
+    if isinstance(new, dict):
+        return bool(new) and all(map(has_no_rows, new.values()))
+    if isinstance(new, list | tuple | range):
+        return not new
+    return not is_large(new) and getattr(new, "shape", ())[:1] == (0,)
 
 
 def assemble(

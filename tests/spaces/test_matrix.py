@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,3 +116,44 @@ def test_a_matrix_that_only_looks_symmetric_is_solved_as_it_is(method, monkeypat
     assert 1 in result.center_indices
     np.testing.assert_array_equal(result.distances, table[:, result.center_indices].min(axis=1))
     assert foci.theory.is_stable(space, result.center_indices, np.arange(500), 1, "kmedian")
+
+
+LOWER = D[np.tril_indices(len(D), -1)]
+
+
+def test_a_condensed_matrix_is_read_in_its_order():
+    space, sites = foci.Matrix(LOWER, order="lower"), np.arange(len(D))
+    np.testing.assert_array_equal(space.distances(sites), D)
+    np.testing.assert_array_equal(space.distances(sites[::-7]), D[:, ::-7])
+    assert [foci.Matrix(form).order for form in (LOWER, D)] == ["upper", None]
+    assert "lower order" in repr(space)
+    assert "lower order" in repr(foci.cluster(space, 3))
+    assert "upper order" in repr(foci.cluster(squareform(D), 3, metric="precomputed"))
+    with pytest.raises(ValueError, match="for a condensed matrix"):
+        foci.Matrix(D, order="upper")
+    with pytest.raises(ValueError, match="not 'C'"):
+        foci.Matrix(LOWER, order="C")
+
+
+def test_a_bare_condensed_array_is_never_read_in_the_other_order():
+    result = foci.cluster(foci.Matrix(LOWER, order="lower"), 5)
+    for kept in (result, pickle.loads(pickle.dumps(result))):
+        np.testing.assert_array_equal(kept.predict(LOWER), result.labels)
+        certificate = kept.certify(data=LOWER)
+        assert foci.verify(D, certificate) == pytest.approx(certificate.lower_bound)
+    with pytest.raises(ValueError, match="other data"):
+        foci.verify(LOWER, certificate)
+
+
+@pytest.mark.parametrize("size", [3, 150])
+@pytest.mark.parametrize(("half", "side"), [(np.triu, "below"), (np.tril, "above")])
+def test_one_triangle_is_refused(half, side, size):
+    with pytest.raises(ValueError, match=f"Every entry {side} the matrix's diagonal is 0"):
+        foci.Matrix(half(D[:size, :size]))
+
+
+def test_zeros_that_are_no_missing_triangle():
+    nearly = np.triu(D)
+    nearly[1, 0] = 1
+    for matrix in (np.zeros((4, 4)), [[0, 1], [0, 0]], np.triu(np.full((3, 3), np.inf), 1), nearly, np.triu(D)[:5]):
+        assert len(foci.Matrix(matrix)) == len(matrix)

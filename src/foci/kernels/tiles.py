@@ -86,10 +86,11 @@ class StoredRows(NamedTuple):
 
 
 class CondensedRows(NamedTuple):
-    """The upper triangle of a symmetric matrix, row by row. A panel is its columns."""
+    """The upper or the lower triangle of a symmetric matrix, row by row. A panel is its columns."""
 
     entries: Array
     size: int
+    is_lower: bool
 
 
 def tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
@@ -267,18 +268,27 @@ def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
             keys[r * LANES + lane] = entries[np.uint64(rows[r] * points.row_stride + offsets[lane])]
 
 
+@step
+def _condensed_place(points: Any, row: int, column: int) -> int:
+    low, high = min(row, column), max(row, column)
+    if points.is_lower:
+        return (high * (high - 1) >> 1) + low
+    return (low * (2 * points.size - low - 3) >> 1) + high - 1
+
+
 def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     is_in_order = bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == panel[0, 0]) == 2**LANES - 1
     for r in range(len(rows)):
-        if is_in_order and rows[r] < panel[0, 0]:
-            at = (rows[r] * (2 * points.size - rows[r] - 3) >> 1) + panel[0, 0] - 1
+        row = np.int64(rows[r])
+        is_within_row = row > panel[0, LANES - 1] if points.is_lower else row < panel[0, 0]
+        if is_in_order and is_within_row:
+            at = _condensed_place(points, row, panel[0, 0])
             prefetch(points.entries, at + 4 * LANES)
             store(keys, r * LANES, load(points.entries, at))
             continue
         for lane in range(LANES):
-            low, high = min(rows[r], panel[0, lane]), max(rows[r], panel[0, lane])
-            at = (low * (2 * points.size - low - 3) >> 1) + high - 1
-            keys[r * LANES + lane] = points.entries[at] if low != high else 0.0
+            column = panel[0, lane]
+            keys[r * LANES + lane] = points.entries[_condensed_place(points, row, column)] if row != column else 0.0
 
 
 _OFFSETS_IN_ORDER = np.arange(LANES, dtype=np.int64)

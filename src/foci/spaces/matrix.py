@@ -15,7 +15,8 @@ from foci.kernels.pool import run_tasks
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import CondensedRows, StoredRows
 from foci.spaces.base import Predictor, Space
-from foci.spaces.names import in_columns, is_frame, row_names
+from foci.spaces.long_table import pivoted
+from foci.spaces.names import in_columns, is_frame, listing, row_names
 from foci.spaces.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_array, refuse_first, value_range
 from foci.spaces.tables import Table, fill_lanes
 from foci.spaces.tiled import TiledSpace
@@ -23,6 +24,13 @@ from foci.spaces.tiled import TiledSpace
 ALWAYS_COPIED = 1 << 29
 """Bytes. Up to here a copy is quicker than searching on the transpose and then checking the answer."""
 MOST_COPIED = 1 << 31
+ORDERS = {
+    "upper": "upper order (SciPy's: by rows above the diagonal)",
+    "lower": "lower order (RDKit's and PHYLIP's: by rows below the diagonal)",
+}
+"""The orders of a condensed matrix, in words."""
+
+_LEAST_TRIANGLE = 3  # rows; with two, a triangle is one entry, which may well be 0
 
 
 class StoredTable(Table):
@@ -52,22 +60,30 @@ class StoredTable(Table):
 class CondensedTable(StoredTable):
     row_work = 20.0
 
-    def __init__(self, entries: Array, size: int) -> None:
+    def __init__(self, entries: Array, size: int, is_lower: bool = False) -> None:
         self.size = self.width = size
-        self._site_stride, self._points, self.sweep_shape = 1, CondensedRows(read_only(entries), size), (16, 64)  # type: ignore[assignment]
+        self._site_stride, self.sweep_shape = 1, (16, 64)
+        self._points = CondensedRows(read_only(entries), size, is_lower)  # type: ignore[assignment]
 
 
 class Matrix(TiledSpace):
     """D[i, j] is the distance or cost from point i to site j, and `inf` means that it cannot be reached.
 
-    D is square, condensed in SciPy's order, or points × sites, in either memory order. It need not be symmetric.
+    D is square, condensed, or points × sites, in either memory order. It need not be symmetric. A condensed D runs by
+    rows above the diagonal, as SciPy's does, unless `order="lower"`: by rows below it, as RDKit and PHYLIP write it.
     `is_metric=True` declares symmetry and the triangle inequality, on which guarantees rest. `ids` and `site_ids` name
     rows and columns; a data frame's own names do so by default.
     """
 
     metric = "precomputed"
+    order: str | None = None
+    """How a condensed matrix was read, "upper" or "lower"; None for one with rows and columns."""
 
-    def __init__(self, D: Any, is_metric: bool = False, *, ids: Any = None, site_ids: Any = None) -> None:
+    def __init__(
+        self, D: Any, is_metric: bool = False, *, order: str | None = None, ids: Any = None, site_ids: Any = None
+    ) -> None:
+        if order not in (None, *ORDERS):
+            raise ValueError(f'`order` is "upper" (as in SciPy) or "lower" (as in RDKit and PHYLIP), not {order!r}.')
         if is_sparse(D):
             raise TypeError(
                 "A sparse matrix does not say what its blanks mean. For edges use foci.Graph; else fill in inf."
@@ -77,7 +93,11 @@ class Matrix(TiledSpace):
             D, self.columns = D[D.index], list(D.index)
         values = numeric_array(D, "matrix")
         if values.ndim == 1 and len(values):
-            self._hold_condensed(_as_floats(values))
+            self._hold_condensed(_as_floats(values), order or "upper")
+        elif order is not None:
+            raise ValueError(
+                f"`order` is for a condensed matrix, which is 1-D, but this one has shape {values.shape}. Leave it out."
+            )
         else:
             self._hold_block(_as_floats(as_rows(values, "matrix")))
         self.ids = row_names(D, ids, len(self))
@@ -88,17 +108,37 @@ class Matrix(TiledSpace):
         if is_metric:
             self._check_axioms(values)
 
-    def _hold_condensed(self, entries: Array) -> None:
+    @classmethod
+    def from_pairs(cls, origins: Any, sites: Any, costs: Any) -> Matrix:
+        """From a long table: three columns, with a row for each pair. An absent pair cannot be reached.
+
+        Origins and sites have separate names, so origin 1 is not site 1. Each are numbered in order of first
+        appearance, and become `ids` and `site_ids`.
+        """
+        table = pivoted(origins, sites, costs)
+        space = _Pairs(table.costs)
+        space.ids, space.site_ids, space.columns = table.origins, table.sites, table.sites.tolist()
+        return space
+
+    def __repr__(self) -> str:
+        sites = f", {self.n_sites:,} sites" if self.own_sites is None else ""
+        layout = f", condensed in {ORDERS[self.order]}" if self.order else ""
+        return f"<Matrix: {len(self):,} points{sites}, {self.metric} distance{layout}>"
+
+    def _hold_condensed(self, entries: Array, order: str) -> None:
         size = (1 + math.isqrt(1 + 8 * len(entries))) // 2
         if size * (size - 1) // 2 != len(entries):
             raise ValueError(f"A condensed matrix has n(n − 1)/2 entries, and no n gives {len(entries):,}.")
-        self._hold(CondensedTable(_non_negative(entries, None), size))
+        self._hold(CondensedTable(_non_negative(entries, None), size, order == "lower"))
+        self.order = order
 
     def _hold_block(self, matrix: Array) -> None:
         is_square = matrix.shape[0] == matrix.shape[1]
         self.is_symmetric = is_square and _is_sound_and_symmetric(matrix)
         if not self.is_symmetric:
             matrix = _non_negative(matrix, self.columns)
+        if is_square and not self.is_symmetric:
+            _refuse_one_triangle(matrix)
         has_own_sites = is_square and not np.diagonal(matrix).any()
         if is_square and not has_own_sites:
             matrix, has_own_sites = _without_diagonal_dust(matrix)
@@ -171,7 +211,9 @@ class Matrix(TiledSpace):
         return columns
 
     def predictor(self, centers: Centers) -> Predictor:
-        return Predictor(partial(read_like, n_sites=self.n_sites, columns=self.columns), None, centers)
+        return Predictor(
+            partial(read_like, n_sites=self.n_sites, columns=self.columns, order=self.order), None, centers
+        )
 
 
 class _Block(Matrix):
@@ -180,6 +222,10 @@ class _Block(Matrix):
     def __init__(self, block: Array) -> None:
         self._hold(StoredTable(block))
         self.n_sites, self.own_sites, self.is_metric, self.is_symmetric = block.shape[1], None, False, False
+
+
+class _Pairs(_Block):
+    """From a long table, in which a site that is not named cannot be reached."""
 
 
 class Computed(Matrix):
@@ -191,20 +237,54 @@ class Computed(Matrix):
         self.n_sites, self.own_sites = space.n_sites, space.own_sites
 
 
-def read_like(rows: Any, n_sites: int, columns: list[Any] | None) -> Matrix:
+def read_like(rows: Any, n_sites: int, columns: list[Any] | None, order: str | None = None) -> Matrix:
+    """Distances to the sites of a clustered matrix. A bare condensed array is read in that matrix's order."""
     if isinstance(rows, Matrix):
-        space = rows
-    elif (
-        (values := numeric_array(in_columns(rows, columns), "matrix")).shape
-        == (n_sites * (n_sites - 1) // 2,)
-        != (n_sites,)
-    ):
-        space = Matrix(values)
+        space = _in_site_order(rows, columns)
     else:
-        space = _Block(_non_negative(_as_floats(as_rows(np.atleast_2d(values), "matrix")), columns))
+        values = numeric_array(in_columns(rows, columns), "matrix")
+        if values.ndim == 1 and n_sites != len(values) == n_sites * (n_sites - 1) // 2:
+            space = Matrix(values, order=order)
+        else:
+            space = _Block(_non_negative(_as_floats(as_rows(np.atleast_2d(values), "matrix")), columns))
     if space.n_sites != n_sites:
         raise ValueError(f"Each row must hold the distances to all {n_sites:,} sites, not to {space.n_sites:,}.")
     return space
+
+
+def _in_site_order(matrix: Matrix, names: list[Any] | None) -> Matrix:
+    """The matrix with the sites of these names, where it names its own too."""
+    is_from_pairs = isinstance(matrix, _Pairs)
+    if is_from_pairs and names is None:
+        raise ValueError(
+            "The clustered matrix has no column names to match these pairs' sites to. "
+            "Pass rows of distances, with the sites in the clustered order."
+        )
+    if names is None or matrix.columns is None or matrix.columns == names:
+        return matrix
+    place = {name: site for site, name in enumerate(matrix.columns)}
+    absent = [name for name in names if name not in place]
+    if absent and (not is_from_pairs or len(absent) == len(names)):
+        raise ValueError(f"These distances lack the clustered sites {listing(absent)}.")
+    sites = np.array([place.get(name, -1) for name in names])
+    block = np.full((len(matrix), len(names)), np.inf)
+    block[:, sites >= 0] = matrix.distances(sites[sites >= 0])
+    return _Block(block)
+
+
+def _refuse_one_triangle(matrix: Array) -> None:
+    """Zeros that only stand for a missing half would make every site free."""
+    if len(matrix) < _LEAST_TRIANGLE:
+        return
+    for side, rows in (("below", matrix), ("above", matrix.T)):
+        if any(rows[row, :row].any() for row in range(len(rows) - 1, 0, -1)):
+            continue
+        mirror = (rows[row, row + 1 :] for row in range(len(rows)))
+        if any(np.any((entries > 0) & (entries < np.inf)) for entries in mirror):
+            raise ValueError(
+                f"Every entry {side} the matrix's diagonal is 0, so it looks like one triangle of the distances. "
+                "Fill in the other by adding its transpose. If those zeros are true costs, give the matrix as pairs."
+            )
 
 
 def _as_floats(values: Array) -> Array:
