@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,3 +179,31 @@ SKEWED = np.array([[0, 1, 2], [1, 0, 3], [5, 3, 0.0]])
 def test_refusals(data, options, message):
     with pytest.raises(ValueError, match=message):
         foci.cluster(data, 2, "minsum", **options)
+
+
+def test_pairs_that_cannot_be_costed_in_the_time_limit_are_refused_at_once():
+    with pytest.raises(ValueError, match="time limit is too short for minsum on 200,000 points"):
+        foci.cluster(np.random.default_rng(0).normal(size=(200_000, 2)), 5, "minsum", time_limit=1, threads=2)
+
+
+@pytest.mark.parametrize("objective", ["diameter", "minsum"])
+def test_costing_stops_with_the_time_limit(objective, monkeypatch):
+    """Each call of the distance takes a millisecond, on a clock that counts nothing else."""
+    calls = 0
+
+    def distance(a, b):
+        nonlocal calls
+        calls += 1
+        return abs(a - b)
+
+    monkeypatch.setattr("foci.budget.time", SimpleNamespace(monotonic=lambda: calls / 1000))
+    monkeypatch.setattr("foci.budget.seconds_compiling", lambda: 0)
+    items = np.random.default_rng(0).random(300).tolist()
+    with pytest.raises(ValueError, match="time limit is too short"):
+        foci.cluster(foci.Items(items, distance), 4, objective, time_limit=2)
+    assert calls < 6000, "the pairs within clusters are over 22,000"
+
+    calls = 0
+    result = foci.cluster(foci.Items(items, distance), 4, objective, time_limit=40)
+    assert calls < 42_000
+    assert result.cost == foci.evaluate(foci.Items(items, distance), objective, labels=result.labels).cost

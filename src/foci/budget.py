@@ -41,6 +41,16 @@ class Budget:
         return self.cut_short
 
     @contextmanager
+    def reserving(self, seconds: float) -> Iterator[None]:
+        """Within the block, time is up so much sooner."""
+        whole = self.time_limit
+        self.time_limit = whole - seconds
+        try:
+            yield
+        finally:
+            self.time_limit = whole
+
+    @contextmanager
     def interruptible(self) -> Iterator[None]:
         """Leave the block, from inside any bulk question to a space, once time is up. Assignments may be left torn."""
 

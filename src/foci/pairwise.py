@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, members_of, read_only
+from foci.budget import Budget
 from foci.form import Form
+from foci.kernels.pool import thread_count
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run, Solution
 from foci.methods.diameter import lower_diameter
@@ -22,14 +25,16 @@ from foci.methods.minsum import lower_sum
 from foci.objectives import KCENTER, KMEANS, KMEDIAN, Objective
 from foci.posing import Posed, starting_centers
 from foci.problem import Problem
-from foci.result import Result
+from foci.result import Result, has_no_rows
 from foci.spaces.base import Space
 from foci.spaces.names import listing
-from foci.spaces.pairs import Moments, blocks, cost_of_labels, is_by_means, loads, own_loads, total_cost
+from foci.spaces.pairs import Moments, blocks, cost_of_labels, is_by_means, loads, own_loads, prunes_pairs, total_cost
 from foci.theory.guarantees import Guarantee, guarantee_for, strongest
 
 MOST_WORK = 1e12
 """Rough nanoseconds that the distances of one pass may take."""
+GRACE = 0.75
+"""Seconds past the time limit in which a clustering may still be costed."""
 _START_EFFORT = 0.05
 _ASYMMETRY = 1e-5
 
@@ -80,6 +85,8 @@ class PairwiseResult(Result):
     def predict(self, new: Any, *, data: Any = None) -> Labels:
         """For each new point, the cluster where it would add least to the cost; under `diameter`, whose farthest
         member is nearest. A result that was saved or pickled needs its `data` again."""
+        if has_no_rows(new):
+            return np.empty(0, np.int32)
         labels = _cheapest(self._loads(new, data))[0]
         if labels.min() < 0:
             raise ValueError(f"No cluster can be reached from row {listing(np.flatnonzero(labels < 0))}.")
@@ -87,6 +94,8 @@ class PairwiseResult(Result):
 
     def transform(self, new: Any, *, data: Any = None) -> Floats:
         """The distance from each new point to every cluster."""
+        if has_no_rows(new):
+            return np.empty((0, self.k))
         table = np.column_stack(list(self._loads(new, data)))
         return _as_distances(self._objective, table, self._per_cluster(self._all_weights))
 
@@ -164,6 +173,7 @@ def _freed(problem: Problem) -> Problem:
 def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> PairwiseResult:
     problem, is_sum = posed.problem, posed.problem.objective.is_sum
     check_pairs(problem, 1 if is_sum else 1 / problem.k)
+    _check_time(problem, run.budget)
     method.check(problem, run.budget.time_limit < np.inf)
     centered, effort = related(problem), method.effort if isinstance(method, Auto) else 1
     solve: Callable[..., Solution] = Auto(_START_EFFORT * effort).solve
@@ -171,24 +181,78 @@ def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> Pairwis
         solve = method.solve
     elif not is_sum and is_on_a_line(centered):  # there a diameter is twice a free radius
         centered = _freed(centered)
-    start = solve(centered, starting_centers(replace(posed, problem=centered), init), run)
+    is_timed = run.budget.time_limit < np.inf and not is_by_means(problem.space, problem.objective)
+    with run.budget.reserving(run.budget.time_limit / 2 if is_timed else 0):
+        start = solve(centered, starting_centers(replace(posed, problem=centered), init), run)
     labels, stop = start.assignment.labels, start.stop if start.guarantee else "done"
     if labels.min() < 0:
         raise Unreachable(np.flatnonzero(labels < 0))
     guarantee = None if is_sum else start.guarantee or guarantee_for(centered, start.evidence)
+    costing = _Costing(posed, run.budget, is_timed)
     if not isinstance(method, Gonzalez) and (is_sum or not start.guarantee):
         stop = "done"
-        if problem.k > 1:
-            labels = (lower_sum if is_sum else lower_diameter)(problem, labels, run, effort)
-        if isinstance(method, Exact):
-            labels, stop, proved = method.partition(problem, labels, run)
-            guarantee = strongest(proved, guarantee)
-    labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
-    result = assemble_pairwise(posed, labels, "time_limit" if run.budget.cut_short else stop, guarantee)
+        with run.budget.reserving(costing.rehearse(labels, guarantee)):
+            if problem.k > 1:
+                labels = (lower_sum if is_sum else lower_diameter)(problem, labels, run, effort)
+            if isinstance(method, Exact):
+                labels, stop, proved = method.partition(problem, labels, run)
+                guarantee = strongest(proved, guarantee)
+    result = costing.result(labels, stop, guarantee)
     if result.k < problem.k:
         message = f"k is {problem.k}, but {result.k} clusters already hold one distinct point each."
         warnings.warn(message, UserWarning, stacklevel=4)
     return result
+
+
+def _check_time(problem: Problem, budget: Budget) -> None:
+    """Refuse at once if even clusters of equal size could not be costed in time. Pruned pairs cannot be foretold."""
+    space, objective = problem.space, problem.objective
+    if is_by_means(space, objective) or (not objective.is_sum and prunes_pairs(space)):
+        return
+    seconds = len(space) ** 2 / problem.k * (1 + space.pair_work) / thread_count() / 1e9
+    if seconds > budget.time_limit + GRACE:
+        raise _too_little_time(problem, seconds)
+
+
+def _too_little_time(problem: Problem, seconds: float) -> ValueError:
+    return ValueError(
+        f"The time limit is too short for {problem.objective.name} on {len(problem.space):,} points: just measuring "
+        f"the pairs within the clusters takes over {int(seconds):,} s. "
+        f"Allow more time, cluster a sample, or use {related(problem).objective.name}."
+    )
+
+
+class _Costing:
+    """From labels to a result. That is a pass over the pairs, which must fit in the time limit too."""
+
+    def __init__(self, posed: Posed, budget: Budget, is_timed: bool) -> None:
+        self._posed, self._budget, self._is_timed = posed, budget, is_timed
+        self._start: PairwiseResult | None = None
+
+    def rehearse(self, labels: Labels, guarantee: Guarantee | None) -> float:
+        """Under a time limit, cost the start, to fall back on. Returns the seconds to keep for the last costing."""
+        if not self._is_timed:
+            return 0.0
+        began = self._budget.elapsed
+        with suppress(Unreachable):  # the search may yet part those points
+            self._start = self.result(labels, "time_limit", guarantee)
+        return self._budget.elapsed - began
+
+    def result(self, labels: Labels, stop: str, guarantee: Guarantee | None) -> PairwiseResult:
+        labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+        stop = "time_limit" if self._budget.cut_short else stop
+        if self._start and np.array_equal(labels, self._start.labels[self._posed.weights > 0]):
+            return replace(self._start, stop=stop, guarantee=_without_centers(guarantee))
+        deadline = Budget(max(self._budget.remaining, 0) + GRACE if self._is_timed else None)
+        with deadline.interruptible():
+            return assemble_pairwise(self._posed, labels, stop, guarantee)
+        if self._start is None:
+            raise _too_little_time(self._posed.problem, deadline.time_limit)
+        return self._start
+
+
+def _without_centers(guarantee: Guarantee | None) -> Guarantee | None:
+    return guarantee and replace(guarantee, has_centers=False)
 
 
 def split_further(posed: Posed, fewer: Result, costlier: Result) -> PairwiseResult:
@@ -232,7 +296,7 @@ def assemble_pairwise(
         metric=data.metric,
         unit=data.unit,
         stop=stop,
-        guarantee=guarantee and replace(guarantee, has_centers=False),
+        guarantee=_without_centers(guarantee),
         _objective=objective,
         _weights=posed.weights if posed.is_weighted else None,
         _solution=labels.astype(np.int64),

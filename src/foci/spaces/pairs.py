@@ -84,6 +84,11 @@ def cost_of_labels(space: Space, objective: Objective, weights: Floats, labels: 
     return total_cost(objective, weights, own_loads(space, objective, weights, labels))
 
 
+def prunes_pairs(space: Space) -> bool:
+    """Whether `farthest` may skip pairs. A matrix is quicker read, and its claim to be a metric only sampled."""
+    return space.is_metric and space.metric != "precomputed"
+
+
 def farthest(space: Space, rows: Ints, members: Ints, floor: float = 0) -> Floats:
     """The largest distance from each of these points to a member; where that is at most `floor`, perhaps less.
 
@@ -91,7 +96,7 @@ def farthest(space: Space, rows: Ints, members: Ints, floor: float = 0) -> Float
     """
     assert space.own_sites is not None
     sites = space.own_sites[members]
-    if min(len(rows), len(members)) < _WORTH_PRUNING or not space.is_metric or space.metric == "precomputed":
+    if min(len(rows), len(members)) < _WORTH_PRUNING or not prunes_pairs(space):
         return loads(space, rows, sites)
     extremes = sites[space.distances(sites[:: len(sites) // 15], members).argmax(axis=0)]
     middle = sites[[loads(space, members, extremes).argmin()]]
