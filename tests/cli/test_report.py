@@ -60,7 +60,7 @@ def test_other_answers(foci, content, arguments, words):
 def test_refusals_come_before_the_work(foci, monkeypatch):
     assert "must end in .html" in foci.error("cluster absent.csv -k 2 --report page.pdf")
     monkeypatch.setattr("foci.extras.find_spec", lambda name: None)
-    assert "pip install 'foci[plot]'" in foci.error("cluster absent.csv -k 2 --report page.html")
+    assert 'pip install ".[plot]"' in foci.error("cluster absent.csv -k 2 --report page.html")
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")

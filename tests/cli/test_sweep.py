@@ -27,7 +27,6 @@ def test_the_summary_lists_each_cost(foci):
         ("-k 1-3 --pick 4", "one of the values of -k"),
         ("-k 1-3 --out out.csv", "--pick K"),
         ("-k 1-3 --certify 1", "--pick K"),
-        ("-k 1-3 --pick suggested", "No k that was tried"),
     ],
 )
 def test_refusals(foci, arguments, message):

@@ -12,7 +12,7 @@ import numpy as np
 from foci.arrays import Array
 from foci.files.dataset import Dataset
 from foci.files.names import Names
-from foci.files.references import Sites
+from foci.files.sites import Sites
 from foci.files.source import Source
 from foci.files.table import Table
 from foci.files.writing import write_table
@@ -32,6 +32,8 @@ class Placement:
     fixed: Sites | None = None
     given: Sites | None = None
     """The centres of a clustering made elsewhere."""
+    labels_origin: str | None = None
+    """Where its labels come from."""
 
     @cached_property
     def sites(self) -> Sites:
@@ -75,6 +77,8 @@ class Answer:
     certificate: Certificate | None = None
     sweep: Sweep | None = None
     """The sweep that the result is one of."""
+    best: Answer | None = None
+    """Beside given centres: as many, chosen from the candidates."""
 
     @property
     def dataset(self) -> Dataset:
@@ -107,8 +111,10 @@ class Answer:
     def center_values(self) -> Array | None:
         """The centres' features in the file's units. A centre on a row repeats that row exactly."""
         if self._centers:
+            if self.dataset.values is None:
+                return None
             parts = [values for sites in self._centers if (values := self.placement.values_of(sites)) is not None]
-            return np.concatenate(parts, dtype=float) if parts else None
+            return np.concatenate(parts, dtype=float)
         centers, scaling = self.result.centers, self.dataset.scaling
         return scaling.undo(centers) if scaling and centers is not None else centers
 

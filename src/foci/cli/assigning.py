@@ -18,10 +18,10 @@ from foci.files.layout import check_totals_row
 from foci.files.names import Names
 from foci.files.options import Kind, ReadOptions
 from foci.files.reading import read_dataset
+from foci.files.selection import feature_names, find_features
 from foci.files.source import ARRAYS, Source
 from foci.files.table import Table
 from foci.files.tables import read_table
-from foci.files.vectors import feature_names
 from foci.files.wording import counted, listed
 from foci.files.workspace import open_workspace
 from foci.files.writing import check_outputs, check_table_format
@@ -37,7 +37,10 @@ _KINDS = {"vectors": Kind.VECTORS, "bits": Kind.BITS, "matrix": Kind.MATRIX, "gr
 
 def assign(file: Path, saved: Path, reading: ReadOptions, out: Path | None, threads: int | None, as_json: bool) -> None:
     result = _loaded(saved)
-    if settled := [option for name, option in _SETTLED.items() if name in reading.given()]:
+    given = reading.given()
+    if result._form.kind == "matrix" and reading.kind in (None, Kind.MATRIX, Kind.PAIRS):
+        given -= {"kind", "missing"}  # these say how the new costs are written
+    if settled := [option for name, option in _SETTLED.items() if name in given]:
         raise ValueError(f"{settled[0]} does not apply: {saved} says how distance is measured. Leave it out.")
     if out:
         check_outputs({"--out": out}, [file, saved])
@@ -90,7 +93,7 @@ def _loaded(saved: Path) -> Result:
 
 def _with_saved_form(reading: ReadOptions, form: Form) -> ReadOptions:
     kind = Kind.CATEGORIES if form.categories else Kind.BASKETS if form.are_baskets else _KINDS[form.kind]
-    return replace(reading, kind=kind, metric=form.metric if form.has_coordinates else None)
+    return replace(reading, kind=reading.kind or kind, metric=form.metric if form.has_coordinates else None)
 
 
 def _nearest(source: Source, result: Result, saved: Path) -> tuple[Dataset, Labels, Floats]:
@@ -106,8 +109,23 @@ def _nearest(source: Source, result: Result, saved: Path) -> tuple[Dataset, Labe
         predictor = result._measuring(None)
         labels, distances = predictor.space_of(rows).nearest(predictor.centers)
     else:
-        labels, distances = dataset.space.nearest(_sites(dataset, result, saved))
+        labels, distances = _nearest_sites(source, dataset, result, saved)
     return dataset, labels[:, 0], distances[:, 0]
+
+
+def _nearest_sites(source: Source, dataset: Dataset, result: Result, saved: Path) -> tuple[Labels, Floats]:
+    if source.options.kind != Kind.PAIRS:
+        return dataset.space.nearest(_sites(dataset, result, saved))
+    if result._form.columns is None and result.center_ids is None:
+        raise ValueError(f"The sites of {saved} have no names, so pairs cannot refer to them. Give a matrix.")
+    # A centre that no pair names is unreachable from every row.
+    assert dataset.sites is not None and result.center_ids is not None
+    names = list(map(str, result.center_ids))
+    clusters = np.array([cluster for cluster, name in enumerate(names) if name in dataset.sites], np.int32)
+    if not len(clusters):
+        raise ValueError(f"{source} has no pair with a centre of {saved}: {listed(names)}.")
+    labels, distances = dataset.space.nearest(dataset.sites.find([names[cluster] for cluster in clusters], str(saved)))
+    return np.where(labels < 0, -1, clusters[labels]), distances
 
 
 def _sites(dataset: Dataset, result: Result, saved: Path) -> Any:
@@ -126,8 +144,8 @@ def _read_by_name(source: Source, form: Form, saved: Path) -> Dataset:
     source.allow_only({"columns", "id", "skip_rows", "metric"}, "a table whose columns are already chosen")
     table, options = read_table(source), source.options
     wanted = list(map(str, form.categories.levels if form.categories else form.columns or []))
-    features = table.columns(options.columns, "--columns") if options.columns else _find(table, wanted, saved)
-    if len(feature_names(table, features, 0)) != len(wanted):
+    features = table.columns(options.columns, "--columns") if options.columns else _find(table, wanted, form, saved)
+    if len(feature_names(table, features)) != len(wanted):
         raise ValueError(
             f"{saved} needs {counted(len(wanted), 'column')}: {listed(wanted)}. {table.describe_columns()}"
         )
@@ -145,13 +163,8 @@ def _read_by_name(source: Source, form: Form, saved: Path) -> Dataset:
     return Dataset(space, points, f"{describe_rows(table)}; used {used}", notes=notes)
 
 
-def _find(table: Table, wanted: list[str], saved: Path) -> list[int]:
-    place = {
-        name: column
-        for column in filter(table.is_list, range(len(table.names)))
-        for name in feature_names(table, [column], 0)
-    }
-    found = [place[name] if name in place else table.find(name) for name in wanted]
+def _find(table: Table, wanted: list[str], form: Form, saved: Path) -> list[int]:
+    found = find_features(table, wanted, form.metric)
     if missing := [repr(name) for name, column in zip(wanted, found, strict=True) if column is None]:
         raise ValueError(
             f"{table.label} lacks the column{'s' * (len(missing) > 1)} {listed(missing)}, which {saved} needs. "

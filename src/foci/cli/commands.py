@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from foci.cli.messages import message_of
 from foci.cli.options import AsJson, File, Given, Out, Outputs, Search, SweepSearch, Threads, with_option_groups
 from foci.files.options import ReadOptions
 from foci.files.wording import printable
@@ -31,10 +32,7 @@ def _plain_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-        message = str(error) or "Out of memory."
-        if isinstance(error, OSError) and error.filename:
-            message = f"{error.filename}: {error.strerror}."
-        typer.echo(f"foci: {printable(message)}", err=True)
+        typer.echo(f"foci: {printable(message_of(error))}", err=True)
         raise typer.Exit(BAD_INPUT) from None
 
 
@@ -42,9 +40,9 @@ def _plain_errors() -> Iterator[None]:
 @with_option_groups
 def cluster(file: File, search: Search, reading: ReadOptions, outputs: Outputs) -> None:
     """Cluster the rows of a table, a distance matrix or a graph."""
-    from foci.cli import runs
-
     with _plain_errors():
+        from foci.cli import runs
+
         runs.cluster(file, reading, search, outputs)
 
 
@@ -52,9 +50,9 @@ def cluster(file: File, search: Search, reading: ReadOptions, outputs: Outputs) 
 @with_option_groups
 def sweep(file: File, search: SweepSearch, reading: ReadOptions, outputs: Outputs) -> None:
     """Cluster at many k, to help choose one."""
-    from foci.cli import sweeping
-
     with _plain_errors():
+        from foci.cli import sweeping
+
         sweeping.sweep(file, reading, search, outputs)
 
 
@@ -69,9 +67,9 @@ def assign(
     as_json: AsJson = False,
 ) -> None:
     """Give new rows to the clusters of a saved result."""
-    from foci.cli import assigning
-
     with _plain_errors():
+        from foci.cli import assigning
+
         assigning.assign(file, saved, reading, out, threads, as_json)
 
 
@@ -79,9 +77,9 @@ def assign(
 @with_option_groups
 def evaluate(file: File, given: Given, reading: ReadOptions, outputs: Outputs) -> None:
     """Cost a clustering made elsewhere, from its labels or its centres."""
-    from foci.cli import runs
-
     with _plain_errors():
+        from foci.cli import runs
+
         runs.evaluate(file, reading, given, outputs)
 
 
@@ -97,9 +95,9 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Recheck a certificate against the data, read with the same options as when it was made."""
-    from foci.cli import runs
-
     with _plain_errors():
+        from foci.cli import runs
+
         runs.verify(file, certificate, reading, threads, as_json)
 
 
@@ -112,7 +110,7 @@ def example(outputs: Outputs, k: Annotated[int, typer.Option("-k", metavar="K", 
     with as_file(files("foci") / "data" / "cities.csv") as path:
         command = f"foci cluster {shlex.quote(str(path))} -k {k} --id city --weights population"
         typer.echo(f"$ {command}\n{EXAMPLE_CREDIT}\n", err=outputs.as_json)
-        from foci.cli import runs
-
         with _plain_errors():
+            from foci.cli import runs
+
             runs.cluster(path, ReadOptions(id="city", weights="population"), Search(k=k), outputs)

@@ -20,7 +20,6 @@ from foci.files.table import Table
 from foci.files.writing import check_outputs, write_table
 from foci.large_result import LargeResult
 from foci.spaces.large import not_in_blocks
-from foci.spaces.partitioned.space import further_on
 
 _DATABASE_MEMORY = "512MB"  # beyond it, DuckDB keeps the labels in the workspace's folder
 
@@ -86,14 +85,11 @@ def solved_in_blocks(
             raise not_in_blocks(option)
     check_outputs(outputs.files(), input_files(source.path))
     with _connected(search.scheduler, search.threads):
-        try:
-            dataset, weights = read_in_blocks(source, search.scheduler is not None)
-            result = foci.cluster(
-                dataset.space, search.k, search.objective, radius=search.radius, method=method, seed=search.seed,
-                time_limit=search.time_limit, threads=search.threads, candidates=search.candidates, weights=weights,
-            )  # fmt: skip
-        except ValueError as error:
-            raise further_on(error, 1) from None  # the command counts rows from 1
+        dataset, weights = read_in_blocks(source, search.scheduler is not None)
+        result = foci.cluster(
+            dataset.space, search.k, search.objective, radius=search.radius, method=method, seed=search.seed,
+            time_limit=search.time_limit, threads=search.threads, candidates=search.candidates, weights=weights,
+        )  # fmt: skip
         assert isinstance(result, LargeResult)
         # Of the weights, the summary tells only their total.
         dataset = dataset if weights is None else replace(dataset, weights=result.table()["weight"])

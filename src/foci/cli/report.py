@@ -44,7 +44,7 @@ def write_report(path: Path, answer: Answer) -> None:
         "The clusters": _clusters(answer, result),
         "How close to the best possible": _closeness(answer),
         "Choosing the number of clusters": answer.sweep and _sweep(answer),
-        "What was asked": _asked(answer, _places(result) + summary.result_lines(answer)),
+        "What was asked": _asked(answer, summary.result_lines(answer)),
     }
     _write(path, f"{counted(result.k, 'cluster')} in {_name(answer)}", sections)
 
@@ -67,16 +67,6 @@ def _lead(result: Result) -> str:
 def _radius(result: Result) -> float | None:
     assert result._posed is not None
     return result._posed.problem.radius
-
-
-def _places(result: Result) -> list[tuple[str, str]]:
-    """Where centres were allowed: the proof speaks of no others."""
-    if not result.has_centers:
-        return []
-    assert result._posed is not None
-    sites = result._posed.problem.candidates
-    where = "anywhere" if sites is None else f"at any of {counted(len(sites), 'candidate')}"
-    return [("Centres", f"could lie {where}" + f", besides the {result.n_fixed:,} fixed" * bool(result.n_fixed))]
 
 
 def _name(answer: Answer) -> str:
@@ -185,7 +175,9 @@ def _closeness(answer: Answer) -> str:
         text += f"It is proved that {summary.claim(certificate)}. The true saving may be smaller, or none."
     else:
         text += "In the time given, nothing was proved about how near the best it is."
-    return _paragraph(text) + (_paragraph(f"By a theorem, the cost is {result.guarantee}.") if result.guarantee else "")
+    if result.guarantee and result.guarantee.adds_to(certificate):
+        return _paragraph(text) + _paragraph(f"By a theorem, the cost is {result.guarantee}.")
+    return _paragraph(text)
 
 
 def _sweep(answer: Answer) -> str:
@@ -197,5 +189,5 @@ def _sweep(answer: Answer) -> str:
 
 
 def _asked(answer: Answer, lines: list[tuple[str, str]]) -> str:
-    lines = summary.reading_lines(answer.source, answer.dataset) + lines + summary.note_lines(answer, [])
+    lines = summary.opening_lines(answer) + lines + summary.note_lines(answer, [])
     return f"<dl>{''.join(f'<dt>{title}</dt><dd>{escape(printable(text))}</dd>' for title, text in lines)}</dl>"

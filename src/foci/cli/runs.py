@@ -14,13 +14,15 @@ import foci
 from foci.api import checked_threads
 from foci.cli import summary
 from foci.cli.answer import Answer, Placement
+from foci.cli.messages import in_command_words, message_of
 from foci.cli.options import Given, Outputs, Search
 from foci.cli.portable import portable
 from foci.extras import require
 from foci.files.array_files import is_read_in_blocks
 from foci.files.options import ReadOptions
 from foci.files.reading import read_dataset
-from foci.files.references import read_labels, read_sites
+from foci.files.references import read_labels
+from foci.files.sites import Sites, read_sites
 from foci.files.source import Source
 from foci.files.table import Table
 from foci.files.workspace import open_workspace
@@ -69,9 +71,12 @@ def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -
         source = Source(file, reading, workspace)
         claims = {given.labels: "labels"} if given.labels else {str(given.centers): "centres"}
         placement = read_problem(source, given.candidates, given.fixed, claims)
-        labels, cluster_names = read_labels(source, placement.dataset, given.labels) if given.labels else (None, None)
+        dataset, labels, cluster_names = placement.dataset, None, None
+        if given.labels:
+            labels, cluster_names, placement.labels_origin = read_labels(source, dataset, given.labels)
         if given.centers:
-            placement.given = read_sites(source, placement.dataset, given.centers, "--centers", placement.sites.names)
+            known = [placement.sites.names] + ([] if dataset.sites else [dataset.points])
+            placement.given = read_sites(source, dataset, given.centers, "--centers", known)
         result = foci.evaluate(
             placement.dataset.space,
             given.objective,
@@ -80,7 +85,22 @@ def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -
             threads=given.threads,
             **placement.arguments(),
         )
-        deliver(Answer(source, placement, result, notes, cluster_names), outputs, given.threads)
+        answer = Answer(source, placement, result, notes, cluster_names)
+        if given.centers and isinstance(placement.candidates, Sites):
+            answer.best = _best_from_candidates(answer, placement.candidates, given.threads)
+        deliver(answer, outputs, given.threads)
+
+
+def _best_from_candidates(answer: Answer, candidates: Sites, threads: int | None) -> Answer | None:
+    """As many centres as were given, or all the candidates if those are fewer."""
+    result, placement = answer.result, replace(answer.placement, given=None)
+    k = min(result.k, max(len(candidates.indices), result.n_fixed))
+    try:
+        best = foci.cluster(placement.dataset.space, k, result.objective, threads=threads, **placement.arguments())
+    except ValueError as error:
+        answer.notes.append(f"No choice from the candidates stands beside it. {message_of(error)}")
+        return None
+    return Answer(answer.source, placement, best, [])
 
 
 def verify(file: Path, path: Path, reading: ReadOptions, threads: int | None, as_json: bool) -> None:
@@ -121,7 +141,7 @@ def noting_warnings() -> Iterator[list[str]]:
     notes: list[str] = []
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: notes.append(str(message))
+        warnings.showwarning = lambda message, *_, **__: notes.append(in_command_words(str(message)))
         yield notes
 
 
@@ -146,9 +166,9 @@ def read_problem(source: Source, candidates: str | None, fixed: str | None, clai
     dataset = read_dataset(source, claims)
     placement = Placement(dataset, candidates or "auto")
     if listed:
-        placement.candidates = read_sites(source, dataset, listed, "--candidates", dataset.sites or dataset.points)
+        placement.candidates = read_sites(source, dataset, listed, "--candidates", [dataset.sites or dataset.points])
     if fixed:
-        placement.fixed = read_sites(source, dataset, fixed, "--fixed", placement.sites.names)
+        placement.fixed = read_sites(source, dataset, fixed, "--fixed", [placement.sites.names])
     return placement
 
 

@@ -8,6 +8,7 @@ from decimal import ROUND_FLOOR, Context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 MOST_CLUSTERS = 30
 MOST_FEATURES = 8
+MOST_SITES = 6
 
 
 def _console() -> Console:
@@ -57,12 +59,17 @@ def print_lines(lines: list[tuple[str, str]]) -> None:
 
 
 def print_summary(answer: Answer, written: list[Path]) -> None:
-    opening = reading_lines(answer.source, answer.dataset)
+    opening = opening_lines(answer)
     if answer.sweep:
         _print_costs(answer, opening)
     print_lines(([] if answer.sweep else opening) + result_lines(answer))
     _print_clusters(answer)
     print_lines(note_lines(answer, written))
+
+
+def opening_lines(answer: Answer) -> list[tuple[str, str]]:
+    """All that was decided about the input."""
+    return reading_lines(answer.source, answer.dataset) + placement_lines(answer)
 
 
 def note_lines(answer: Answer, written: list[Path]) -> list[tuple[str, str]]:
@@ -71,7 +78,7 @@ def note_lines(answer: Answer, written: list[Path]) -> list[tuple[str, str]]:
 
 
 def print_sweep(answer: Answer, written: list[Path]) -> None:
-    _print_costs(answer, reading_lines(answer.source, answer.dataset))
+    _print_costs(answer, opening_lines(answer))
     print_lines(note_lines(answer, written))
 
 
@@ -123,8 +130,33 @@ def reading_lines(source: Source, dataset: Dataset) -> list[tuple[str, str]]:
     if dataset.scaling:
         lines["Scaled"] = "distances are in standard deviations, centres in the file's units"
     if dataset.weights is not None:
-        lines["Weights"] = f"{source.options.weights}, {number(dataset.weights.sum())} in all"
+        lines["Weights"] = f"{dataset.weights_origin or source.options.weights}, {number(dataset.weights.sum())} in all"
     return list(lines.items())
+
+
+def placement_lines(answer: Answer) -> list[tuple[str, str]]:
+    """Where centres could lie, and what was given. A proof speaks of no other places."""
+    placement = answer.placement
+    lines = [("Candidates", _candidates_in_words(answer))] if answer.result.has_centers else []
+    for title, sites in (("Fixed", placement.fixed), ("Centres", placement.given)):
+        if sites:
+            lines.append((title, f"{len(sites.indices):,} {sites.origin}"))
+    if placement.labels_origin:
+        lines.append(("Labels", placement.labels_origin))
+    return lines
+
+
+def _candidates_in_words(answer: Answer) -> str:
+    candidates, dataset = answer.placement.candidates, answer.dataset
+    if not isinstance(candidates, str):
+        return f"{len(candidates.indices):,} {candidates.origin}"
+    if answer.result.center_indices is None:
+        return "anywhere: centres are free"
+    if dataset.sites is None:
+        return "every point" if dataset.weights is None or dataset.weights.all() else "every point, of any weight"
+    n_sites = len(dataset.sites.table)
+    shown = ", ".join(dataset.sites.at(np.arange(min(n_sites, MOST_SITES))))
+    return f"{counted(n_sites, 'site')}: {shown}{', ...' if n_sites > MOST_SITES else ''}"
 
 
 def distances_of(answer: Answer) -> tuple[float, float]:
@@ -152,13 +184,26 @@ def result_lines(answer: Answer) -> list[tuple[str, str]]:
         ("Problem", f"{objective.title}, {centers}, {result.metric} distance"),
         ("Cost", f"{number(result.cost, 7)} ({'weighted ' if is_weighted else ''}{objective.wording}{unit})"),
         ("Distance", f"{number(mean, 4)}{suffix} {near} on average, {number(largest, 4)}{suffix} at most"),
-        ("Stopped", STOPS[result.stop]),
     ]
-    if result.guarantee:
+    if result.stop not in ("done", "given"):
+        lines.append(("Stopped", STOPS[result.stop]))
+    if result.guarantee and result.guarantee.adds_to(answer.certificate):
         lines.append(("Guarantee", str(result.guarantee)))
     if answer.certificate:
         lines.append(("Proved", claim(answer.certificate)))
+    if answer.best:
+        lines.append(("Best found", _comparison(answer.best, result.cost)))
     return lines
+
+
+def _comparison(best: Answer, given_cost: float) -> str:
+    cost = best.result.cost
+    change = "the same"
+    if cost != given_cost:
+        share = f"{abs(cost / given_cost - 1):.1%} " if given_cost else ""
+        change = f"{share}{'less' if cost < given_cost else 'more'}"
+    centers = f"{counted(best.result.k, 'centre')} from the candidates"
+    return f"{number(cost, 7)} ({change}) with {centers}: {listed(best.center_names or [])}"
 
 
 def _print_clusters(answer: Answer) -> None:
@@ -203,6 +248,7 @@ def problem_json(answer: Answer) -> dict[str, Any]:
         "header": table.has_header if table else None,
         "columns": [table.title(column) for column in selection.features] if table and selection else None,
         "left_out": {table.title(c): why for c, why in selection.left_out.items()} if table and selection else {},
+        "reading": {title.lower().replace(" ", "_"): text for title, text in opening_lines(answer)},
         "notes": dataset.notes + answer.notes,
     }
 
@@ -229,4 +275,6 @@ def print_json(answer: Answer) -> None:
         "centers": _listed(answer.center_values),
         **(sweep_json(answer.sweep) if answer.sweep else {}),
     }
+    if answer.best:
+        report["best"] = {"cost": answer.best.result.cost, "center_ids": answer.best.center_names}
     print(json.dumps(report, allow_nan=False))

@@ -11,6 +11,7 @@ from foci.cli.answer import Answer
 from foci.cli.options import Outputs, SweepSearch
 from foci.files.options import ReadOptions
 from foci.files.source import Source
+from foci.files.wording import listed
 from foci.files.workspace import open_workspace
 from foci.sweeping import MOST_KS
 
@@ -28,11 +29,9 @@ def sweep(file: Path, reading: ReadOptions, search: SweepSearch, outputs: Output
             placement.dataset.space, ks, search.objective, method=method, seed=search.seed,
             time_limit=search.time_limit, threads=search.threads, **placement.arguments(),
         )  # fmt: skip
-        if search.pick == SUGGESTED and swept.suggested is None:
-            raise ValueError(f"{swept.reason} Run without --pick to see the costs.")
         k = swept.suggested if search.pick in (None, SUGGESTED) else int(search.pick)
         answer = Answer(source, placement, swept[k or ks[-1]], notes, sweep=swept)
-        if search.pick:
+        if search.pick and k:
             runs.deliver(answer, outputs, search.threads)
             return
         if outputs.report:
@@ -42,7 +41,10 @@ def sweep(file: Path, reading: ReadOptions, search: SweepSearch, outputs: Output
         if outputs.as_json:
             print(json.dumps({**summary.problem_json(answer), **summary.sweep_json(swept)}, allow_nan=False))
         else:
-            summary.print_sweep(answer, list(outputs.files().values()))
+            summary.print_sweep(answer, [outputs.report] if outputs.report else [])
+        if search.pick:
+            unmet = listed(["--pick", *_about_one_k(outputs)])
+            raise ValueError(f"No k is suggested, so nothing was done for {unmet}. Name one with --pick K.")
 
 
 def _ks(text: str) -> list[int]:
@@ -57,10 +59,14 @@ def _ks(text: str) -> list[int]:
     return sorted(ks)
 
 
+def _about_one_k(outputs: Outputs) -> list[str]:
+    options = [option for option in outputs.files() if option != "--report"]
+    return [*options, "--certify"] if outputs.certify else options
+
+
 def _check_pick(pick: str | None, ks: list[int], outputs: Outputs) -> None:
     if pick is None:
-        options = [option for option in outputs.files() if option != "--report"] + ["--certify"] * bool(outputs.certify)
-        if options:
+        if options := _about_one_k(outputs):
             raise ValueError(f"{options[0]} is about one k. Name it with --pick K, or --pick {SUGGESTED}.")
     elif pick != SUGGESTED and not (pick.isdecimal() and int(pick) in ks):
         raise ValueError(f"--pick takes one of the values of -k, or '{SUGGESTED}', not {pick!r}.")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import foci
+from foci.arrays import Array
 from foci.files import selection
 from foci.files.array_files import as_table, is_used_whole, numbered_rows
 from foci.files.dataset import Dataset, describe_rows
@@ -24,7 +25,7 @@ UNANSWERED = ("", "?")
 
 def _dataset(source: Source, space: Any, points: Names, description: str, **details: Any) -> Dataset:
     dataset = Dataset(space, points, description, **details)
-    dataset.weights = read_weights(source, points, dataset.notes)
+    read_weights(source, dataset)
     return dataset
 
 
@@ -40,7 +41,7 @@ def read_bits(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
     table = as_table(source, array)
     chosen = selection.select_bit_columns(table, source.options, claims)
     bits = table.flags(chosen.features, blank_is_no=False)
-    names = [table.title(column) for column in chosen.features]
+    names = selection.feature_names(table, chosen.features)
     return _from_table(source, foci.Bits(bits, source.options.metric), table, chosen, values=bits, feature_names=names)
 
 
@@ -48,11 +49,13 @@ def read_packed(source: Source, packed: Any, n_bits: int | None) -> Dataset:
     source.options.allow_only({"metric", "packed"}, "packed bits")
     space = foci.Bits(packed, source.options.metric or FINGERPRINT_METRIC, packed=True, n_bits=n_bits)
     points = Names.numbered(source.workspace, "row", len(packed), str(source))
-    return _dataset(source, space, points, f"{counted(len(packed), 'row')} of {n_bits or 8 * packed.shape[1]:,} bits")
+    description = f"{counted(len(packed), 'row')} of {n_bits or 8 * packed.shape[1]:,} bits"
+    return _dataset(source, space, points, description, is_packed=True)
 
 
 def read_categories(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
     source.allow_only(COLUMN_OPTIONS | {"metric", "missing"}, "categories")
+    source.options.allow_missing(Missing.CATEGORY, "categories")
     table = as_table(source, array)
     chosen = selection.select_columns(table, source.options, claims, numeric=False)
     cells = [table.word(column) for column in chosen.features]
@@ -98,8 +101,18 @@ def read_baskets(source: Source) -> Dataset:
 
 
 def read_fps(source: Source) -> Dataset:
-    """Lines of hexadecimal digits, a tab and an identifier, below header lines that begin with #."""
     source.options.allow_only({"metric", "encoding"}, "an FPS file")
+    packed, n_bits, names = read_fingerprints(source)
+    space = foci.Bits(packed, source.options.metric or FINGERPRINT_METRIC, packed=True, n_bits=n_bits)
+    description = f"{counted(len(packed), 'fingerprint')} of {n_bits:,} bits"
+    return _dataset(source, space, names, description, is_packed=True)
+
+
+def read_fingerprints(source: Source) -> tuple[Array, int, Names]:
+    """An FPS file's packed rows, their number of bits, and their names.
+
+    It has lines of hexadecimal digits, a tab and an identifier, below header lines that begin with #.
+    """
     content, names, n_bits, width = bytearray(), list[str](), None, None
     with source.text_copy().open(encoding="utf-8") as lines:
         for number, line in enumerate(lines, 1):
@@ -128,6 +141,4 @@ def read_fps(source: Source) -> Dataset:
     # FPS puts the lowest bit of each byte first, and NumPy the highest.
     mirrored = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little").tobytes()
     packed = np.frombuffer(content.translate(mirrored), np.uint8).reshape(len(names), -1)
-    space = foci.Bits(packed, source.options.metric or FINGERPRINT_METRIC, packed=True, n_bits=n_bits)
-    description = f"{counted(len(names), 'fingerprint')} of {n_bits or 8 * packed.shape[1]:,} bits"
-    return _dataset(source, space, Names.of(source.workspace, "id", names, str(source)), description)
+    return packed, n_bits or 8 * packed.shape[1], Names.of(source.workspace, "id", names, str(source))

@@ -32,6 +32,10 @@ class Dataset:
     feature_names: list[str] = field(default_factory=list)
     scaling: Scaling | None = None
     notes: list[str] = field(default_factory=list)
+    weights_origin: str | None = None
+    """Where the weights come from and how they were matched, if there is more to say than the option."""
+    is_packed: bool = False
+    """Whether the space takes further rows as bytes."""
 
     @property
     def rows(self) -> Table:

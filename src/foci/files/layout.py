@@ -1,4 +1,4 @@
-"""Which rows of a file are data: titles, the header, a matrix's labels, skipped rows and totals."""
+"""Which rows of a file are data: titles, the header, skipped rows and totals."""
 
 import re
 from collections import Counter
@@ -11,16 +11,14 @@ import numpy as np
 from foci.arrays import Floats
 from foci.files.cells import is_missing, is_number_like, is_word
 from foci.files.options import ReadOptions
-from foci.files.table import Table, plain_name
+from foci.files.table import Table
 from foci.files.wording import quoted
+from foci.roles import Column, Role, words_of
 
 SAMPLE_ROWS = 200
 
 REMARK = re.compile(r"# |sep=|```")
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?")
-IDENTIFIER = re.compile(
-    r"(.*_)?(id|uuid|key|index|idx)|id_.*|name|#|row(_?(number|name|no))?|no_?|unnamed:_0|_index_.*|_null_dask_index_"
-)
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,12 @@ class Layout:
 
 def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> Layout:
     """Where the header and the data are, given a file's first rows."""
-    rows = [(place, row) for place, row in enumerate(sample) if _filled(row)]
+    rows = [(place, row) for place, row in enumerate(sample) if filled(row)]
     if not rows:
         raise ValueError(f"{label} is empty.")
     width = Counter(len(row) for _, row in reversed(rows)).most_common(1)[0][0]
     full = [row for _, row in rows if len(row) == width]
-    usual = sorted(_filled(row) for row in full)[len(full) // 2]
+    usual = sorted(filled(row) for row in full)[len(full) // 2]
 
     titles = 0 if options.skip_lines is not None else _count_titles([row for _, row in rows], width, usual)
     (place, first), body = rows[titles], [row for _, row in rows[titles + 1 :] if len(row) == width]
@@ -54,29 +52,29 @@ def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> La
     return Layout(place + 1, width, _names(first, body, width), titles)
 
 
-def _filled(row: Sequence[str]) -> int:
+def filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
 def _count_titles(rows: list[list[str]], width: int, usual: int) -> int:
     """Remarks, and rows of few cells above a header. Directly above data, such a row is data or the header itself."""
     remarks = 0
-    while remarks + 1 < len(rows) and REMARK.match(rows[remarks][0]) and _filled(rows[remarks]) < max(usual, 2):
+    while remarks + 1 < len(rows) and REMARK.match(rows[remarks][0]) and filled(rows[remarks]) < max(usual, 2):
         remarks += 1
     for place in range(remarks, min(len(rows) - 1, remarks + 10)):
-        if _filled(rows[place]) >= max(usual - 1, 2) and _is_header(rows[place], rows[place + 1 :], width):
+        if filled(rows[place]) >= max(usual - 1, 2) and _is_header(rows[place], rows[place + 1 :], width):
             # Of two such rows, group names lie above the column names, and units below them.
-            is_group_row = _filled(rows[place]) < _filled(rows[place + 1]) and rows[place][0].strip() != ""
+            is_group_row = filled(rows[place]) < filled(rows[place + 1]) and rows[place][0].strip() != ""
             if not (is_group_row and _is_header(rows[place + 1], rows[place + 2 :], width)):
                 return place
-        elif _filled(rows[place]) >= usual or is_number_like(rows[place][0]):
+        elif filled(rows[place]) >= usual or is_number_like(rows[place][0]):
             break
     return remarks
 
 
 def _names(header: list[str], body: list[list[str]], width: int) -> list[str]:
     """The header, lined up with the data where it leaves a column unnamed. The reader refuses any other mismatch."""
-    if not _filled(header[width:]) and not any(_filled(row[len(header) :]) for row in body):
+    if not filled(header[width:]) and not any(filled(row[len(header) :]) for row in body):
         return (header + [""] * width)[:width]
     if len(header) == width - 1 and len({row[0] for row in body}) == len(body):
         return ["", *header]  # R writes row names so
@@ -94,7 +92,7 @@ def _is_header(first: list[str], body: list[list[str]], width: int) -> bool | No
     words = [cell for cell, _ in over_numbers if is_word(cell)]
     numbers = [(cell, cells) for cell, cells in over_numbers if is_number_like(cell)]
     if numbers:
-        if _are_column_labels(numbers) or (_is_identifier_name(first[0]) and first[0].strip()):
+        if _are_column_labels(numbers) or _is_identifier_title(first[0]):
             return True
         return None if words else False
     if words:
@@ -103,6 +101,17 @@ def _is_header(first: list[str], body: list[list[str]], width: int) -> bool | No
     return not any(cell.strip() in values or is_number_like(cell) for cell in first) and not (
         over_numbers and all(cell for cell, _ in over_numbers)
     )
+
+
+def heads_names(title: str, cells: Sequence[str]) -> bool:
+    """Whether this first cell of a header says that the cells below it name the rows."""
+    column = Column(title, lambda: [cell.strip() for cell in cells])
+    return is_word(title) and column.is_a(Role.IDENTIFIER, Role.CODE, Role.ORIGIN, Role.SOURCE)
+
+
+def _is_identifier_title(title: str) -> bool:
+    """By its name alone: "shop" might itself be a shop's name."""
+    return is_word(title) and (words_of(title) == "name" or Column(title, list).is_a(Role.IDENTIFIER))
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
@@ -130,42 +139,6 @@ def _rise_evenly(cells: list[str]) -> bool:
         else set()
     )
     return len(steps) == 1 and min(steps) > 0
-
-
-@dataclass(frozen=True)
-class MatrixLayout:
-    start: int
-    width: int
-    column_names: list[str] | None
-    has_row_names: bool
-
-
-def find_matrix_layout(rows: list[list[str]], options: ReadOptions, label: str) -> MatrixLayout:
-    """Where a matrix has its labels, given its first rows that are not blank. Labels may be numbers."""
-    titles = next((place for place, row in enumerate(rows) if _filled(row) > 1 and not REMARK.match(row[0])), 0)
-    if len(rows) <= titles + bool(header := options.header):
-        raise ValueError(f"{label} has no distances.")
-    first, body = [cell.strip() for cell in rows[titles]], rows[titles + 1 :]
-    if options.id not in (None, "1", first[0]):
-        raise ValueError("Only the first column of a matrix can name its rows: pass --id 1.")
-    lead = [row[0].strip() for row in body]
-    width = Counter(map(len, body or [first])).most_common(1)[0][0]
-    lacks_corner = len(first) == width - 1 and (is_word(first[-1]) or first[: len(lead)] == lead)
-    repeats = is_word(first[0]) and first[1:][: len(lead)] == lead
-    heads_row_names = bool(body) and (not first[0] or lacks_corner or repeats or _is_identifier_name(first[0]))
-    # Labels may be whole numbers, but a row of fractions is distances, whatever has happened to its first cell.
-    heads_row_names &= bool(header) or not any(re.fullmatch(r"\d*[.,]\d*[1-9]\d*", cell) for cell in first[1:])
-    if header is None:
-        is_numbered = first in ([str(start + place) for place in range(len(first))] for start in (0, 1))
-        is_one_too_many = len(body) == min(len(first), SAMPLE_ROWS - 1 - titles) and len(first) > 2
-        header = heads_row_names or is_word(first[-1]) or (is_numbered and is_one_too_many and body[0][1] != "0")
-    leads = lead if header else [first[0], *lead]
-    has_row_names = bool(options.id) or (header and heads_row_names) or 2 * sum(map(is_word, leads)) > len(leads)
-    if not header:
-        width = Counter(map(len, [first, *body])).most_common(1)[0][0]
-        return MatrixLayout(titles, width - has_row_names, None, has_row_names)
-    names = first[1:] if has_row_names and not lacks_corner else first
-    return MatrixLayout(titles + 1, len(names), names, has_row_names)
 
 
 def skip_rows(table: Table, wanted: str | None) -> None:
@@ -198,7 +171,3 @@ def ends_in_total(values: Floats, is_named: bool = False) -> bool:
         # In a short table, and in a series that doubles, a row may be the sum of the others by chance.
         is_beyond_chance = len(values) * is_telling.sum() >= 12 and not np.allclose(values[-1], 2 * values[-2], 0.01, 0)
     return bool(adds_up.all() and is_beyond_chance)
-
-
-def _is_identifier_name(name: str) -> bool:
-    return bool(IDENTIFIER.fullmatch(plain_name(name)) or re.search("[a-z](Id|ID)$", name.strip()))

@@ -7,23 +7,31 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from math import isqrt
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import foci
+from foci import roles
 from foci.arrays import Array, Floats
-from foci.files.cells import is_number_like, is_plain_number
+from foci.files.cells import is_number_like, is_plain_number, is_word
 from foci.files.dataset import Dataset
-from foci.files.layout import SAMPLE_ROWS, ends_in_total, find_matrix_layout
+from foci.files.layout import SAMPLE_ROWS, ends_in_total
+from foci.files.matrix_layout import find_matrix_layout, has_zero_diagonal
 from foci.files.names import Names
-from foci.files.options import ReadOptions
-from foci.files.references import read_weights
+from foci.files.options import Missing, Order, ReadOptions
+from foci.files.references import read_weights, weights_in
 from foci.files.source import PARQUET, Source, records
+from foci.files.table import Table
 from foci.files.tables import read_table
-from foci.files.wording import counted, quoted
+from foci.files.wording import counted, listed, quoted
+from foci.roles import Column, Role
+
+_ORDERS = {
+    Order.UPPER: "condensed in SciPy's order, by rows above the diagonal (for RDKit's pass --order lower)",
+    Order.LOWER: "condensed in RDKit's order, by rows below the diagonal",
+}
 
 
 @dataclass
@@ -32,30 +40,46 @@ class Grid:
     row_names: list[str] | None = None
     column_names: list[str] | None = None
     form: str = ""
+    weights: Floats | None = None
+    left_out: str = ""
 
 
 def read_matrix(source: Source, array: Any) -> Dataset:
-    source.allow_only({"is_metric"} if array is not None else {"is_metric", "id"}, "a matrix")
-    if array is not None and not isinstance(array, np.ndarray):
-        raise ValueError(f"{source} is sparse, and a missing entry is no distance. List its edges and pass --as edges.")
-    grid = Grid(array) if array is not None else _read_grid(source)
+    options = source.options
+    grid = _read_grid(source) if array is None else _array_grid(source, array)
     _align_columns(grid)
-    distances, rows, columns = grid.distances, grid.row_names, grid.column_names
-    n_rows, n_columns = distances.shape if distances.ndim == 2 else [(1 + isqrt(1 + 8 * len(distances))) // 2] * 2
-    has_own_sites = n_rows == n_columns and (not rows or not columns or rows == columns)
+    rows, columns = grid.row_names, grid.column_names
+    is_condensed = grid.distances.ndim == 1
+    is_square = is_condensed or grid.distances.shape[0] == grid.distances.shape[1]
+    has_own_sites = is_square and (not rows or not columns or rows == columns)
     if has_own_sites:
         rows, columns = rows or columns, None
+    order = {"order": str(options.order)} if options.order else {}
+    space = foci.Matrix(grid.distances, options.is_metric, ids=rows, site_ids=columns, **order)
 
     def names(title: str, given: list[str] | None, count: int) -> Names:
         workspace, label = source.workspace, str(source)
         return Names.of(workspace, "id", given, label) if given else Names.numbered(workspace, title, count, label)
 
-    points, notes = names("row", rows, n_rows), list[str]()
-    sites = None if has_own_sites else names("column", columns, n_columns)
-    space = foci.Matrix(distances, source.options.is_metric, ids=rows, site_ids=columns)
-    shape = counted(n_rows, "point") + ("" if has_own_sites else f" by {counted(n_columns, 'site')}")
-    weights = read_weights(source, points, notes)
-    return Dataset(space, points, f"a matrix of {shape}{grid.form}", weights, sites, notes=notes)
+    shape = counted(len(space), "point") + ("" if has_own_sites else f" by {counted(space.n_sites, 'site')}")
+    dataset = Dataset(space, names("row", rows, len(space)), f"a matrix of {shape}{grid.form}{grid.left_out}")
+    if not has_own_sites:
+        dataset.sites = names("column", columns, space.n_sites)
+    if grid.weights is None:
+        read_weights(source, dataset)
+    else:
+        dataset.weights, dataset.weights_origin = grid.weights, str(options.weights)
+    return dataset
+
+
+def _array_grid(source: Source, array: Any) -> Grid:
+    if not isinstance(array, np.ndarray):
+        raise ValueError(f"{source} is sparse, and a missing entry is no distance. List its edges and pass --as edges.")
+    if array.ndim == 1:
+        source.allow_only({"is_metric", "order"}, "a condensed matrix")
+        return Grid(array, form=f", {_ORDERS[source.options.order or Order.UPPER]}")
+    source.allow_only({"is_metric"}, "a matrix")
+    return Grid(array)
 
 
 def _align_columns(grid: Grid) -> None:
@@ -67,10 +91,10 @@ def _align_columns(grid: Grid) -> None:
 
 
 def _read_grid(source: Source) -> Grid:
+    source.allow_only({"is_metric", "id", "exclude", "missing"}, "a matrix")
+    source.options.allow_missing(Missing.UNREACHABLE, "a matrix")
     if source.suffix in PARQUET:
-        table = read_table(source)
-        cells = table.head(len(table), range(len(table.names)))
-        return _read_cells(source, chain([table.names], map(list, cells)), replace(source.options, header=True))
+        return _read_cells(source, _parquet_lines(read_table(source)), replace(source.options, header=True))
     copy = source.text_copy()
     with copy.open(encoding="utf-8") as text:
         lines = list(islice(filter(str.strip, text), 10))
@@ -84,18 +108,32 @@ def _read_grid(source: Source) -> Grid:
     return _read_cells(source, records(copy, separator), source.options)
 
 
+def _parquet_lines(table: Table) -> Iterator[list[str]]:
+    """pandas stores a frame's index last, but it names the rows."""
+    index = [column for column, kind in table.stored_as.items() if kind == "index"][:1]
+    columns = index + [column for column in range(len(table.names)) if column not in index]
+    yield ["" if column in index else table.names[column] for column in columns]
+    yield from map(list, table.head(len(table), columns))
+
+
 def _distances(source: Source, cells: list[str], row: int) -> Floats:
+    """With --missing unreachable, a blank cell is NaN. Anything else that is no number is refused."""
+    written = cells
     if source.options.decimal_comma:
         cells = [cell.replace(".", "#").replace(",", ".") for cell in cells]
     try:
         distances = np.array(cells, float)
     except ValueError:
         distances = np.array([float(cell) if is_plain_number(cell) else np.nan for cell in cells])
-    if np.isnan(distances).any():
-        column = int(np.isnan(distances).argmax())
-        cell = cells[column].strip()
-        is_misread = re.search(r"\d[,;#|\s]\d", cell)
-        advice = "See --decimal-comma and --separator." if is_misread else "Write inf where there is no way."
+    for column in np.flatnonzero(np.isnan(distances)).tolist():
+        cell = written[column].strip()
+        if not cell and source.options.missing == Missing.UNREACHABLE:
+            continue
+        advice = "Write inf where there is no way."
+        if not cell:
+            advice = "If blank cells cannot be reached, pass --missing unreachable."
+        elif re.search(r"\d[,;#|\s]\d", cells[column]):
+            advice = "See --decimal-comma and --separator."
         raise ValueError(
             f"{source}, row {row + 1}, column {column + 1} of the distances: "
             f"{quoted(cell) if cell else 'a blank cell'} is not a number. {advice}"
@@ -104,33 +142,111 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
 
 
 def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions) -> Grid:
-    rows = (_trimmed(cells) for cells in lines if any(map(str.strip, cells)))
-    sample = list(islice(rows, SAMPLE_ROWS))
+    rows = (cells for cells in lines if any(map(str.strip, cells)))
+    sample = _without_blank_margin(list(islice(rows, SAMPLE_ROWS)))
     layout = find_matrix_layout(sample, options, str(source))
-    names, distances = list[str](), list[Floats]()
+    titles = layout.column_names or [""] * layout.width
+    weights_column, excluded = _other_columns(source, titles, layout.has_row_names)
+    sites = [column for column in range(layout.width) if column != weights_column and column not in excluded]
+
+    names, distances, weights = list[str](), list[Floats](), list[str]()
     for cells in chain(sample[layout.start :], rows):
         if layout.has_row_names:
             names.append(cells[0].strip())
             if not names[-1]:
                 raise ValueError(f"{source}, row {len(names)}: the row's name, in the first column, is blank.")
-        values = cells[layout.has_row_names :]
-        # A short row is padded, so that its first missing cell is reported.
-        distances.append(_distances(source, values + [""] * (layout.width - len(values)), len(distances)))
+        values = _trimmed(cells[layout.has_row_names :])
         if len(values) > layout.width:
-            raise ValueError(f"{source}, row {len(distances)}: there are {len(values)} distances, not {layout.width}.")
+            count = f"there are {len(values)} distances, not {layout.width}"
+            raise ValueError(f"{source}, row {len(distances) + 1}: {count}.")
+        values += [""] * (layout.width - len(values))  # so that a short row's first missing cell is reported
+        if weights_column is not None:
+            weights.append(values[weights_column])
+        if len(sites) < layout.width:
+            values = [values[column] for column in sites]
+        distances.append(_distances(source, values, len(distances)))
+
     matrix = np.array(distances)
     if not matrix.size:
         raise ValueError(f"{source} has no distances.")
-    if ends_in_total(matrix) or ends_in_total(matrix.T):
-        raise ValueError(f"The last row or column of {source} is the total of the others. Remove it.")
-    form = ", with a header" if layout.column_names else ", no header"
-    return Grid(matrix, names or None, layout.column_names, form + (", rows named" if names else ""))
+    site_names = [titles[column] for column in sites] if layout.column_names else None
+    grid = Grid(matrix, names or None, site_names, ", with a header" if site_names else ", no header")
+    if names:
+        grid.form += ", rows named"
+    if excluded:
+        grid.left_out = f"; left out: {listed([titles[column] or column + 1 for column in excluded])}"
+    if weights_column is not None:
+        table = Table.of(source.workspace, [titles[weights_column]], [np.array(weights, object)], str(source))
+        table.decimal_comma = bool(options.decimal_comma)
+        grid.weights = weights_in(table, 0)
+    _check_grid(source, grid)
+    return grid
+
+
+def _without_blank_margin(rows: list[list[str]]) -> list[list[str]]:
+    """Spreadsheets leave separators at the ends of lines. A square's last column is no such margin."""
+    lengths = [len(_trimmed(row)) for row in rows]
+    width = max(lengths, default=0)
+    lacks_last_column = len(rows) == width + 1 > 2 and has_zero_diagonal(rows[:-1], offset=0)
+    if lacks_last_column and min(map(len, rows)) > width:
+        width += 1
+    is_header_short = bool(rows) and lengths[0] < width and any(map(is_word, rows[0][1:]))
+    return [_trimmed(row) if place == 0 and is_header_short else row[:width] for place, row in enumerate(rows)]
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    while not cells[-1].strip():
-        cells.pop()
-    return cells
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def _other_columns(source: Source, titles: list[str], has_row_names: bool) -> tuple[int | None, list[int]]:
+    """The column of weights and those to leave out. Options count positions in the file, row names included."""
+    options = source.options
+    if options.weights is None and options.exclude is None:
+        return None, []
+    header = Table.of(source.workspace, ["title"], [np.zeros(1)], str(source))
+    header.names = [""] * has_row_names + titles
+    weights = None if options.weights is None else header.find(options.weights)
+    excluded = header.columns(options.exclude, "--exclude") if options.exclude else []
+    if has_row_names and 0 in (weights, *excluded):
+        raise ValueError(f"The first column of {source} names the rows, so it is neither weights nor distances.")
+    return None if weights is None else weights - has_row_names, [column - has_row_names for column in excluded]
+
+
+def _check_grid(source: Source, grid: Grid) -> None:
+    """Refuses what is probably no distances, and makes blank cells unreachable."""
+    matrix = grid.distances
+    is_square = matrix.shape[0] == matrix.shape[1]
+    if not is_square or matrix.diagonal().any():
+        _refuse_attributes(source, grid.column_names or [])
+    if ends_in_total(matrix) or ends_in_total(matrix.T):
+        raise ValueError(f"The last row or column of {source} is the total of the others. Remove it.")
+    is_blank = np.isnan(matrix)
+    if not is_blank.any():
+        return
+    if is_square and len(matrix) > 2:
+        above = np.triu(np.ones(matrix.shape, bool), 1)
+        if is_blank[above].all() or is_blank[above.T].all() or is_blank.diagonal().all():
+            raise ValueError(
+                f"A whole triangle or the diagonal of {source} is blank, so its blank cells may not be unreachable. "
+                "Fill them in, with inf where there is no way."
+            )
+    matrix[is_blank] = np.inf
+    grid.form += f", {counted(int(is_blank.sum()), 'blank cell')} unreachable"
+
+
+def _refuse_attributes(source: Source, titles: list[str]) -> None:
+    """Columns that describe the rows would be taken for sites."""
+    columns = [Column(title, list) for title in titles]
+    if weights := [titles[place] for place in roles.having(columns, Role.WEIGHT)]:
+        raise ValueError(
+            f"Column {weights[0]!r} of {source} would be taken for a site. Pass --weights {weights[0]} if it weights "
+            f"the rows, or --exclude {weights[0]}. If it is a site, rename it."
+        )
+    if degrees := [titles[place] for place in roles.named_degrees(columns)]:
+        raise ValueError(f"Coordinates in {source} would be taken for sites. Pass --exclude {','.join(degrees)}.")
 
 
 def _phylip_records(copy: Path) -> Iterator[str]:

@@ -13,12 +13,19 @@ class Kind(StrEnum):
     CATEGORIES = "categories"
     BASKETS = "baskets"
     MATRIX = "matrix"
+    PAIRS = "pairs"
     EDGES = "edges"
 
 
 class Missing(StrEnum):
     ERROR = "error"
     CATEGORY = "category"
+    UNREACHABLE = "unreachable"
+
+
+class Order(StrEnum):
+    UPPER = "upper"
+    LOWER = "lower"
 
 
 def _meaning(text: str, *flags: str, metavar: str | None = None) -> Any:
@@ -32,7 +39,8 @@ def _format(text: str, *flags: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True)
 class ReadOptions:
     kind: Annotated[
-        Kind | None, _meaning("vectors (default), bits, categories, baskets, matrix or edges.", "--as", metavar="KIND")
+        Kind | None,
+        _meaning("vectors (default), bits, categories, baskets, matrix, pairs or edges.", "--as", metavar="KIND"),
     ] = None
     metric: Annotated[
         str | None,
@@ -40,11 +48,16 @@ class ReadOptions:
     ] = None
     columns: Annotated[str | None, _meaning("The columns to use: names, positions from 1, 2-5.", metavar="A,B")] = None
     exclude: Annotated[str | None, _meaning("Columns to leave out.", metavar="A,B")] = None
-    id: Annotated[str | None, _meaning("The column that names each row.", metavar="COL")] = None
+    id: Annotated[str | None, _meaning("The column that names each row; for a matrix 1 or none.", metavar="COL")] = None
     weights: Annotated[str | None, _meaning("A column, or a file of identifier, weight.", metavar="COL|FILE")] = None
     scale: Annotated[bool, _meaning("Give every column the same spread.", "--scale")] = False
     missing: Annotated[
-        Missing | None, _meaning("'category' keeps blank and ? cells as a category.", metavar="error|category")
+        Missing | None,
+        _meaning("What a blank cell means: error (default), a category, or in a matrix unreachable.", metavar="WORD"),
+    ] = None
+    order: Annotated[
+        Order | None,
+        _meaning("A condensed matrix's triangle: SciPy's (default) or RDKit's.", metavar="upper|lower"),
     ] = None
     directed: Annotated[bool, _meaning("Edges run one way, from point to centre.", "--directed")] = False
     is_metric: Annotated[bool, _meaning("The matrix obeys the triangle inequality.", "--is-metric")] = False
@@ -66,6 +79,10 @@ class ReadOptions:
         """An option is honoured or refused, never ignored."""
         if unused := sorted(self.given() - allowed - {"kind", "weights"}):
             raise ValueError(f"--{unused[0].replace('_', '-')} does not apply to {what}. Leave it out.")
+
+    def allow_missing(self, allowed: Missing, what: str) -> None:
+        if self.missing not in (None, Missing.ERROR, allowed):
+            raise ValueError(f"--missing {self.missing} does not apply to {what}. Leave it out, or say {allowed}.")
 
 
 COLUMN_OPTIONS = {"columns", "exclude", "id", "skip_rows"}

@@ -6,6 +6,7 @@ from foci.files.dataset import Dataset
 from foci.files.edges import read_edges
 from foci.files.matrices import read_matrix
 from foci.files.options import Kind
+from foci.files.pairs import read_pairs
 from foci.files.source import ARRAYS, PARQUET, Source
 from foci.files.vectors import read_vectors
 
@@ -35,6 +36,8 @@ def read_dataset(source: Source, claims: dict[str, str]) -> Dataset:
             return read_baskets(source)
         case Kind.MATRIX:
             return read_matrix(source, array)
+        case Kind.PAIRS:
+            return read_pairs(source, array)
         case Kind.EDGES:
             return read_edges(source, array)
     return read_vectors(source, array, claims)

@@ -10,11 +10,13 @@ from foci.files import selection
 from foci.files.array_files import as_table, is_used_whole, numbered_rows
 from foci.files.dataset import Dataset, describe_rows
 from foci.files.layout import check_totals_row
+from foci.files.links import refuse_links
 from foci.files.names import Names
 from foci.files.options import COLUMN_OPTIONS, ReadOptions
 from foci.files.references import read_weights
 from foci.files.source import ARRAYS, Source
 from foci.files.table import Table
+from foci.files.wording import counted
 from foci.scaling import Scaling
 
 DOMINANT_SHARE = 0.95
@@ -23,45 +25,70 @@ DOMINANT_SHARE = 0.95
 def read_vectors(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
     options = source.options
     source.allow_only(COLUMN_OPTIONS | {"metric", "scale"}, "vectors")
-    table = None if is_used_whole(source, array, claims) else as_table(source, array)
-    chosen, notes = None, []
-    if table is None:
-        metric, values = options.metric or "euclidean", array.reshape(-1, 1) if array.ndim == 1 else array
-        points, description = numbered_rows(source, values)
+    if is_used_whole(source, array, claims):
+        dataset = _from_array(source, array)
     else:
-        if options.kind is None and not options.columns and source.suffix not in ARRAYS:
-            selection.refuse_edge_list(table)
-        chosen = selection.select_columns(table, options, claims, numeric=True)
-        metric = selection.choose_metric(table, chosen, options)
-        values = table.numbers(chosen.features, ", or the column with --exclude")
-        notes = check_totals_row(table, values)
-        table.check_range(chosen.features, values, metric)
-        points, description = Names(table, chosen.identifier), describe_rows(table)
-    weights = read_weights(source, points, notes)
-    if not isinstance(values, np.ndarray):
+        dataset = _from_table(source, as_table(source, array), claims)
+    read_weights(source, dataset)
+    values, metric = dataset.values, dataset.space.metric
+    if values is None:
         if options.scale:
             raise ValueError("--scale would make sparse rows dense. Scale them beforehand, or use --metric cosine.")
-        return Dataset(foci.Vectors(values, metric), points, description, weights, notes=notes)
-
+        return dataset
     if options.kind is None:
-        selection.refuse_matrix(str(source), values)
-    names = feature_names(table, chosen.features if chosen else [], values.shape[1])
-    space = foci.Vectors(values, metric)
-    scaling = _scaling(values, weights, metric, options, names, notes)
-    if scaling:
-        space = foci.Vectors(scaling.apply(values), metric)
-    return Dataset(space, points, description, weights, None, chosen, table, values, names, scaling, notes)
+        refuse_matrix(str(source), values)
+    dataset.scaling = _scaling(values, dataset.weights, metric, options, dataset.feature_names, dataset.notes)
+    if dataset.scaling:
+        dataset.space = foci.Vectors(dataset.scaling.apply(values), metric)
+    return dataset
 
 
-def feature_names(table: Table | None, features: list[int], width: int) -> list[str]:
-    if table is None:
-        return [f"column{column + 1}" for column in range(width)]
-    names: list[str] = []
-    for column in features:
-        title = table.title(column)
-        length = table.select(f"len(c{column})", "LIMIT 1")[0][0] if table.is_list(column) else 0
-        names += [f"{title}{place + 1}" for place in range(length)] or [title]
-    return names
+def _from_array(source: Source, array: Any) -> Dataset:
+    values = array.reshape(-1, 1) if array.ndim == 1 else array
+    dataset = Dataset(foci.Vectors(values, source.options.metric or "euclidean"), *numbered_rows(source, values))
+    if isinstance(values, np.ndarray):
+        dataset.values = values
+        dataset.feature_names = [f"column{column + 1}" for column in range(values.shape[1])]
+    return dataset
+
+
+def _from_table(source: Source, table: Table, claims: dict[str, str]) -> Dataset:
+    options = source.options
+    if options.kind is None and not options.columns and source.suffix not in ARRAYS:
+        refuse_links(table)
+    chosen = selection.select_columns(table, options, claims, numeric=True)
+    metric = selection.choose_metric(table, chosen, options)
+    values = table.numbers(chosen.features, ", or the column with --exclude")
+    notes = check_totals_row(table, values)
+    if options.metric is None and metric == "euclidean":
+        notes += selection.degrees_note(table, chosen)
+    table.check_range(chosen.features, values, metric)
+    return Dataset(
+        foci.Vectors(values, metric),
+        Names(table, chosen.identifier),
+        describe_rows(table),
+        selection=chosen,
+        selected_from=table,
+        values=values,
+        feature_names=selection.feature_names(table, chosen.features),
+        notes=notes,
+    )
+
+
+def refuse_matrix(label: str, values: Array) -> None:
+    """Refuses a square table with the zero diagonal of distances or the symmetry of similarities."""
+    if values.ndim == 2 and len(values) == values.shape[1] > 1:
+        corner = np.asarray(values[:500, :500], float)
+        has_zero_diagonal = np.abs(np.diagonal(corner)).max() <= 1e-9 * corner.max() and corner.min() > -1e-9
+        if has_zero_diagonal or (len(values) > 2 and np.allclose(corner, corner.T, atol=0)):
+            raise ValueError(
+                f"{label} looks like a matrix of distances or similarities: {counted(len(values), 'row')} by as many "
+                "columns. Pass --as matrix for distances, or --as vectors to cluster its rows as features."
+            )
+
+
+def feature_names(table: Table, features: list[int], width: int) -> list[str]:
+    return selection.feature_names(table, features)
 
 
 def _scaling(

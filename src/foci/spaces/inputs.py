@@ -7,8 +7,10 @@ import numpy as np
 
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
-from foci.spaces.large import is_large, refuse_large
+from foci.spaces.frames import metric_of
+from foci.spaces.large import is_dask, is_large, refuse_large
 from foci.spaces.matrix import Matrix
+from foci.spaces.names import is_frame
 from foci.spaces.numbers import is_sparse
 from foci.spaces.vectors import Vectors
 
@@ -31,6 +33,8 @@ def space_for(data: Any, metric: Any) -> Any:
         return Matrix(data)
     if metric in ("hamming", "tanimoto"):
         return Bits(data, metric)
+    if metric is None and (is_frame(data) or (is_dask(data) and hasattr(data, "columns"))):
+        metric = metric_of(data)
     space = Vectors(data, "euclidean" if metric is None else metric)
     if _looks_like_distances(space.corner if is_large(space) else space.values):  # type: ignore[attr-defined]
         offer = "foci.Graph(data) if it holds edges" if is_sparse(data) else "foci.Matrix(data) if it holds distances"

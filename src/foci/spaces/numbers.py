@@ -40,6 +40,8 @@ def numeric_array(data: Any, what: str = "data") -> Array:
     if is_dask(data):
         raise ValueError(f"The {what} cannot be a Dask collection here. If it fits in memory, pass its .compute().")
     columns = list(data.columns) if is_frame(data) else None
+    if columns is not None:
+        _refuse_disguised(data, columns, what)
     if np.ma.is_masked(data):
         refuse_cell(np.argwhere(data.mask)[0], "a masked entry", "Fill it in or drop the row.", what=what)
     try:
@@ -59,6 +61,20 @@ def numeric_array(data: Any, what: str = "data") -> Array:
         advice = "It must be a real number. For categories use foci.Bits.from_table, and for text foci.Items."
         refuse_cell(position, repr(cells[position]), advice, columns, what)
     return array.astype(np.float64)
+
+
+def _refuse_disguised(frame: Any, columns: list[Any], what: str) -> None:
+    """Cells that a frame's `to_numpy` would turn into numbers, although they are none."""
+    for place, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, np.dtype):
+            continue
+        if hasattr(dtype, "is_temporal") and dtype.is_temporal():
+            raise ValueError(
+                f"Column {columns[place]!r} of the {what} holds dates or times, not real numbers. "
+                "Drop it, or turn it into a number of days."
+            )
+        if hasattr(frame, "iloc") and (is_blank := frame.iloc[:, place].isna().to_numpy()).any():
+            refuse_cell((is_blank.argmax(), place), "a missing value", "Fill it in or drop the row.", columns, what)
 
 
 def _is_real(kind: type) -> bool:
