@@ -98,7 +98,7 @@ def test_faults_far_down_the_file(read):
 
 def test_a_point_is_no_decimal_mark_beside_decimal_commas(read):
     with pytest.raises(ValueError, match="data row 3, column 'height'"):
-        read(EUROPEAN.replace("1200,5", "1.200"), decimal_comma=True)
+        read(EUROPEAN.replace("1200,5", "1200.5"), decimal_comma=True)
 
 
 @pytest.mark.parametrize(

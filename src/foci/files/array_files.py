@@ -19,12 +19,15 @@ from foci.spaces.large import is_large, opened
 
 def load_array(source: Source) -> tuple[Any, dict[str, Array]]:
     """The dense or sparse array of a .npy or .npz file, and the arrays of a .npz by name."""
-    path = source.binary_copy() if is_gzip(source.path) else source.path
     arrays: dict[str, Array]
     try:
-        if source.suffix == ".npy":
-            arrays = {"": np.asarray(np.lib.format.open_memmap(path, "r"))}
+        if source.suffix == ".npy" and is_gzip(source.path):
+            with source.opened() as stream:  # not a mapped copy, which Windows would not let us delete
+                arrays = {"": np.lib.format.read_array(stream, allow_pickle=False)}
+        elif source.suffix == ".npy":
+            arrays = {"": np.asarray(np.lib.format.open_memmap(source.path, "r"))}
         else:
+            path = source.binary_copy() if is_gzip(source.path) else source.path
             with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
                 if {"format", "shape", "data"} <= set(archive):
                     from scipy import sparse
@@ -60,7 +63,7 @@ def as_table(source: Source, array: Any) -> Table:
         return read_table(source)
     if not isinstance(array, np.ndarray):
         raise ValueError(f"The rows and columns of the sparse array in {source} cannot be chosen one by one.")
-    columns = np.array(array.reshape(len(array), -1).T, array.dtype.newbyteorder("="), order="C")
+    columns = array.reshape(len(array), -1).T
     table = Table.of(source.workspace, [f"column{c + 1}" for c in range(len(columns))], list(columns), str(source))
     skip_rows(table, source.options.skip_rows)
     return table

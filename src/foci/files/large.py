@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,16 +18,18 @@ from foci.files.binary import FINGERPRINT_METRIC
 from foci.files.dataset import Dataset
 from foci.files.names import Names
 from foci.files.options import Kind
+from foci.files.parquet import view_of
 from foci.files.source import PARQUET, Source
 from foci.files.table import Table
 from foci.files.vectors import feature_names
-from foci.files.wording import counted
+from foci.files.wording import counted, listed
 from foci.files.workspace import Workspace
 from foci.spaces.large import opened
 from foci.spaces.partitioned.space import Partitioned
 
 _VALUES_A_CHUNK = 1 << 23
 _HEAD_ROWS = 2000  # from which the columns are chosen
+_UNNAMED_INDEX = r"__index_level_\d+__|__null_dask_index__"
 
 
 class Piece(NamedTuple):
@@ -104,10 +107,10 @@ def _read_parquet(source: Source) -> tuple[Dataset, Any]:
     options, workspace, files = source.options, source.workspace, input_files(source.path)
     options.allow_only({"columns", "exclude", "id", "metric"}, "Parquet that is read in blocks")
     names, pieces = _pieces(files)
-    rows = _parquet_view(workspace, files, names, str(source))
+    rows = view_of(workspace, files, names, str(source))
     head = workspace.new_name()
     workspace.query(f"CREATE TABLE {head} AS FROM {rows.relation} LIMIT {_HEAD_ROWS}")
-    table = Table(workspace, head, names, str(source))
+    table = replace(rows, relation=head)
     weights = None if options.weights is None else table.column(options.weights, "--weights")
     claims = {} if options.weights is None else {options.weights: "weights"}
     if options.kind == Kind.BITS or options.metric in ("hamming", "tanimoto"):
@@ -131,7 +134,8 @@ def _pieces(files: list[Path]) -> tuple[list[str], list[Piece]]:
     """The columns' names, and the rows in chunks. Only the files' footers are read."""
     import pyarrow.parquet as pq
 
-    pieces, first = list[Piece](), None
+    pieces, names = list[Piece](), list[str]()
+    kinds: dict[str, str | None] = {}
     for path in files:
         try:
             with path.open("rb") as stream:
@@ -139,8 +143,14 @@ def _pieces(files: list[Path]) -> tuple[list[str], list[Piece]]:
         except ValueError as error:
             raise ValueError(f"{path} is not a whole Parquet file. {error}") from None
         schema = footer.schema.to_arrow_schema()
-        if not schema.equals(first := first or schema):
-            raise ValueError(f"{path} has other columns, or other types, than {files[0]}. Move it out of the folder.")
+        found = {field.name: _kind(field) for field in schema if not re.fullmatch(_UNNAMED_INDEX, field.name)}
+        if not names:
+            names, kinds = schema.names, found
+        if odd := _differing(kinds, found):
+            raise ValueError(
+                f"{path} has other columns, or other types, than {files[0]}: {listed(odd)}. Move it out of the folder."
+            )
+        kinds = {name: kind or found[name] for name, kind in kinds.items()}
         values = _VALUES_A_CHUNK
         for number in range(footer.num_row_groups):
             group = footer.row_group(number)
@@ -149,9 +159,40 @@ def _pieces(files: list[Path]) -> tuple[list[str], list[Piece]]:
                 values = 0
             values += sum(group.column(column).num_values for column in range(group.num_columns))
             pieces[-1] = Piece(pieces[-1].path, [*pieces[-1].groups, number], pieces[-1].n_rows + group.num_rows)
-    if first is None or not any(piece.n_rows for piece in pieces):
+    if not any(piece.n_rows for piece in pieces):
         raise ValueError(f"{files[0].parent} has no data rows.")
-    return first.names, [piece for piece in pieces if piece.n_rows]
+    return names, [piece for piece in pieces if piece.n_rows]
+
+
+def _differing(kinds: dict[str, str | None], others: dict[str, str | None]) -> list[str]:
+    odd = kinds.keys() ^ others.keys()
+    odd |= {name for name, kind in kinds.items() if kind and others.get(name) not in (None, kind)}
+    return sorted(odd)
+
+
+def _kind(field: Any) -> str | None:
+    """What a column holds, however its writer chose to store that. None if the file has only blanks there."""
+    import pyarrow as pa
+
+    stored, types = field.type, pa.types
+    # pandas's periods and intervals look like this until pandas has met one, and like the next from then on.
+    if details := (field.metadata or {}).get(b"ARROW:extension:metadata"):
+        return details.decode()
+    if isinstance(stored, pa.ExtensionType):
+        return stored.__arrow_ext_serialize__().decode()
+    if types.is_dictionary(stored):
+        return _kind(field.with_type(stored.value_type))
+    if types.is_nested(stored) and hasattr(stored, "value_field"):
+        return f"lists of {_kind(stored.value_field) or 'numbers'}"
+    if types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored) or types.is_boolean(stored):
+        return "numbers"
+    if types.is_string(stored) or types.is_large_string(stored) or types.is_string_view(stored):
+        return "text"
+    if types.is_timestamp(stored):
+        return "times" if stored.tz else "local times"
+    if types.is_binary(stored) or types.is_large_binary(stored) or types.is_binary_view(stored):
+        return "bytes"
+    return None if types.is_null(stored) else str(stored)
 
 
 def _numbers(piece: Piece, names: list[str], width: int) -> Array:
@@ -176,18 +217,6 @@ def _numbers(piece: Piece, names: list[str], width: int) -> Array:
     if (values := np.hstack(columns)).shape[1] != width:
         raise ValueError(f"The lists in {piece.path} are not as long as those in the first row.")
     return values
-
-
-def _parquet_view(workspace: Workspace, files: list[Path], names: list[str], label: str) -> Table:
-    # DuckDB takes a file's name for a pattern, so it is shown links with plain names.
-    folder = workspace.folder / workspace.new_name()
-    folder.mkdir()
-    for number, file in enumerate(files):
-        (folder / f"{number:09}.parquet").symlink_to(file.resolve())
-    pattern = str(folder / "*.parquet").replace("'", "''")
-    columns = ", ".join(f"c{column}" for column in range(len(names)))
-    scan = f"FROM read_parquet('{pattern}', hive_partitioning=false) AS cells({columns})"
-    return _view(workspace, scan, names, label)
 
 
 def _view(workspace: Workspace, query: str, names: list[str], label: str) -> Table:

@@ -34,7 +34,7 @@ class Names:
     @property
     def _sql(self) -> str:
         if self.column is not None:
-            return f"coalesce(c{self.column}::VARCHAR, '')"
+            return f"coalesce({self.table.raw(self.column)}::VARCHAR, '')"
         number = "rowid"
         if self.table.skipped_rows:
             # The i-th skipped row lay above every row that now has a place of at least its own less i.

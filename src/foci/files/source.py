@@ -19,6 +19,9 @@ from typing import Any
 
 import duckdb
 
+from foci.extras import require
+from foci.files.delimited import is_one_column, outline, usual_separator
+from foci.files.delimited import records as records
 from foci.files.options import ReadOptions
 from foci.files.wording import listed
 from foci.files.workspace import Workspace
@@ -28,7 +31,6 @@ PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 ARRAYS = {".npy", ".npz"}
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-SNIFFED_LINES = 50
 
 
 def is_gzip(path: Path) -> bool:
@@ -63,7 +65,7 @@ class Source:
             self.options.allow_only(allowed | layout | {"separator", "encoding"}, f"{what} in a text file")
 
     @contextmanager
-    def _bytes(self) -> Iterator[Any]:
+    def opened(self) -> Iterator[Any]:
         opener = gzip.open if is_gzip(self.path) else open
         try:
             with sys.stdin.buffer if str(self.path) == STANDARD_INPUT else opener(self.path, "rb") as stream:
@@ -76,7 +78,7 @@ class Source:
 
     def binary_copy(self) -> Path:
         copy = self._scratch()
-        with self._bytes() as stream, copy.open("wb") as target:
+        with self.opened() as stream, copy.open("wb") as target:
             shutil.copyfileobj(stream, target)
         return copy
 
@@ -91,7 +93,7 @@ class Source:
                 csv.writer(target, lineterminator="\n").writerows(islice(self._sheet_rows(), skipped, None))
                 return copy
             try:
-                with self._bytes() as stream, io.TextIOWrapper(stream, encoding) as text:
+                with self.opened() as stream, io.TextIOWrapper(stream, encoding) as text:
                     first = "".join(islice(text, skipped, skipped + 1)).removeprefix("\ufeff")
                     if "\0" in first:
                         raise UnicodeError
@@ -106,10 +108,9 @@ class Source:
         return copy
 
     def _sheet_rows(self) -> Iterator[list[Any]]:
-        try:
-            from python_calamine import CalamineError, CalamineWorkbook
-        except ImportError:
-            raise ValueError("Reading a workbook needs an extra: pip install 'foci[xlsx]'.") from None
+        require("python_calamine", "Reading a workbook", "xlsx")
+        from python_calamine import CalamineError, CalamineWorkbook
+
         wanted = self.options.sheet
         try:
             with (
@@ -128,8 +129,7 @@ class Source:
         if len(filled) > 1 or not sheets:
             raise ValueError(f"Choose one sheet of {self} with --sheet: {listed(names)}.")
         for row in filled[0].to_python(skip_empty_area=False) if filled else []:
-            # A workbook holds every number as a float, but the identifier 12 must not become 12.0.
-            yield [f"{cell:.17g}" if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+            yield [_cell_text(cell) for cell in row]
 
     def given_separator(self) -> str | None:
         given = self.options.separator
@@ -143,10 +143,13 @@ class Source:
     def separator(self, copy: Path) -> str:
         if given := self.given_separator():
             return given
-        sample = self._scratch()
-        with copy.open(encoding="utf-8") as text:
-            lines = (line[:10_000].strip("\n") + "\n" for line in text if line.strip() and not line.startswith("# "))
-            sample.write_text("".join(islice(lines, SNIFFED_LINES)), encoding="utf-8", newline="")
+        lines, sample = outline(copy), self._scratch()
+        usual = usual_separator(lines)
+        if self.options.decimal_comma and usual not in (None, ","):
+            return usual
+        if is_one_column(lines, self.options.decimal_comma):
+            return ";"  # what goes with decimal commas, for the output's sake
+        sample.write_text("".join(line + "\n" for line in lines), encoding="utf-8", newline="")
         # Unless it ignores errors, the sniffer answers one ragged row by reading the whole file as a single column.
         sniff = """SELECT Delimiter FROM sniff_csv(?, header=false, all_varchar=true, quote='"', ignore_errors=true)"""
         try:
@@ -155,11 +158,7 @@ class Source:
             raise ValueError(f"Cannot tell what separates the cells of {self}. Name it with --separator.") from None
 
 
-def records(copy: Path, separator: str) -> Iterator[list[str]]:
-    """The cells of each row of a text copy; none for an empty line."""
-    with copy.open(encoding="utf-8", newline="") as text:
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=separator != " ")
-        try:
-            yield from reader
-        except csv.Error as error:
-            raise ValueError(f"Line {reader.line_num}: {error}. Is a quotation mark left open?") from None
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return f"{cell:.17g}"  # a workbook holds every number as a float, but the identifier 12 must not become 12.0
+    return str(cell).replace("\r\n", "\n").replace("\r", "\n")

@@ -10,6 +10,8 @@ from typing import Any
 
 import duckdb
 
+from foci.files.stopping import cancellations
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -35,6 +37,8 @@ def open_workspace(threads: int | None = None) -> Iterator[Workspace]:
         }
         with duckdb.connect(config=settings | ({"threads": threads} if threads else {})) as database:
             database.execute("SET enable_progress_bar = false")
+            cancel = database.interrupt
+            cancellations.append(cancel)
             try:
                 yield Workspace(Path(folder), database)
             except duckdb.OutOfMemoryException as error:
@@ -43,3 +47,5 @@ def open_workspace(threads: int | None = None) -> Iterator[Workspace]:
                 if "interrupted" in str(error).lower():  # how DuckDB passes on Ctrl-C
                     raise KeyboardInterrupt from None
                 raise
+            finally:
+                cancellations.remove(cancel)
