@@ -81,8 +81,14 @@ def test_stray_quotes_in_matrices_lists_and_baskets(tmp_path, content, options):
 @pytest.mark.parametrize("column", [0, 1, 2])
 @pytest.mark.parametrize(
     "note",
-    ["two\nlines", "12 Main St\nSpringfield, IL, USA", 'a; b\n\n"c", d\te\n' * 80 + "f", "x, y; " * 40_000 + "z"],
-    ids=["two lines", "address", "many lines", "long"],
+    [
+        "two\nlines",
+        "Flat B, Elm House, High St\nLeeds",
+        "12 Main St\nSpringfield, IL, USA",
+        'a; b\n\n"c", d\te\n' * 80 + "f",
+        "x, y; " * 40_000 + "z",
+    ],
+    ids=["two lines", "commas first", "commas last", "many lines", "long"],
 )
 def test_quoted_cells_are_read(table_of, note, column, separator):
     rows = [[f"{row}.5", str(row)] for row in range(5)]

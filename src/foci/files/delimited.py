@@ -118,11 +118,13 @@ def _joins_rows(lines: list[str], cells: list[str], above: list[str], separator:
     """Whether the lines that were read as one row of `cells` are more like rows of their own."""
     if not _closes_its_quotes(lines, separator):
         return True
-    rows = [line.rstrip("\n").split(separator) for line in lines if line.strip()]
+    lines = [line.rstrip("\n") for line in lines if line.strip()]
     models = [cells] if len(cells) == len(above) else [cells, above]
     for model in models:
-        is_like = [_is_like(row, model) for row in rows]
-        if len(rows) > 1 and len(rows[0]) >= len(model) > 0 and 2 * sum(is_like[1:]) >= len(rows) - 1:
+        if len(lines) < 2 or not 0 < len(model) <= lines[0].count(separator) + 1:
+            continue
+        rows = [line.split(separator) for line in lines if line.count(separator) + 1 == len(model)]
+        if 2 * sum(_has_numbers_of(row, model) for row in rows) > len(lines):
             is_title = not above and len(cells) == 1 and not any(is_plain_number(row[-1]) for row in rows)
             return not is_title
     return False
@@ -138,10 +140,8 @@ def _closes_its_quotes(lines: list[str], separator: str) -> bool:
     return True
 
 
-def _is_like(row: list[str], model: list[str]) -> bool:
-    """Whether a row has the model's cells, with numbers where it has them."""
-    if len(row) != len(model):
-        return False
+def _has_numbers_of(row: list[str], model: list[str]) -> bool:
+    """Whether a row has numbers, or gaps, where the model has numbers."""
     under_numbers = [cell.strip('" ') for cell, other in zip(row, model, strict=True) if is_plain_number(other)]
     return all(is_number_like(cell) or is_missing(cell) for cell in under_numbers)
 
