@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foci.buffers import recycled
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -26,7 +28,7 @@ def read_only(array: Array) -> Array:
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = False) -> Array:
     """A new array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = (np.zeros if zeroed else np.empty)(size + 64, np.uint8)
+    room = (np.zeros if zeroed else recycled)(size + 64, np.uint8)
     return np.ndarray(shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64)
 
 

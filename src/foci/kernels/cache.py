@@ -89,10 +89,10 @@ def _hash(*parts: Any) -> str:
 
 def _described(kind: Any) -> Any:
     """A Numba type in full. Its own name leaves out the module and the fields of a named tuple."""
-    if not isinstance(kind, types.BaseTuple):
+    if not isinstance(kind, types.BaseTuple):  # type: ignore[attr-defined]
         return str(kind)
     parts = [_described(part) for part in kind]
-    if isinstance(kind, types.BaseNamedTuple):
+    if isinstance(kind, types.BaseNamedTuple):  # type: ignore[attr-defined]
         return kind.instance_class.__module__, kind.instance_class.__qualname__, kind.fields, parts
     return parts
 

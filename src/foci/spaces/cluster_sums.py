@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foci.arrays import Array, Floats, Labels
+from foci.buffers import recycled
 from foci.kernels.means import Totals, finish_means, transfer
 from foci.kernels.pool import Outcome, even_slices, run_slices, run_tasks, thread_count
 from foci.kernels.simd import LANES
@@ -33,7 +34,9 @@ class ClusterSums:
         self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0), LANES)
         shape = len(self._blocks), k
         self._totals = Totals(np.zeros((*shape, width)), np.zeros(shape), np.zeros(shape, np.int64))
-        self._counted, self._peak, self.n_moved = np.full(len(space), -1, np.int32), np.zeros(k), len(space)
+        self._counted = recycled(len(space), np.int32)
+        self._counted.fill(-1)
+        self._peak, self.n_moved = np.zeros(k), len(space)
         self._moves_ahead: list[int] = []
         self.follow(labels)
         self.is_fresh = True

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foci.arrays import Array, Floats, Ints, Labels, aligned, read_only
+from foci.buffers import recycled
 from foci.kernels.instructions import HAS_BYTE_DOT
 from foci.kernels.lists import grouped
 from foci.kernels.means import spend_leeway
@@ -56,7 +57,7 @@ class Screen:
     def _quantized(self, values: Array, rows: Array, bias: int) -> Array:
         width = self._words + TRAILER
         # The kernel reads whole vectors, so the last row needs room after it.
-        table = np.empty(len(rows) * width + LANES, np.int32)[:-LANES].reshape(len(rows), width)
+        table = recycled(len(rows) * width + LANES, np.int32)[:-LANES].reshape(len(rows), width)
 
         def fill(part: slice) -> None:
             integers, floats = table[part].view(self._element.dtype), table[part].view(np.float32)

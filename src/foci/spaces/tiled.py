@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from foci.arrays import Array, Centers, Floats, Ints, Labels, aligned, by_label, read_only
+from foci.buffers import recycled
 from foci.kernels.curves import ARC
 from foci.kernels.lists import Neighbors, grouped, joined
 from foci.kernels.medoids import site_costs
@@ -27,6 +28,7 @@ from foci.spaces.tables import DenseTable, Table
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
 _MOST_GAPS = 1 << 22
+_PAIRS_AT_FIRST = 2_000_000  # at 16 bytes each, within the 32 MiB beyond which glibc maps every block afresh
 _NO_GAPS = np.empty((0, 0))
 _SLACK = 1 - 1e-9  # gaps are understated by far more than their rounding
 _HUGE = np.finfo(np.float64).max
@@ -159,7 +161,7 @@ class TiledSpace(Space):
 
     def own_keys(self, centers: Floats, labels: Labels) -> Floats:
         """Each point's key to the centre of its label."""
-        points, keys = self.points_for(centers), np.empty(len(self))
+        points, keys = self.points_for(centers), recycled(len(self))
         if isinstance(points, SquaredRows):
             rows, centers = self.rows, read_only(np.ascontiguousarray(centers))
             run_slices(
@@ -248,11 +250,11 @@ class TiledSpace(Space):
 
         def list_pairs(panels: Array, count: int, gaps: Floats, *room: Array) -> Neighbors:
             def attempt(size: int) -> tuple[int, Any]:
-                pairs = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32), np.empty(size + 1)
+                pairs = _room_for_pairs(size + 1)
                 return near_pairs(points, self.curve, sweep, radii, names, panels, count, gaps, *room, pairs), pairs
 
             nonlocal listed
-            total, pairs = attempt(min(count * len(self), 1 << 21))
+            total, pairs = attempt(min(count * len(self), _PAIRS_AT_FIRST))
             with lock:
                 listed += total
             if limit is not None and listed > limit:
@@ -308,3 +310,10 @@ class TiledSpace(Space):
             merge_nearest(points, rows, panels, 0, len(near.centers), _NO_GAPS, labels, keys)
             found[unknown] = labels[:, 0]
         return found
+
+
+def _room_for_pairs(size: int) -> tuple[Labels, Labels, Floats]:
+    """Sites, points and distances in one block, which the allocator reuses where it would give three back."""
+    numbers, distances = np.empty((2, size))
+    sites, points = numbers.view(np.int32).reshape(2, size)
+    return sites, points, distances
