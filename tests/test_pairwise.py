@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 from dataclasses import replace
 from itertools import combinations
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from enumeration import SPACES
 from partitions import pair_cost, pair_optimum
+from scipy import sparse
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
@@ -207,3 +209,28 @@ def test_costing_stops_with_the_time_limit(objective, monkeypatch):
     result = foci.cluster(foci.Items(items, distance), 4, objective, time_limit=40)
     assert calls < 42_000
     assert result.cost == foci.evaluate(foci.Items(items, distance), objective, labels=result.labels).cost
+
+
+def test_means_of_wide_sparse_rows_take_only_the_columns_in_use():
+    rng = np.random.default_rng(0)
+    narrow = rng.random((46, 12)) * (rng.random((46, 12)) < 0.4)
+    narrow[:40, 9:] = 0
+    rows, columns = np.nonzero(narrow)
+    wide = sparse.csr_array((narrow[rows, columns], (rows, columns * 1_000_003)), shape=(46, 1 << 24))
+    weights = np.arange(40) % 4
+
+    def fit():
+        result = foci.cluster(wide[:40], 4, "minsum_squared", weights=weights, init=wide[40:42])
+        return result, result.transform(wide[40:])
+
+    result, distances = fit()
+    plain = foci.evaluate(narrow[:40], "minsum_squared", labels=result.labels, weights=weights)
+    assert result.cost == pytest.approx(plain.cost)
+    np.testing.assert_allclose(distances, plain.transform(narrow[40:]))
+
+    tracemalloc.start()
+    try:
+        fit()
+        assert tracemalloc.get_traced_memory()[1] < 100e6, "one dense mean takes 134 MB"
+    finally:
+        tracemalloc.stop()

@@ -52,3 +52,15 @@ def test_columns_past_32_bits_are_refused(space, value):
     rows = sparse.csr_array(([value] * 2, [5, 2**32 + 5], [0, 1, 2]), shape=(2, 2**33))
     with pytest.raises(ValueError, match="limit is 4,294,967,296"):
         space(rows)
+
+
+@pytest.mark.parametrize(("metric", "scipy_name"), [("hamming", "cityblock"), ("tanimoto", "jaccard")])
+def test_bits_are_right_up_to_the_last_column_allowed(metric, scipy_name):
+    bits = np.random.default_rng(0).random((40, 17)) < 0.3
+    bits[:30, 1:4] = False  # set only in the new rows
+    rows, columns = np.nonzero(bits)
+    wide = sparse.csr_array((np.ones(len(rows)), (rows, columns * (2**32 - 1) // 16)), shape=(40, 2**32))
+    result = foci.cluster(foci.Bits(wide[:30], metric), 4, fixed=wide[[39]])
+    centers = bits[[39, *result.center_indices[1:]]].astype(float)
+    np.testing.assert_allclose(result.transform(wide), cdist(bits, centers, scipy_name))
+    np.testing.assert_allclose(result.distances, cdist(bits[:30], centers, scipy_name).min(axis=1))

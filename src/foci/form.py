@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any
 
@@ -15,7 +15,9 @@ from foci.spaces import bits, matrix, vectors
 from foci.spaces.base import Predictor, Space
 from foci.spaces.categories import Categories
 from foci.spaces.names import as_names
+from foci.spaces.narrowing import Narrowing
 from foci.spaces.numbers import dense, is_sparse
+from foci.spaces.rows import RowSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,13 @@ class Form:
     """Whether the columns are the items seen so far, so that new rows may bring more."""
     order: str | None = None
     """That of a condensed matrix."""
+    narrowing: Narrowing | None = None
+    """From the caller's columns to those in which the centres were found, and rows are measured."""
 
     @classmethod
     def of(cls, space: Space) -> Form:
+        if isinstance(space, RowSpace) and space.wide is not None:
+            return replace(cls.of(space.wide), narrowing=space.narrowing)
         if isinstance(space, vectors.Vectors):
             return cls("vectors", space.metric, space.values.shape[1], space.columns)
         if isinstance(space, bits.Bits):
@@ -51,6 +57,10 @@ class Form:
         return self.kind in ("vectors", "bits")
 
     def read(self, rows: Any) -> Space:
+        space = self._read_whole(rows)
+        return self.narrowing.narrowed(space) if self.narrowing else space
+
+    def _read_whole(self, rows: Any) -> Space:
         if self.kind == "matrix":
             return matrix.read_like(rows, self.width, self.columns, self.order)
         if self.kind == "bits":

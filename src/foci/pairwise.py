@@ -28,6 +28,7 @@ from foci.problem import Problem
 from foci.result import Result, has_no_rows
 from foci.spaces.base import Space
 from foci.spaces.names import listing
+from foci.spaces.narrowing import in_used_columns, is_wide
 from foci.spaces.pairs import Moments, blocks, cost_of_labels, is_by_means, loads, own_loads, prunes_pairs, total_cost
 from foci.theory.guarantees import Guarantee, guarantee_for, strongest
 
@@ -111,9 +112,7 @@ def _loads_by_cluster(
     """The load of the new points in each cluster of these rows in turn."""
     k = int(labels.max()) + 1
     if is_by_means(data, objective):
-        moments = Moments(data.take(rows), weights[rows], labels[rows], k)
-        for mean, mass, scatter in zip(moments.means, moments.masses, moments.scatters, strict=True):
-            yield mass * new.distances(mean[None])[:, 0] ** 2 + scatter
+        yield from Moments(data.take(rows), weights[rows], labels[rows], k).loads_by_cluster(new)
         return
     for members in (rows[places] for places in members_of(labels[rows], k)):
         _, among, sites, _ = data.predictor(members)
@@ -171,7 +170,8 @@ def _freed(problem: Problem) -> Problem:
 
 
 def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> PairwiseResult:
-    problem, is_sum = posed.problem, posed.problem.objective.is_sum
+    searched = _for_means(posed)
+    problem, is_sum = searched.problem, posed.problem.objective.is_sum
     check_pairs(problem, 1 if is_sum else 1 / problem.k)
     _check_time(problem, run.budget)
     method.check(problem, run.budget.time_limit < np.inf)
@@ -183,7 +183,7 @@ def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> Pairwis
         centered = _freed(centered)
     is_timed = run.budget.time_limit < np.inf and not is_by_means(problem.space, problem.objective)
     with run.budget.reserving(run.budget.time_limit / 2 if is_timed else 0):
-        start = solve(centered, starting_centers(replace(posed, problem=centered), init), run)
+        start = solve(centered, starting_centers(replace(searched, problem=centered), init), run)
     labels, stop = start.assignment.labels, start.stop if start.guarantee else "done"
     if labels.min() < 0:
         raise Unreachable(np.flatnonzero(labels < 0))
@@ -202,6 +202,15 @@ def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> Pairwis
         message = f"k is {problem.k}, but {result.k} clusters already hold one distinct point each."
         warnings.warn(message, UserWarning, stacklevel=4)
     return result
+
+
+def _for_means(posed: Posed) -> Posed:
+    """Means are dense, so those of wide sparse rows are found in the columns in use."""
+    if not (is_by_means(posed.data, posed.problem.objective) and is_wide(posed.data)):
+        return posed
+    data = in_used_columns(posed.data)
+    points = data if posed.rows is None else data.take(posed.rows)
+    return replace(posed, problem=replace(posed.problem, space=points), data=data, indexed=data)
 
 
 def _check_time(problem: Problem, budget: Budget) -> None:

@@ -58,6 +58,8 @@ def traits(table: dict[str, Array], are_shares: bool) -> list[str]:
 
 
 def _names(form: Form, columns: Ints) -> dict[str, Array]:
+    if form.narrowing:
+        columns = form.narrowing.kept[columns]
     if not form.categories:
         return {"column": columns if form.columns is None else as_names(form.columns)[columns]}
     names, levels = zip(*((name, level) for name, levels, _ in form.level_spans() for level in levels), strict=True)

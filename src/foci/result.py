@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,7 +79,7 @@ class Result:
     @property
     def has_centers(self) -> bool:
         """False under an objective that is costed by pairs."""
-        return self.centers is not None or self.center_indices is not None
+        return self._center_rows is not None or self.center_indices is not None
 
     @cached_property
     def sizes(self) -> Ints:
@@ -125,14 +125,22 @@ class Result:
         masses, costs, radius = self._totals()
         table = {
             "cluster": np.arange(self.k),
-            "center": np.fromiter(self.centers.tolist(), object) if self.center_ids is None else self.center_ids,
+            "center": self._listed_centers() if self.center_ids is None else self.center_ids,
             "rows": self.sizes,
             "weight": masses,
             "cost": costs,
             "radius": radius,
         }
-        features = self._form.named_columns(self.centers)
+        features = self._form.named_columns(self._center_rows)
         return table | {f"{name} (center)" if name in table else name: column for name, column in features.items()}
+
+    @property
+    def _center_rows(self) -> Any:
+        """The centres as rows of the data's width, in the form that is cheapest to have."""
+        return self.centers
+
+    def _listed_centers(self) -> Array:
+        return np.fromiter(self.centers.tolist(), object)
 
     def profile(self, top: int = 5, *, data: Any = None) -> dict[str, Array]:
         """For each cluster, the `top` columns that set it apart, most telling first, in the form of `table()`.
@@ -181,7 +189,7 @@ class Result:
 
     @cached_property
     def _predictor(self) -> Predictor | None:
-        predictor = self._form.predictor(self._solution, self.centers)
+        predictor = self._form.predictor(self._solution, self._center_rows)
         return self._posed.data.predictor(self._solution) if predictor is None and self._posed else predictor
 
     def _measuring(self, data: Any) -> Predictor:
@@ -286,12 +294,36 @@ class Result:
     def _repr_html_(self) -> str:
         table = self.table()
         if self.center_ids is None:
-            if self._form.columns is None and self.centers is not None:
+            if self._form.columns is None and isinstance(self._center_rows, np.ndarray):
                 table |= {f"x{column}": values for column, values in enumerate(self.centers.T[:_MOST_SHOWN])}
             table.pop("center", None)
         if self._weights is None:
             del table["weight"]
         return html_summary(repr(self), dict(islice(table.items(), _MOST_SHOWN)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NarrowResult(Result):
+    """Free centres of wide sparse rows. They are held over the columns in use, and made whole only when asked for.
+
+    In `table()` each is a dict from column to value.
+    """
+
+    centers: Any = field(init=False, default=cached_property(lambda self: read_only(self._center_rows.toarray())))
+
+    @cached_property
+    def _center_rows(self) -> Any:
+        assert self._form.narrowing
+        return self._form.narrowing.widened(self._solution)
+
+    def _listed_centers(self) -> Array:
+        rows = self._center_rows
+        spans = (slice(start, end) for start, end in pairwise(rows.indptr))
+        listed = (dict(zip(rows.indices[span].tolist(), rows.data[span].tolist(), strict=True)) for span in spans)
+        return np.fromiter(listed, object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "centers"}
 
 
 def has_no_rows(new: Any) -> bool:
@@ -303,6 +335,13 @@ def has_no_rows(new: Any) -> bool:
     return not is_large(new) and getattr(new, "shape", ())[:1] == (0,)
 
 
+def new_result(centers: Any, **fields: Any) -> Result:
+    """Where the data was narrowed, free `centers` are None: they follow from the solution."""
+    if fields["_form"].narrowing and centers is None:
+        return NarrowResult(**fields)
+    return Result(centers=centers, **fields)
+
+
 def assemble(
     posed: Posed, centers: Centers, labels: Labels, distances: Floats, stop: str, guarantee: Guarantee | None = None
 ) -> Result:
@@ -312,8 +351,11 @@ def assemble(
     cost = problem.objective.total(problem.objective.costs(counted, problem.weights))
     if not np.isfinite(cost):
         raise ValueError("The cost is too large for float64. Rescale the distances; write inf only for unreachable.")
+    form = Form.of(data)
     rows = centers if centers.ndim == 2 else data.site_rows(centers)
-    return Result(
+    if form.narrowing:
+        rows = None if centers.ndim == 2 else form.narrowing.widened(rows)
+    return new_result(
         labels=read_only(labels),
         distances=read_only(distances),
         cost=cost,
@@ -328,6 +370,6 @@ def assemble(
         _objective=problem.objective,
         _weights=posed.weights if posed.is_weighted else None,
         _solution=centers,
-        _form=Form.of(data),
+        _form=form,
         _posed=posed,
     )

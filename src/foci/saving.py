@@ -16,9 +16,11 @@ from foci.certificates.statement import Statement, field_of, rows_from_arrays, r
 from foci.form import Form
 from foci.objectives import objective_named
 from foci.pairwise import PairwiseResult
-from foci.result import STOPS, Result
+from foci.result import STOPS, NarrowResult, Result, new_result
 from foci.scaling import Scaling
 from foci.spaces.categories import Categories
+from foci.spaces.matrix import ORDERS
+from foci.spaces.narrowing import Narrowing
 from foci.theory.guarantees import Guarantee
 
 RESULT = "result"
@@ -30,8 +32,10 @@ def save(result: Result, path: storage.FilePath) -> None:
     arrays: dict[str, Array] = {"labels": result.labels, "distances": result.distances, "solution": result._solution}
     arrays |= {name: array for name, array in optional.items() if array is not None}
     arrays |= _within("problem", statement.arrays())
-    if result.centers is not None:
+    if not isinstance(result, NarrowResult) and result.centers is not None:
         arrays |= rows_to_arrays("centers", result.centers)
+    if form.narrowing:
+        arrays["kept_columns"] = form.narrowing.kept
     if form.scaling:
         arrays["scaling"] = np.stack(form.scaling)
     if ids is not None and not ids.dtype.hasobject:
@@ -76,7 +80,7 @@ def _restored(fields: Any, stored_arrays: Any) -> Result:
     statement = Statement.restored(fields["problem"], _inside("problem", stored_arrays))
     ids, guarantee = fields["center_ids"], fields["guarantee"]
     objective = objective_named(statement.objective, statement.metric)
-    result = (PairwiseResult if objective.is_pairwise else Result)(
+    result = (PairwiseResult if objective.is_pairwise else new_result)(
         labels=arrays["labels"],
         distances=arrays["distances"],
         cost=field_of(fields, "cost", float),
@@ -91,7 +95,7 @@ def _restored(fields: Any, stored_arrays: Any) -> Result:
         _objective=objective,
         _weights=arrays.get("weights"),
         _solution=stored_arrays["solution"],
-        _form=_restored_form(fields["form"], statement.metric, arrays.get("scaling")),
+        _form=_restored_form(fields["form"], statement.metric, arrays),
     )
     vars(result).update(_statement=statement, separation=_from_json(fields["separation"]))
     if proof := fields["certificate"]:
@@ -105,13 +109,15 @@ def _check(result: Result, n_rows: int) -> None:
     """Kernels trust the centres' numbers and width, so a file's are checked first."""
     solution, form, labels = result._solution, result._form, result.labels
     if solution.ndim == 2:
-        fits = solution.dtype == np.float64 and solution.shape[1] == form.width and np.isfinite(solution).all()
+        width = form.narrowing.width if form.narrowing else form.width
+        fits = solution.dtype == np.float64 and solution.shape[1] == width and np.isfinite(solution).all()
         fits = fits and form.has_coordinates
     else:
         n_sites = np.inf if form.has_coordinates else form.width
         fits = solution.dtype == np.int64 and solution.ndim == 1 and np.all((solution >= 0) & (solution < n_sites))
+        fits = fits and not form.narrowing
     has_rows = form.has_coordinates and not result._objective.is_pairwise
-    if not fits or not result.k or (has_rows and result.centers.shape != (result.k, form.width)):
+    if not fits or not result.k or (has_rows and result._center_rows.shape != (result.k, form.width)):
         raise ValueError("the centres do not fit the columns")
     shapes = {array.shape for array in (labels, result.distances, result._weights) if array is not None}
     if shapes != {(n_rows,)} or labels.dtype != np.int32 or not -1 <= labels.min() <= labels.max() < result.k:
@@ -142,24 +148,31 @@ def _form_fields(form: Form) -> dict[str, Any]:
             f"A column or a category is named {error}. Turn such names into text, and cluster again."
         ) from None
     return {
-        **{name: getattr(form, name) for name in ("kind", "width", "is_packed", "are_baskets")},
+        **{name: getattr(form, name) for name in ("kind", "width", "is_packed", "are_baskets", "order")},
         "columns": columns,
         "levels": levels,
         "keeps_missing": categories and categories.keeps_missing,
     }
 
 
-def _restored_form(fields: Any, metric: str, scaling: Array | None) -> Form:
-    levels = fields["levels"]
+def _restored_form(fields: Any, metric: str, arrays: dict[str, Array]) -> Form:
+    levels, width, order = fields["levels"], field_of(fields, "width", int), fields.get("order")
+    scaling, kept = arrays.get("scaling"), arrays.get("kept_columns")
+    if order not in (None, *ORDERS):
+        raise ValueError("the order of the condensed matrix is unknown")
+    if kept is not None and not (kept.dtype == np.int64 and kept.ndim == 1 and np.all((kept >= 0) & (kept < width))):
+        raise ValueError("the columns in use do not fit the data's")
     return Form(
         field_of(fields, "kind", str),
         metric,
-        field_of(fields, "width", int),
+        width,
         _from_json(fields["columns"]),
         fields["is_packed"],
         Categories(dict(_from_json(levels)), fields["keeps_missing"]) if levels else None,
         None if scaling is None else Scaling(*scaling),
         fields["are_baskets"],
+        order,
+        None if kept is None else Narrowing(kept, width),
     )
 
 

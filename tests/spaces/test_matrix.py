@@ -135,9 +135,10 @@ def test_a_condensed_matrix_is_read_in_its_order():
         foci.Matrix(LOWER, order="C")
 
 
-def test_a_bare_condensed_array_is_never_read_in_the_other_order():
+def test_a_bare_condensed_array_is_never_read_in_the_other_order(tmp_path):
     result = foci.cluster(foci.Matrix(LOWER, order="lower"), 5)
-    for kept in (result, pickle.loads(pickle.dumps(result))):
+    result.save(tmp_path / "fit.foci")
+    for kept in (result, foci.load(tmp_path / "fit.foci"), pickle.loads(pickle.dumps(result))):
         np.testing.assert_array_equal(kept.predict(LOWER), result.labels)
         certificate = kept.certify(data=LOWER)
         assert foci.verify(D, certificate) == pytest.approx(certificate.lower_bound)

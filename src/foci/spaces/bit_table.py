@@ -16,7 +16,15 @@ from foci.kernels.pool import run_slices
 from foci.kernels.simd import LANES
 from foci.kernels.tiles import ListedBits, PackedBits
 from foci.spaces.numbers import in_blocks, is_sparse
-from foci.spaces.tables import Table, check_columns, csr_entries, fill_lanes, side_by_side, wide_panels
+from foci.spaces.tables import (
+    Table,
+    check_columns,
+    csr_entries,
+    fill_lanes,
+    is_worth_narrowing,
+    side_by_side,
+    wide_panels,
+)
 
 _MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
 
@@ -96,6 +104,14 @@ class BitTable(Table):
         run_slices(lambda part: list_set_bits(words[part], starts[part], columns), self.size, 20 * self.row_work)
         return starts, columns
 
+    @cached_property
+    def _narrowed(self) -> tuple[Array, Array] | None:
+        """Where most columns are empty, as with hashed features: those in use, and each set bit's place among them."""
+        if self._pops or self._lists is None or not is_worth_narrowing(self.width // 8, len(self._lists[1])):
+            return None
+        used, places = np.unique(self._lists[1], return_inverse=True)
+        return used, places.astype(used.dtype)
+
     def _words_of(self, numbers: Ints) -> Array:
         if self._words is not None:
             return self._words.take(numbers, axis=0)
@@ -109,9 +125,14 @@ class BitTable(Table):
     def points(self, is_native: bool = True) -> Any:
         if self._pops if is_native else self._nibbles:
             return PackedBits(self.words, self.counts, self.metric == "tanimoto")
-        return ListedBits(*self.lists, self.metric == "tanimoto")
+        starts, columns = self.lists
+        if is_native and self._narrowed:
+            columns = self._narrowed[1]
+        return ListedBits(starts, columns, self.metric == "tanimoto")
 
     def panel_bytes(self, is_native: bool) -> int:
+        if is_native and self._narrowed:
+            return (len(self._narrowed[0]) + 64) * LANES
         bytes_a_bit = (1 / 8 if self._pops else 1) if is_native else 32 if self._nibbles else 8
         return int((self.width + 64) * LANES * bytes_a_bit)
 
@@ -120,8 +141,14 @@ class BitTable(Table):
             return side_by_side(np.column_stack([sites._words_of(numbers), sites.counts[numbers]]), np.int64)
         numbers = fill_lanes(numbers)
         owners, entries = csr_entries(sites.lists[0], numbers)
-        panels = aligned((len(numbers) // LANES, self.width + 8, LANES), np.uint8, zeroed=True)
-        panels[owners // LANES, sites.lists[1][entries], owners % LANES] = 1
+        columns, width = sites.lists[1][entries], self.width
+        if self._narrowed:  # a bit that no point has only adds to its site's count
+            used = self._narrowed[0]
+            places, width = np.searchsorted(used, columns), len(used)
+            is_used = np.append(used, -1)[places] == columns
+            owners, columns = owners[is_used], places[is_used]
+        panels = aligned((len(numbers) // LANES, width + 8, LANES), np.uint8, zeroed=True)
+        panels[owners // LANES, columns, owners % LANES] = 1
         panels[:, -8:] = sites.counts[numbers].astype(np.float64).view(np.uint8).reshape(-1, 8, LANES)
         return panels
 

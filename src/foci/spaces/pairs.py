@@ -11,6 +11,7 @@ from foci.arrays import Floats, Ints, Labels, members_of
 from foci.objectives import Objective
 from foci.spaces.base import Space
 from foci.spaces.means import means_of
+from foci.spaces.narrowing import in_used_columns, is_wide
 from foci.spaces.rows import RowSpace
 
 _PAIRS_AT_ONCE = 1 << 18
@@ -46,19 +47,32 @@ class Moments:
 
     def __init__(self, space: Space, weights: Floats, labels: Labels, k: int) -> None:
         assert isinstance(space, RowSpace)
+        self._narrowing = None
+        if is_wide(space):
+            space = in_used_columns(space)
+            self._narrowing = space.narrowing
         some_member = np.zeros(k, np.int64)
         some_member[labels] = space.rows
-        self.means = means_of(space, weights, labels, space.table.coordinates(some_member))
-        masses, keys = np.bincount(labels, weights, k), space.own_keys(self.means, labels)
+        self._means = means_of(space, weights, labels, space.table.coordinates(some_member))
+        masses, keys = np.bincount(labels, weights, k), space.own_keys(self._means, labels)
         self.masses, self.scatters = masses, np.bincount(labels, weights * keys, k)
         self.own_loads = masses[labels] * keys + self.scatters[labels]
         self.cost = float(np.sum(masses * self.scatters))
 
     def loads(self, space: Space, rows: Ints | None) -> Floats:
         """Of these points, in every cluster."""
-        distances = space.distances(self.means, rows)
+        distances = self._in_own_columns(space).distances(self._means, rows)
         distances *= distances * self.masses
         return np.add(distances, self.scatters, out=distances)
+
+    def loads_by_cluster(self, space: Space) -> Iterator[Floats]:
+        """Of all the points, in one cluster after another."""
+        space = self._in_own_columns(space)
+        for mean, mass, scatter in zip(self._means, self.masses, self.scatters, strict=True):
+            yield mass * space.distances(mean[None])[:, 0] ** 2 + scatter
+
+    def _in_own_columns(self, space: Space) -> Space:
+        return self._narrowing.narrowed(space) if self._narrowing else space
 
 
 def own_loads(space: Space, objective: Objective, weights: Floats, labels: Labels) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,10 +21,16 @@ from foci.spaces.numbers import is_sparse
 from foci.spaces.tables import DenseTable
 from foci.spaces.tiled import TiledSpace
 
+if TYPE_CHECKING:
+    from foci.spaces.narrowing import Narrowing
+
 
 class RowSpace(TiledSpace):
     _sites: RowSpace | None = None
     """The space whose points are the sites, unless this is it."""
+    wide: RowSpace | None = None
+    narrowing: Narrowing | None = None
+    """If this space holds only the columns in use: the caller's space, and the way from its columns to these."""
 
     def __new__(cls, X: Any = None, *arguments: Any, **options: Any) -> Any:
         if not is_large(X):
@@ -48,6 +54,9 @@ class RowSpace(TiledSpace):
         return isinstance(self.table, BitTable) and isinstance(self.site_table, BitTable)
 
     def like(self, rows: Any) -> RowSpace:
+        is_narrow = getattr(rows, "shape", ())[1:] == (self.table.width,)  # as are the centres of an earlier fit
+        if self.wide is not None and self.narrowing and not is_narrow:
+            return self.narrowing.narrowed(self.wide.like(rows))
         return self._reader()(rows)
 
     @property

@@ -113,6 +113,11 @@ def csr_entries(starts: Array, numbers: Ints) -> tuple[Ints, Ints]:
     return owners, np.arange(len(owners)) + (starts[numbers] - (np.cumsum(lengths) - lengths))[owners]
 
 
+def is_worth_narrowing(panel_height: int, entries: int) -> bool:
+    """Whether a panel, of so many float64 for each centre, is large beside the cache and the rows that meet it."""
+    return panel_height > min(max(1 << 15, entries // 8), max(1 << 11, entries))
+
+
 class SparseTable(Table):
     def __init__(self, matrix: Any, values: Floats, is_squared: bool) -> None:
         self.size, self.width = matrix.shape
@@ -127,8 +132,7 @@ class SparseTable(Table):
     @cached_property
     def _narrowed(self) -> tuple[Array, SparseRows] | None:
         """Where most columns are empty, as with hashed features: those in use, and the rows over them alone."""
-        entries = len(self._points.columns)
-        if self.width <= min(max(1 << 15, entries // 8), max(1 << 11, entries)):
+        if not is_worth_narrowing(self.width, len(self._points.columns)):
             return None
         used, columns = np.unique(self._points.columns, return_inverse=True)
         return used, self._points._replace(columns=read_only(columns.astype(np.uint32)))

@@ -103,7 +103,7 @@ class Vectors(RowSpace):
         return Vectors(stacked(self.values, other.values), self.metric)
 
 
-class _Beside(Vectors):
+class Beside(Vectors):
     """Rows that are measured against other data, and so may all lie next to the origin."""
 
     _stands_alone = False
@@ -113,7 +113,7 @@ def read_like(rows: Any, metric: str, columns: list[Any] | None, width: int) -> 
     refuse_large(rows)
     if isinstance(rows, Vectors) and rows.metric != metric:
         raise ValueError(f"These rows are under the {rows.metric} distance, but the data is under {metric}.")
-    space = rows if isinstance(rows, Vectors) else _Beside(in_columns(rows, columns), metric)
+    space = rows if isinstance(rows, Vectors) else Beside(in_columns(rows, columns), metric)
     if space.values.shape[1] != width:
         hint = " Give a single row as [row]." if space.values.shape == (width, 1) else ""
         raise ValueError(f"These rows have {space.values.shape[1]:,} columns, but the data has {width:,}.{hint}")
