@@ -23,6 +23,7 @@ class Role(StrEnum):
     IDENTIFIER = "identifier"
     ROW_NUMBERS = "row numbers"
     CODE = "code"
+    CATEGORY = "category"
     DATE = "date"
     DURATION = "duration"
     EARLIER_RESULT = "earlier result"
@@ -41,7 +42,15 @@ class Role(StrEnum):
     ONE_WAY = "one way"
 
 
-NO_FEATURES = (Role.EARLIER_RESULT, Role.IDENTIFIER, Role.ROW_NUMBERS, Role.CODE, Role.DATE, Role.DURATION)
+NO_FEATURES = (
+    Role.EARLIER_RESULT,
+    Role.IDENTIFIER,
+    Role.ROW_NUMBERS,
+    Role.CODE,
+    Role.CATEGORY,
+    Role.DATE,
+    Role.DURATION,
+)
 """Their numbers measure nothing that should decide the clusters."""
 
 
@@ -52,7 +61,7 @@ class Column:
     """Gives the first cells as text. It is called only if the name leaves a doubt."""
     previous: Column | None = None
     stored_as: str | None = None
-    """What a typed format says that it is: "date", "duration" or "index"."""
+    """What a typed format says that it is: "category", "date", "duration" or "index"."""
     is_in_file: bool = True
     """A frame has an index to hold its row numbers, and its numbers have no leading zeros."""
 
@@ -208,6 +217,7 @@ RULES = [
     Rule(Role.CODE, rf"{_BEFORE}(zip|zip_?code|post_?code|postal(_?code)?|plz|fips|geoid|zcta)_?\d*", names),
     Rule(Role.CODE, rf"{_BEFORE}((tele)?phone|fax|sku|ean|upc|isbn|ssn|iban)({_TAG})?|.*_code", names),
     Rule(Role.CODE, _ANY, padded),
+    Rule(Role.CATEGORY, _ANY, stored_as("category")),
     Rule(Role.DATE, _ANY, stored_as("date")),
     Rule(Role.DATE, r"date|datum|fecha|datetime|timestamp|dob", names),
     Rule(Role.DATE, rf"(?!.*to_date)({_BEFORE}{_EVENT}|.*_(at|on)|date_.*|.*(?<!up)(?<!candi)date)", dates),

@@ -141,3 +141,10 @@ def test_condensed_order_is_said(foci):
         report = foci.json(f"cluster {arguments} --as matrix -k 1")
         assert report["cost"] == 21
         assert order in report["reading"]["read"]
+
+
+def test_points_that_may_separate_thousands_in_a_matrix(foci):
+    foci.write("m.csv", "0;950;1.200\n950;0;2.000\n1.200;2.000;0\n")
+    assert "1200 or 1.2" in foci.error("cluster m.csv --as matrix -k 1")
+    assert foci.json("cluster m.csv --as matrix -k 1 --decimal-comma")["cost"] == 2150
+    assert foci.json("cluster m.csv --as matrix -k 1 --decimal-point")["cost"] == 3.2

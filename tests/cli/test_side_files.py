@@ -115,3 +115,14 @@ def test_no_weaker_factor_beside_a_proof(foci):
     command = "cluster line.csv -k 2 --objective kmedian"
     assert "times the optimum" in foci.summary(command)
     assert "times the optimum" not in foci.summary(f"{command} --certify 1")
+
+
+def test_comma_separated_side_file_keeps_its_decimal_points(foci):
+    foci.write("in.csv", "x;y\n0,5;1\n2,5;1\n")
+    foci.write("must.csv", "x,y\n1.125,2.500\n")
+    assert foci.json("cluster in.csv -k 1 --decimal-comma --fixed must.csv")["centers"] == [[1.125, 2.5]]
+
+
+def test_stray_quotes_never_join_baskets(foci):
+    foci.write("baskets.txt", 'milk,"Heroes\nbread\neggs,jam,x\ntea,jam,12"\n')
+    assert "ine 1" in foci.error("cluster baskets.txt --as baskets -k 1")

@@ -88,7 +88,7 @@ def read_baskets(source: Source) -> Dataset:
     numbers: dict[str, int] = {}
     items: list[int] = []
     starts = [0]
-    for cells in records(copy, separator):
+    for cells in records(copy, separator, line_breaks=False):
         if basket := [item for item in dict.fromkeys(map(str.strip, cells)) if item]:
             items += [numbers.setdefault(item, len(numbers)) for item in basket]
             starts.append(len(items))

@@ -21,7 +21,7 @@ from foci.files.options import Kind
 from foci.files.parquet import view_of
 from foci.files.source import PARQUET, Source
 from foci.files.table import Table
-from foci.files.vectors import feature_names
+from foci.files.vectors import refuse_matrix
 from foci.files.wording import counted, listed
 from foci.files.workspace import Workspace
 from foci.spaces.large import opened
@@ -76,7 +76,7 @@ def _read_npy(source: Source, on_dask: bool) -> tuple[Dataset, Any]:
     if options.weights is not None and not options.weights.lower().endswith(".npy"):
         raise ValueError("For a .npy file that is read in blocks, --weights takes a .npy file of one weight a row.")
     if options.kind is None and not options.packed:
-        selection.refuse_matrix(str(source), array)
+        refuse_matrix(str(source), array)
     read: Callable[[Path], Any] = _npy_on_dask if on_dask else opened
     space = _space(source, read(source.path), options.metric)
     rows = _view(source.workspace, f"SELECT range + 1 AS c0 FROM range({len(space)})", ["row"], str(source))
@@ -118,7 +118,7 @@ def _read_parquet(source: Source) -> tuple[Dataset, Any]:
     else:
         chosen = selection.select_columns(table, options, claims, numeric=True)
         metric = selection.choose_metric(table, chosen, options)
-    titles = feature_names(table, chosen.features, 0)
+    titles = selection.feature_names(table, chosen.features)
 
     def columns(places: list[int], width: int) -> Any:
         loaders = [partial(_numbers, piece, [names[place] for place in places], width) for piece in pieces]

@@ -45,9 +45,9 @@ def link_ends(table: Table, ends: list[int], noun: str) -> list[Array]:
 
 def crosses(table: Table, first: int, second: int) -> bool:
     """Whether the rows hold most combinations of two columns' values, each once."""
-    n_first, n_second, n_pairs = table.select(
-        f"count(DISTINCT c{first}), count(DISTINCT c{second}), count(DISTINCT (c{first}, c{second}))"
-    )[0]
+    one, other = table.raw(first), table.raw(second)
+    counts = f"count(DISTINCT {one}), count(DISTINCT {other}), count(DISTINCT ({one}, {other}))"
+    n_first, n_second, n_pairs = table.select(counts)[0]
     return min(n_first, n_second) > 1 and n_pairs == len(table) and 2 * n_pairs > n_first * n_second
 
 

@@ -23,7 +23,7 @@ from foci.files.names import Names
 from foci.files.options import Missing, Order, ReadOptions
 from foci.files.references import read_weights, weights_in
 from foci.files.source import PARQUET, Source, records
-from foci.files.table import Table
+from foci.files.table import GROUPED_NUMBER, Table, point_question
 from foci.files.tables import read_table
 from foci.files.wording import counted, listed, quoted
 from foci.roles import Column, Role
@@ -105,7 +105,7 @@ def _read_grid(source: Source) -> Grid:
     if separator == " " or not any(separator in line for line in lines):
         with copy.open(encoding="utf-8") as text:
             return _read_cells(source, map(str.split, text), source.options)
-    return _read_cells(source, records(copy, separator), source.options)
+    return _read_cells(source, records(copy, separator), source.options, separator)
 
 
 def _parquet_lines(table: Table) -> Iterator[list[str]]:
@@ -120,7 +120,7 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
     """With --missing unreachable, a blank cell is NaN. Anything else that is no number is refused."""
     written = cells
     if source.options.decimal_comma:
-        cells = [cell.replace(".", "#").replace(",", ".") for cell in cells]
+        cells = [_with_decimal_point(cell) for cell in cells]
     try:
         distances = np.array(cells, float)
     except ValueError:
@@ -132,7 +132,7 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
         advice = "Write inf where there is no way."
         if not cell:
             advice = "If blank cells cannot be reached, pass --missing unreachable."
-        elif re.search(r"\d[,;#|\s]\d", cells[column]):
+        elif re.search(r"\d[,;.|\s]\d", cell):
             advice = "See --decimal-comma and --separator."
         raise ValueError(
             f"{source}, row {row + 1}, column {column + 1} of the distances: "
@@ -141,10 +141,28 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
     return distances
 
 
-def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions) -> Grid:
+def _with_decimal_point(cell: str) -> str:
+    """Beside decimal commas, a point separates thousands or is a mistake."""
+    if "." in cell and not re.fullmatch(GROUPED_NUMBER, cell):
+        return f"#{cell}"
+    return cell.replace(".", "").replace(",", ".")
+
+
+def _ask_about_points(source: Source, rows: list[list[str]], separator: str) -> None:
+    """Whether 1.200 is 1200 is the question that a table of the first distances would ask."""
+    cells = [cell for row in rows for cell in row[:SAMPLE_ROWS] if is_plain_number(cell) and float(cell)]
+    table = Table.of(source.workspace, ["distance"], [np.array(cells, object)], str(source))
+    table.separator, table.decimal_comma = separator, None
+    if cells and (doubtful := table.doubtful_point([0])):
+        raise ValueError(f"{source}: {quoted(cells[doubtful[0]])} {point_question(cells[doubtful[0]])}")
+
+
+def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions, separator: str = ",") -> Grid:
     rows = (cells for cells in lines if any(map(str.strip, cells)))
     sample = _without_blank_margin(list(islice(rows, SAMPLE_ROWS)))
     layout = find_matrix_layout(sample, options, str(source))
+    if options.decimal_comma is None and separator != ",":
+        _ask_about_points(source, [row[layout.has_row_names :] for row in sample[layout.start :]], separator)
     titles = layout.column_names or [""] * layout.width
     weights_column, excluded = _other_columns(source, titles, layout.has_row_names)
     sites = [column for column in range(layout.width) if column != weights_column and column not in excluded]

@@ -113,7 +113,7 @@ def _why_no_feature(table: Table, place: int, column: Column, numeric: bool) -> 
     if table.is_list(place):
         return None
     role = column.why_no_feature
-    if not numeric and role in (Role.CODE, Role.DATE) and not column.stored_as:
+    if not numeric and role in (Role.CODE, Role.CATEGORY, Role.DATE) and column.stored_as != "date":
         role = None  # these are categories like any other
     if role and len(table.names) > 1:
         return role if column.cells else "empty"
@@ -227,7 +227,7 @@ def feature_names(table: Table, features: list[int]) -> list[str]:
     names: list[str] = []
     for column in features:
         title = table.title(column)
-        length = table.select(f"len(c{column})", "LIMIT 1")[0][0] if table.is_list(column) else 0
+        length = table.select(f"len({table.raw(column)})", "LIMIT 1")[0][0] if table.is_list(column) else 0
         names += [f"{title}{place + 1}" for place in range(length or 0)] or [title]
     return names
 
@@ -246,9 +246,3 @@ def describe(table: Table, selection: Selection) -> dict[str, str]:
 
 def _reasons(table: Table, left_out: dict[int, str]) -> str:
     return listed([f"{table.title(column)} ({why})" for column, why in sorted(left_out.items())], 100)
-
-
-def refuse_matrix(label: str, values: object) -> None:
-    from foci.files import vectors
-
-    vectors.refuse_matrix(label, values)  # type: ignore[arg-type]

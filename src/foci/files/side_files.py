@@ -1,5 +1,6 @@
 """A file that an option names, and the column by which its rows refer to the data's."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +43,10 @@ def side_source(source: Source, reference: str, option: str, points: Names) -> S
 def read_side(side: Source, header: bool | None = None) -> Table:
     table = read_table(replace(side, options=replace(side.options, header=header)))
     table.is_side_file = True
+    if table.decimal_comma and table.separator == "," and len(table.names) > 1:
+        # The data's decimal comma would turn 48.137 into 48137 in a file that shows no such comma.
+        cells = (cell for column in columns_of(table) for cell in column.cells)
+        table.decimal_comma = any(re.fullmatch(r"[-+]?[\d.]+,\d+", cell) for cell in cells)
     return table
 
 

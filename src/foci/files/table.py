@@ -25,6 +25,13 @@ _NOT_A_FLAG = 2
 _GLANCED_ROWS = 20
 
 
+def point_question(cell: str) -> str:
+    return (
+        f"may be {cell.replace('.', '')} or {float(cell):g}, since every point in the file has three digits after it. "
+        "Pass --decimal-comma if points separate thousands, or --decimal-point if they mark decimals."
+    )
+
+
 def plain_name(name: str) -> str:
     """A column's name without what people vary: case, spaces and punctuation between words."""
     return re.sub(r"[\s_.-]+", "_", unicodedata.normalize("NFKC", name).casefold().strip())
@@ -206,33 +213,27 @@ class Table:
             row, place = (int(index) for index in np.argwhere(is_bad)[0])
             advice = self._advice(row, columns[place], bool(is_bad[row].all()), remedy)
             raise self.refuse(row, columns[place], f"is not a finite number. {advice}{self.hint}")
-        if self.decimal_comma is None:
-            self._check_points(columns)
+        if self.decimal_comma is None and (doubtful := self.doubtful_point(columns)):
+            raise self.refuse(*doubtful, point_question(self.cell(*doubtful)))
         self.numeric.update(columns)
         return values
 
-    def _check_points(self, columns: Sequence[int]) -> None:
-        """Asks whether 1.200 is 1200, if no number in the file shows that the point is a decimal mark."""
+    def doubtful_point(self, columns: Sequence[int]) -> tuple[int, int] | None:
+        """The row and column of a 1.200 that may be 1200, if no number in the file shows that the point is a decimal mark."""
         every = range(len(self.names))
         if self.separator == "," and len(every) > 1:
-            return
+            return None
         if any(_DECIMAL in points for points in self.each(every, _point_kind, _GLANCED_ROWS)):
-            return
+            return None
         points = np.stack(self.each(columns, _point_kind), axis=1)
         is_doubtful = points == _MAY_BE_GROUPED
         if self.separator != ";":
             # Programs often write three decimals, but then for whole numbers too. Semicolons go with decimal commas.
             is_doubtful &= (points == _PLAIN).any(axis=0)
         if not is_doubtful.any() or any(_DECIMAL in points for points in self.each(every, _point_kind)):
-            return
+            return None
         row, place = (int(index) for index in np.argwhere(is_doubtful)[0])
-        cell = self.cell(row, columns[place])
-        raise self.refuse(
-            row,
-            columns[place],
-            f"may be {cell.replace('.', '')} or {float(cell):g}, since every point in the file has three digits after "
-            "it. Pass --decimal-comma if points separate thousands, or --decimal-point if they mark decimals.",
-        )
+        return row, columns[place]
 
     def check_range(self, features: list[int], values: Floats, metric: str) -> None:
         """The space checks these too, but cannot name the file's row and column."""

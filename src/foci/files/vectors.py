@@ -87,10 +87,6 @@ def refuse_matrix(label: str, values: Array) -> None:
             )
 
 
-def feature_names(table: Table, features: list[int], width: int) -> list[str]:
-    return selection.feature_names(table, features)
-
-
 def _scaling(
     values: Array, weights: Floats | None, metric: str, options: ReadOptions, names: list[str], notes: list[str]
 ) -> Scaling | None:
