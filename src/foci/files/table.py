@@ -219,7 +219,7 @@ class Table:
         return values
 
     def doubtful_point(self, columns: Sequence[int]) -> tuple[int, int] | None:
-        """The row and column of a 1.200 that may be 1200, if no number in the file shows that the point is a decimal mark."""
+        """The row and column of a 1.200 that may be 1200, unless another number shows a decimal point."""
         every = range(len(self.names))
         if self.separator == "," and len(every) > 1:
             return None
