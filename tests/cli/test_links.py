@@ -148,3 +148,14 @@ def test_points_that_may_separate_thousands_in_a_matrix(foci):
     assert "1200 or 1.2" in foci.error("cluster m.csv --as matrix -k 1")
     assert foci.json("cluster m.csv --as matrix -k 1 --decimal-comma")["cost"] == 2150
     assert foci.json("cluster m.csv --as matrix -k 1 --decimal-point")["cost"] == 3.2
+
+
+def test_names_that_differ_by_a_slip_are_noted(foci):
+    foci.write("roads.csv", "from,to,km\nBath,Cork,1\ncork.,Hull,1\n")
+    assert "'Cork' and 'cork.'" in foci.json("cluster roads.csv --as edges -k 2")["notes"][0]
+
+
+def test_row_names_in_a_later_column_are_no_site(foci):
+    foci.write("m.csv", "SiteA,SiteB,zone\n30,40,1\n35,25,2\n20,45,4\n50,15,7\n")
+    assert "'zone'" in foci.error("cluster m.csv --as matrix -k 1")
+    assert foci.json("cluster m.csv --as matrix -k 1 --exclude zone")["cost"] == 125

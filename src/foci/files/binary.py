@@ -1,8 +1,6 @@
 """Binary data: tables and arrays of bits, categories, baskets and FPS fingerprints."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ import foci
 from foci.arrays import Array
 from foci.files import selection
 from foci.files.array_files import as_table, is_used_whole, numbered_rows
+from foci.files.cells import look_alikes
 from foci.files.dataset import Dataset, describe_rows
 from foci.files.names import Names
 from foci.files.options import COLUMN_OPTIONS, Missing
@@ -67,13 +66,12 @@ def read_categories(source: Source, array: Any, claims: dict[str, str]) -> Datas
     if len(set(names)) < len(names):
         names = [f"{name} ({column + 1})" for name, column in zip(names, chosen.features, strict=True)]
     space = foci.Bits.from_table(dict(zip(names, columns, strict=True)), source.options.metric, missing="category")
-    notes = []
-    for name, values in zip(names, table.select(", ".join(f"list(DISTINCT {cell})" for cell in cells))[0], strict=True):
-        spellings = defaultdict(list)
-        for value in sorted(values):
-            spellings[unicodedata.normalize("NFKC", value).casefold().rstrip(".")].append(quoted(value))
-        if twins := next((same for same in spellings.values() if len(same) > 1), None):
-            notes.append(f"In column {name!r}, {' and '.join(twins)} count as different categories.")
+    levels = space.categories.levels if space.categories else {}
+    notes = [
+        f"In column {name!r}, {twins} count as different categories."
+        for name, values in levels.items()
+        if (twins := look_alikes(values))
+    ]
     return _from_table(source, space, table, chosen, notes=notes, feature_names=list(map(str, space.columns or [])))
 
 

@@ -1,9 +1,14 @@
 """What a cell of text looks like."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
+
+from foci.files.wording import quoted
 
 # Both Python and DuckDB run these patterns, on lower-case text.
 MISSING = r"|-+|\?|\.|n/?a|n\.a\.|nan|null|none|missing|unknown|#[a-z/0]+[!?]?|[-+]?inf(inity)?"
+GAP = r"|n/a|nan|null|#[a-z/0]+[!?]|#n/a"  # never a name, unlike NA or none
 # Anything that a person would call a number, in whatever format: 1e5, (1,234.50), $ 12, 12 kg, 5%, <0.1, 3-.
 NUMBER_LIKE = (
     r"[-+−–(<>~≈ ]*((us|r)?[$€£¥₹]|usd|eur|gbp|chf)? ?[-−]?[.,]?[0-9０-９]([0-9０-９.,．'’;| \t\xa0\u202f]|[;| \t]-)*"
@@ -30,3 +35,14 @@ def is_missing(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return not (is_number_like(cell) or is_missing(cell))
+
+
+def look_alikes(names: Iterable[object]) -> str | None:
+    """The first two distinct names that differ only as typing slips do: by case, a kind of space, or a last stop."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if isinstance(name, str):
+            earlier = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip(". "), name)
+            if earlier != name:
+                return f"{quoted(earlier)} and {quoted(name)}"
+    return None

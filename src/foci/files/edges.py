@@ -8,7 +8,7 @@ from foci.arrays import Array, Floats
 from foci.files.array_files import as_table
 from foci.files.dataset import Dataset, describe_rows
 from foci.files.layout import check_totals_row
-from foci.files.links import crosses, lengths_among, link_ends, named_ends
+from foci.files.links import crosses, lengths_among, link_ends, look_alike_notes, named_ends
 from foci.files.names import Names
 from foci.files.options import ReadOptions
 from foci.files.references import read_weights
@@ -55,6 +55,7 @@ def read_edges(source: Source, array: Array | None) -> Dataset:
             graph = foci.Graph.from_edges(sources, targets, lengths, directed=options.directed)
             direction = "all one-way" if options.directed else "all two-way"
 
+    notes += look_alike_notes(graph.ids, "node")
     points = Names.of(source.workspace, "node", np.asarray(graph.ids), str(source))
     if options.header is None and table.has_header and any(table.title(end) in points for end in ends):
         raise ValueError(f"The first row of {source} may be an edge. Pass --no-header if it is, and else --header.")

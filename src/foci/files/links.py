@@ -4,7 +4,7 @@ import numpy as np
 
 from foci import roles
 from foci.arrays import Array
-from foci.files.cells import is_number_like
+from foci.files.cells import is_number_like, look_alikes
 from foci.files.selection import columns_of
 from foci.files.table import Table
 from foci.roles import Column, Role
@@ -41,6 +41,11 @@ def link_ends(table: Table, ends: list[int], noun: str) -> list[Array]:
     if table.select(f"bool_and({is_whole})")[0][0]:
         return table.arrays([f"split_part({cell}, '.', 1)::BIGINT" for cell in cells])
     return table.arrays([table.word(end) for end in ends])
+
+
+def look_alike_notes(names: Array | None, noun: str) -> list[str]:
+    twins = names is not None and names.dtype.kind != "i" and look_alikes(names.tolist())
+    return [f"{twins} count as different {noun}s. If they are one, spell them alike."] if twins else []
 
 
 def crosses(table: Table, first: int, second: int) -> bool:

@@ -6,6 +6,7 @@ A matrix is read a row at a time into floats. Held as text, with a column for ea
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -129,7 +130,7 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
         cell = written[column].strip()
         if not cell and source.options.missing == Missing.UNREACHABLE:
             continue
-        advice = "Write inf where there is no way."
+        advice = "Write inf where there is no way, or leave out a column of text with --exclude."
         if not cell:
             advice = "If blank cells cannot be reached, pass --missing unreachable."
         elif re.search(r"\d[,;.|\s]\d", cell):
@@ -238,7 +239,7 @@ def _check_grid(source: Source, grid: Grid) -> None:
     matrix = grid.distances
     is_square = matrix.shape[0] == matrix.shape[1]
     if not is_square or matrix.diagonal().any():
-        _refuse_attributes(source, grid.column_names or [])
+        _refuse_attributes(source, grid.column_names or [], matrix)
     if ends_in_total(matrix) or ends_in_total(matrix.T):
         raise ValueError(f"The last row or column of {source} is the total of the others. Remove it.")
     is_blank = np.isnan(matrix)
@@ -255,9 +256,19 @@ def _check_grid(source: Source, grid: Grid) -> None:
     grid.form += f", {counted(int(is_blank.sum()), 'blank cell')} unreachable"
 
 
-def _refuse_attributes(source: Source, titles: list[str]) -> None:
+def _refuse_attributes(source: Source, titles: list[str], matrix: Array) -> None:
     """Columns that describe the rows would be taken for sites."""
-    columns = [Column(title, list) for title in titles]
+
+    def cells(place: int) -> list[str]:
+        return list(map(str, matrix[:SAMPLE_ROWS, place]))
+
+    columns = [Column(title, partial(cells, place), is_in_file=False) for place, title in enumerate(titles)]
+    for column in columns:
+        if column.is_a(Role.IDENTIFIER) and not column.is_a(Role.SITE) and roles.distinct_names(column):
+            raise ValueError(
+                f"Column {column.name!r} of {source} would be taken for a site. If it names the rows, make it the "
+                "first column, or leave it out with --exclude. If it is a site, rename it."
+            )
     if weights := [titles[place] for place in roles.having(columns, Role.WEIGHT)]:
         raise ValueError(
             f"Column {weights[0]!r} of {source} would be taken for a site. Pass --weights {weights[0]} if it weights "

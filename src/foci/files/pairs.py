@@ -8,7 +8,7 @@ from foci.arrays import Array, Floats
 from foci.files.array_files import as_table
 from foci.files.dataset import Dataset, describe_rows
 from foci.files.layout import check_totals_row
-from foci.files.links import lengths_among, link_ends, named_ends
+from foci.files.links import lengths_among, link_ends, look_alike_notes, named_ends
 from foci.files.names import Names
 from foci.files.options import Missing, ReadOptions
 from foci.files.references import read_weights, weights_in
@@ -39,6 +39,7 @@ def read_pairs(source: Source, array: Array | None) -> Dataset:
         raise ValueError(f"The first row of {source} may be a pair. Pass --no-header if it is, and else --header.")
     description = f"{counted(len(space), 'origin')} by {counted(space.n_sites, 'site')}, {describe_rows(table, 'pair')}"
     notes = check_totals_row(table, costs[:, None])
+    notes += look_alike_notes(space.ids, "origin") + look_alike_notes(space.site_ids, "site")
     dataset = Dataset(space, points, description, sites=site_names, selection=chosen, selected_from=table, notes=notes)
     if absent := len(space) * space.n_sites - len(table):
         notes.append(f"{counted(absent, 'pair')} of an origin and a site are not listed, and count as unreachable.")

@@ -7,6 +7,7 @@ import numpy as np
 from foci import roles
 from foci.arrays import Floats, Ints
 from foci.files.array_files import load_array
+from foci.files.cells import GAP
 from foci.files.dataset import Dataset
 from foci.files.names import Names
 from foci.files.selection import columns_of
@@ -95,7 +96,8 @@ def read_labels(source: Source, dataset: Dataset, reference: str) -> GivenLabels
         unlisted = np.setdiff1d(np.arange(len(dataset.rows)), rows)
         raise ValueError(f"--labels: {table.label} gives no cluster for {listed(dataset.points.at(unlisted[:11]))}.")
     (cells,) = table.arrays([table.text(column)])
-    table.require(cells != "", [column], "names no cluster.")
+    (is_gap,) = table.arrays([f"regexp_full_match(lower({table.text(column)}), '{GAP}')"])
+    table.require(~is_gap, [column], "names no cluster. Give the row one, or leave it out.")
     order = f"GROUP BY name ORDER BY min({table.number(column)}), name"
     names = [name for (name,) in table.select(f"{table.text(column)} AS name", order)]
     numbers = {name: number for number, name in enumerate(names)}

@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 
 from foci.files.stopping import cancellations
+from foci.kernels.pool import thread_count
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def open_workspace(threads: int | None = None) -> Iterator[Workspace]:
             "autoload_known_extensions": False,
             "temp_directory": str(Path(folder, "spill")),
         }
-        with duckdb.connect(config=settings | ({"threads": threads} if threads else {})) as database:
+        with duckdb.connect(config=settings | {"threads": threads or thread_count()}) as database:
             database.execute("SET enable_progress_bar = false")
             cancel = database.interrupt
             cancellations.append(cancel)
