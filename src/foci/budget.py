@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from foci.kernels.compile import seconds_compiling
 from foci.kernels.pool import checking
@@ -13,6 +13,16 @@ Reporter = Callable[[str, float, float | None], None]
 
 class _OutOfTime(BaseException):
     pass
+
+
+@contextmanager
+def _left_when(is_late: Callable[[], bool]) -> Iterator[None]:
+    def check() -> None:
+        if is_late():
+            raise _OutOfTime
+
+    with suppress(_OutOfTime), checking(check):
+        yield
 
 
 class Budget:
@@ -50,16 +60,14 @@ class Budget:
         finally:
             self.time_limit = whole
 
-    @contextmanager
-    def interruptible(self) -> Iterator[None]:
+    def interruptible(self) -> AbstractContextManager[None]:
         """Leave the block, from inside any bulk question to a space, once time is up. Assignments may be left torn."""
+        return _left_when(self.expired)
 
-        def check() -> None:
-            if self.expired():
-                raise _OutOfTime
-
-        with suppress(_OutOfTime), checking(check):
-            yield
+    def for_at_most(self, seconds: float) -> AbstractContextManager[None]:
+        """Leave the block in the same way after so long, whatever the time limit."""
+        end = self.elapsed + seconds
+        return _left_when(lambda: self.elapsed > end)
 
     def report(self, stage: str, done: float, total: float | None = None) -> None:
         self.iterations += stage == "iterating"

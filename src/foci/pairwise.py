@@ -226,7 +226,7 @@ def _check_time(problem: Problem, budget: Budget) -> None:
 def _too_little_time(problem: Problem, seconds: float) -> ValueError:
     return ValueError(
         f"The time limit is too short for {problem.objective.name} on {len(problem.space):,} points: just measuring "
-        f"the pairs within the clusters takes over {int(seconds):,} s. "
+        f"the pairs within the clusters takes over {seconds:,.1f} s. "
         f"Allow more time, cluster a sample, or use {related(problem).objective.name}."
     )
 
@@ -252,11 +252,11 @@ class _Costing:
         stop = "time_limit" if self._budget.cut_short else stop
         if self._start and np.array_equal(labels, self._start.labels[self._posed.weights > 0]):
             return replace(self._start, stop=stop, guarantee=_without_centers(guarantee))
-        deadline = Budget(max(self._budget.remaining, 0) + GRACE if self._is_timed else None)
-        with deadline.interruptible():
+        seconds = max(self._budget.remaining, 0) + GRACE if self._is_timed else np.inf
+        with self._budget.for_at_most(seconds):
             return assemble_pairwise(self._posed, labels, stop, guarantee)
         if self._start is None:
-            raise _too_little_time(self._posed.problem, deadline.time_limit)
+            raise _too_little_time(self._posed.problem, seconds)
         return self._start
 
 
