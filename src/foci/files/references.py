@@ -7,7 +7,7 @@ import numpy as np
 from foci import roles
 from foci.arrays import Floats, Ints
 from foci.files.array_files import load_array
-from foci.files.cells import GAP
+from foci.files.cells import GAP, look_alikes
 from foci.files.dataset import Dataset
 from foci.files.names import Names
 from foci.files.selection import columns_of
@@ -100,6 +100,8 @@ def read_labels(source: Source, dataset: Dataset, reference: str) -> GivenLabels
     table.require(~is_gap, [column], "names no cluster. Give the row one, or leave it out.")
     order = f"GROUP BY name ORDER BY min({table.number(column)}), name"
     names = [name for (name,) in table.select(f"{table.text(column)} AS name", order)]
+    if twins := look_alikes(names):
+        dataset.notes.append(f"The labels {twins} count as different clusters. If they are one, spell them alike.")
     numbers = {name: number for number, name in enumerate(names)}
     labels = np.empty(len(rows), np.int64)
     labels[rows] = np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
