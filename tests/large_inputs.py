@@ -42,4 +42,3 @@ def check_result(result, rows, weights=None):
     if result.center_indices is not None:
         chosen = result.center_indices[result.n_fixed :]
         np.testing.assert_array_equal(result.centers[result.n_fixed :], rows[chosen])
-        assert weights[chosen].all()

@@ -1,5 +1,8 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import foci
@@ -31,8 +34,7 @@ def test_centers_off_the_points():
     result = foci.evaluate(X, "kmedian", centers=centers)
     np.testing.assert_array_equal(result.centers, centers)
     assert result.cost == pytest.approx(cdist(X, centers).min(axis=1).sum())
-    with pytest.raises(ValueError, match="not among the candidates"):
-        foci.evaluate(X, "kmedian", centers=centers, candidates="points")
+    assert foci.evaluate(X, "kmedian", centers=centers, candidates="points").cost == result.cost
 
 
 def test_labels_follow_their_centers_when_fixed_ones_come_first():
@@ -54,3 +56,32 @@ def test_labels_follow_their_centers_when_fixed_ones_come_first():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         foci.evaluate(X, **options)
+
+
+SITES, TODAY = [5, 6, 7, 8], [1, 6]
+
+
+@pytest.mark.parametrize(
+    ("data", "centers", "candidates"),
+    [
+        (X, TODAY, SITES),
+        (X, X[TODAY], SITES),
+        (X, X[TODAY], X[SITES]),
+        (foci.Matrix(cdist(X, X)), TODAY, SITES),
+        (foci.Matrix(cdist(X, X[:9])), TODAY, SITES),
+        (foci.Graph(csr_array(cdist(X, X))), TODAY, SITES),
+        (foci.Items(range(60), lambda a, b: np.linalg.norm(X[a] - X[b])), TODAY, SITES),
+    ],
+)
+@pytest.mark.parametrize("weights", [np.ones(60), np.arange(60.0) % 3])
+def test_centers_that_are_no_candidates_join_them(data, centers, candidates, weights, tmp_path):
+    def cost(sites):
+        return weights @ cdist(X, X[list(sites)]).min(axis=1)
+
+    result = foci.evaluate(data, "kmedian", centers=centers, candidates=candidates, weights=weights)
+    assert result.cost == pytest.approx(cost(TODAY))
+    result.certify().save(tmp_path / "proof.foci")
+    certificate = foci.load(tmp_path / "proof.foci")
+    assert "among 4 candidates and 1 of the given centres" in repr(certificate)
+    least = min(map(cost, combinations([1, *SITES], 2)))
+    assert 0.9 * least < foci.verify(data, certificate, weights=weights) <= least

@@ -90,6 +90,7 @@ def test_noise_suggests_nothing(n, width):
     rng = np.random.default_rng(n + width)
     for rows in (rng.random((n, width)), rng.lognormal(size=(n, width)), rng.random((n, 20 + width)) < 0.5):
         assert foci.sweep(rows, range(1, 10)).suggested is None
+        assert foci.sweep(rows, range(2, 6)).suggested is None
 
 
 def test_points_with_no_distances_between_them():
@@ -111,3 +112,26 @@ def test_a_time_limit_still_answers_every_k():
 def test_bad_ks(ks, message):
     with pytest.raises((TypeError, ValueError), match=message):
         foci.sweep([0, 1, 5, 9], ks, fixed=[0, 1])
+
+
+def two_parties(seed):
+    """Votes whose silhouette is too low to suggest a k without an elbow."""
+    rng = np.random.default_rng(seed)
+    return (np.arange(300)[:, None] % 2 == np.arange(30) % 2) ^ (rng.random((300, 30)) < 0.15)
+
+
+@pytest.mark.parametrize("objective", ["kmeans", "kmedian"])
+def test_the_suggestion_can_be_the_first_k(objective):
+    for ks in (range(1, 7), range(2, 9)):
+        sweep = foci.sweep(two_parties(0), ks, objective, metric="hamming" if objective == "kmedian" else None)
+        assert sweep.suggested == pickle.loads(pickle.dumps(sweep)).suggested == 2
+        assert list(sweep) == list(ks)
+    rows = 5 * np.eye(12)[np.arange(400) % 4] + np.random.default_rng(0).normal(size=(400, 12))
+    sweep = foci.sweep(rows, range(4, 10))
+    assert sweep.table()["silhouette"][0] < 0.5 and sweep.suggested == 4
+
+
+def test_the_first_k_may_be_the_least_that_reaches_every_point():
+    table = cdist(*[np.random.default_rng(0).random((60, 2))] * 2)
+    table[:30, 30:] = table[30:, :30] = np.inf
+    assert foci.sweep(foci.Matrix(table), range(2, 6)).suggested == 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from foci.budget import Budget
 from foci.compatibility import SCOPES, preferred_candidates, refusal
+from foci.cost_range import check_cost, check_weights_and_distances
 from foci.kernels.pool import MAX_THREADS, using_threads
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run, Solution
@@ -52,7 +53,7 @@ def cluster(
         metric: For a bare array or frame: a distance of `Vectors` or `Bits`, or "precomputed".
         candidates: Where centres may lie: "free", "points", or indices, a boolean mask or rows. "auto" is "free" for
             k-means under the Euclidean or cosine distance and for `PTAS`, else "points".
-        weights: One for each point. Weight m acts as m copies, and 0 as absent but still labelled.
+        weights: One for each point. Weight m acts as m copies. A point of weight 0 adds no cost, but can be a centre.
         fixed: Centres that must stay, as indices, a mask or rows. They come first, and need not be candidates.
         radius: In place of k: use few centres, and cover every point within this distance.
         method: `Auto`, `Gonzalez`, `Lloyd`, `Swap`, `Exact` or `PTAS`.
@@ -102,6 +103,14 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
         problem.objective.name, problem.space.metric, problem.is_free, type(method), problem.radius is not None
     ):
         raise ValueError(reason)
+    check_weights_and_distances(problem)
+    result = _solved(posed, method, init, run, candidates)
+    check_cost(problem, result._solution, result.cost)
+    return result
+
+
+def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:
+    problem = posed.problem
     if problem.is_free and not SCOPES[type(method)].free_centers:
         return _solve_on_points(posed, method, init, run)
     try:

@@ -16,6 +16,7 @@ from foci.certificates.plan import best_witness
 from foci.certificates.relaxations import Coordinates
 from foci.certificates.statement import Statement
 from foci.certificates.witnesses import NO_WITNESS, Witness, proved_bound
+from foci.cost_range import check_cost
 from foci.kernels.pool import using_threads
 from foci.posing import Posed, is_indices, pose
 from foci.problem import Problem
@@ -37,6 +38,7 @@ def certify(
     seconds = DEFAULT_SECONDS if time_limit is None else check_amount("time_limit", time_limit, may_be_infinite=True)
     budget, problem = Budget(seconds), replace(posed.problem, k=statement.k, radius=None)
     with using_threads(checked_threads(threads)):
+        check_cost(problem, centers, cost)
         fingerprints = fingerprint_of_space(posed.data), _weights_fingerprint(posed)
         witness = best_witness(problem, centers, budget) if cost else NO_WITNESS
         bound = proved_bound(problem, witness)
@@ -81,6 +83,7 @@ def verify(
             advice = "Pass them as `weights`" if weights is None else "Give the same ones, or none if it had none"
             raise ValueError(f"The certificate was made with other weights. {advice}.")
         cost = cost_of(posed.problem, certificate.centers)
+        check_cost(posed.problem, certificate.centers, cost)
         if not cost * (1 - _ROUNDING) <= certificate.cost < np.inf:
             raise ValueError(
                 f"The certificate claims the cost {certificate.cost:.12g}, but its centres cost {cost:.12g}."
@@ -112,6 +115,7 @@ def statement_of(posed: Posed, centers: Centers) -> Statement:
         site_rows,
         is_separate,
         problem.radius is not None,
+        posed.n_joined,
     )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from foci.api import checked_threads
-from foci.arrays import Centers, Floats, Labels, members_of
+from foci.arrays import Centers, Floats, Ints, Labels, members_of
+from foci.cost_range import check_cost, check_weights_and_distances
 from foci.kernels.pool import using_threads
 from foci.methods.recentering import best_centers
 from foci.posing import (
@@ -22,7 +23,7 @@ from foci.posing import (
 )
 from foci.result import Result, assemble
 from foci.spaces.inputs import as_space
-from foci.spaces.names import is_missing, listing
+from foci.spaces.names import is_missing
 
 
 def evaluate(
@@ -41,7 +42,8 @@ def evaluate(
 
     With `centers` (indices, a mask or rows), each point goes to its nearest. With `labels`, points stay where they are,
     and each cluster gets its best centre. With both, label j means centre j. The objectives without centres take
-    `labels` alone. The rest pose the problem, as in `cluster`.
+    `labels` alone. The rest pose the problem, as in `cluster`. Centres that are not among the candidates join them, so
+    a certificate bounds every choice from the candidates and these centres together.
     """
     if centers is None and labels is None:
         raise ValueError("Give the clustering as `centers`, as `labels`, or as both.")
@@ -58,28 +60,37 @@ def evaluate(
             fixed=fixed,
             radius=0,
         )
-        problem = posed.problem
-        if problem.objective.is_pairwise:
-            return _by_pairs(posed, centers, labels)
-        if centers is None:
-            if len(problem.fixed):
-                raise ValueError("Labels do not say which clusters the fixed centres serve. Give `centers`.")
-            labels = _checked_labels(labels, len(space), None)
-            solution = best_centers(problem, _counted(posed, labels), int(labels.max()) + 1)
+        check_weights_and_distances(posed.problem)
+        if posed.problem.objective.is_pairwise:
+            result = _by_pairs(posed, centers, labels)
         else:
-            posed, solution = _given_centers(posed, centers, isinstance(candidates, str) and candidates == "auto")
-            if labels is not None:
-                labels = _checked_labels(labels, len(space), len(solution))
-            solution, labels = _fixed_first(posed, solution, labels)
-        posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
-        if labels is None:
-            nearest, lengths = posed.data.nearest(solution)
-            labels, distances = nearest[:, 0], lengths[:, 0]
-        else:
-            distances = _distances_by_label(posed, solution, labels)
-        if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):
-            raise ValueError(f"These points cannot reach a centre: {posed.row_names(lost)}.")
-        return assemble(posed, solution, labels, distances, "given")
+            result = _by_centers(posed, centers, labels)
+        assert result._posed is not None
+        check_cost(result._posed.problem, result._solution, result.cost)
+        return result
+
+
+def _by_centers(posed: Posed, centers: Any, labels: Any) -> Result:
+    problem = posed.problem
+    if centers is None:
+        if len(problem.fixed):
+            raise ValueError("Labels do not say which clusters the fixed centres serve. Give `centers`.")
+        labels = _checked_labels(labels, len(posed.data), None)
+        solution = best_centers(problem, _counted(posed, labels), int(labels.max()) + 1)
+    else:
+        posed, solution = _given_centers(posed, centers)
+        if labels is not None:
+            labels = _checked_labels(labels, len(posed.data), len(solution))
+        solution, labels = _fixed_first(posed, solution, labels)
+    posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
+    if labels is None:
+        nearest, lengths = posed.data.nearest(solution)
+        labels, distances = nearest[:, 0], lengths[:, 0]
+    else:
+        distances = _distances_by_label(posed, solution, labels)
+    if len(lost := np.flatnonzero(_counted(posed, distances) == np.inf)):
+        raise ValueError(f"These points cannot reach a centre: {posed.row_names(lost)}.")
+    return assemble(posed, solution, labels, distances, "given")
 
 
 def _by_pairs(posed: Posed, centers: Any, labels: Any) -> Result:
@@ -117,26 +128,30 @@ def _checked_labels(labels: Any, n_rows: int, n_centers: int | None) -> Labels:
     return values.astype(np.int32)
 
 
-def _given_centers(posed: Posed, centers: Any, may_add_sites: bool) -> tuple[Posed, Centers]:
+def _given_centers(posed: Posed, centers: Any) -> tuple[Posed, Centers]:
     problem, chosen = posed.problem, selection(centers, posed.indexed, "centers")
     if chosen is None:
         raise ValueError("`centers` is empty.")
     if problem.is_free:
         return posed, free_centers(chosen, posed.data, "centers")
+    if is_indices(chosen):
+        return _with_candidates(posed, chosen[~problem.is_site_open_to_use[chosen]]), chosen
     sites, distances = nearest_allowed(posed, chosen, "centers")
-    is_elsewhere = sites != chosen if is_indices(chosen) else distances > 0
-    if not is_elsewhere.any():
+    if not (is_elsewhere := distances > 0).any():
         return posed, sites
-    if not may_add_sites:
-        raise ValueError(f"Centre {listing(np.flatnonzero(is_elsewhere))} of `centers` is not among the candidates.")
-    # They join the candidates, so that a lower bound holds for this clustering too.
-    data, added = posed.data, chosen
-    if not is_indices(chosen):
-        data = data.with_more_sites(rows_of(chosen, data, "centers"))
-        added = np.arange(posed.data.n_sites, data.n_sites)
-    space = problem.space if data is posed.data else data if posed.rows is None else data.take(posed.rows)
-    problem = replace(problem, space=space, candidates=np.union1d(problem.sites, added[is_elsewhere]))
-    return replace(posed, problem=problem, data=data), np.where(is_elsewhere, added, sites)
+    data = posed.data.with_more_sites(rows_of(chosen, posed.data, "centers"))
+    added = np.arange(posed.data.n_sites, data.n_sites)
+    space = data if posed.rows is None else data.take(posed.rows)
+    posed = replace(posed, problem=replace(problem, space=space), data=data)
+    return _with_candidates(posed, added[is_elsewhere]), np.where(is_elsewhere, added, sites)
+
+
+def _with_candidates(posed: Posed, sites: Ints) -> Posed:
+    """Given centres join the candidates, so that a lower bound holds for their clustering too."""
+    if not len(sites):
+        return posed
+    problem = replace(posed.problem, candidates=np.union1d(posed.problem.sites, sites))
+    return replace(posed, problem=problem, n_joined=len(sites))
 
 
 def _places_of_fixed(posed: Posed, centers: Centers) -> list[int]:

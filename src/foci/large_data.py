@@ -7,21 +7,31 @@ import numpy as np
 
 from foci.arrays import Array, Ints
 from foci.compatibility import has_free_centers, refusal
+from foci.cost_range import ORDINARY_WEIGHT, is_vanishing, refuse_huge_cost, refuse_tiny_weights, vanishing_cost
 from foci.large_result import LargeResult
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run
 from foci.methods.gonzalez import Gonzalez
-from foci.methods.in_passes.covers import smallest_cover
+from foci.methods.in_passes.covers import cover_within_radius, smallest_cover
 from foci.methods.in_passes.farthest import farthest_first
 from foci.methods.in_passes.problem import LargeProblem, Outcome, block_problem
 from foci.methods.in_passes.sums import lloyd, search_and_refine
 from foci.methods.lloyd import Lloyd
 from foci.objectives import KCENTER, KMEANS, KMEDIAN, objective_named
-from foci.posing import checked_weights, default_objective, is_indices, rows_of, selection, size_or_radius
+from foci.posing import (
+    checked_weights,
+    default_objective,
+    is_indices,
+    refuse_radius_within_a_bit,
+    rows_of,
+    selection,
+    size_or_radius,
+)
+from foci.spaces.bits import Bits
 from foci.spaces.inputs import space_for
 from foci.spaces.large import not_in_blocks
 from foci.spaces.numbers import dense
-from foci.spaces.partitioned.space import Partitioned
+from foci.spaces.partitioned.space import Block, Partitioned
 from foci.theory.guarantees import guarantee_for
 
 _OBJECTIVES = (KMEANS.name, KMEDIAN.name, KCENTER.name)
@@ -51,11 +61,16 @@ def cluster_in_passes(
 
     fixed_rows, fixed_numbers = _centers(fixed, space, is_free, "fixed")
     k, radius = size_or_radius(k, radius, space, len(fixed_rows), None)
+    if radius is not None and 0 < radius < 1 and _holds_only_bits(space, fixed_rows):
+        refuse_radius_within_a_bit(radius, space.example, is_free)
     if weights is not None:
         space = space.weighted(weights, _total_weight)
         checked_weights([min(space.mass, 1)], 1)
     problem = LargeProblem(space, objective_named(objective, space.metric), k, is_free, fixed_rows, radius)
+    _check_weights_and_distances(problem)
     outcome = _solve(problem, method, _start(problem, init), run)
+    if outcome.tally.radii.any() and is_vanishing(problem.objective, space.mass, problem.cost(outcome.tally)):
+        raise vanishing_cost()
 
     # The theorems ask only what kind of problem it is, which one row shows.
     guarantee = guarantee_for(
@@ -76,14 +91,36 @@ def _refuse_the_rest(objective: str, is_free: bool, method: Method, radius: Any,
         raise not_in_blocks("`effort`, with `radius`,")
 
 
+def _check_weights_and_distances(problem: LargeProblem) -> None:
+    space = problem.space
+    refuse_tiny_weights(problem.objective, space.mass)
+    if space.mass > ORDINARY_WEIGHT:
+        first_row = _centers([0], space, False, "data")[0]
+        from_first = replace(problem, objective=KCENTER, is_free=False).tally(first_row)
+        refuse_huge_cost(problem.objective, space.mass, float(from_first.radii.max()))
+
+
 def _solve(problem: LargeProblem, method: Method, start: Array, run: Run) -> Outcome:
     if isinstance(method, Lloyd):
         return lloyd(problem, start, run, method)
-    if not isinstance(method, Auto) or problem.radius is not None:
+    if not isinstance(method, Auto):
         return farthest_first(problem, run)
+    if problem.radius is not None:
+        return cover_within_radius(problem, run)
     if problem.objective.is_sum:
         return search_and_refine(problem, start, run, method.effort)
     return smallest_cover(problem, run, method.effort)
+
+
+def _holds_only_bits(space: Partitioned, fixed_rows: Array) -> bool:
+    """Whether the distance counts bits. A bare array takes a pass to tell."""
+    if space.metric == "tanimoto" or not space.example.is_binary or not np.isin(fixed_rows, (0, 1)).all():
+        return False
+    return isinstance(space.example, Bits) or space.gather(_is_binary, all)
+
+
+def _is_binary(block: Block) -> bool:
+    return block.space.is_binary
 
 
 def _total_weight(weights: Array) -> float:

@@ -1,6 +1,6 @@
 """From a caller's arguments to a `Problem`. Everything is validated here, once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from foci.spaces.base import Space
 from foci.spaces.inputs import as_space
 from foci.spaces.names import is_frame, listing
 from foci.spaces.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
+from foci.spaces.rows import RowSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Posed:
     """None, indices or rows."""
     indexed: Space
     """The space whose sites an index names. `data` has any fixed rows as further sites."""
+    n_joined: int = 0
+    """How many of the problem's candidates are not the caller's, but centres that were given to be evaluated."""
 
     def row_names(self, points: Ints) -> str:
         """Some of the problem's points, for a message."""
@@ -68,7 +71,9 @@ def pose(
     if is_auto:
         wants_free = prefers == "free" or (objective == "kmeans" and prefers != "points")
         candidates = "free" if wants_free and has_free_centers(objective, space.metric) else "points"
-    candidates, space, sites = _candidates(candidates, space, rows)
+    candidates, space, sites = _candidates(candidates, space)
+    if goal.is_pairwise and rows is not None:
+        sites = rows  # there are no centres: the sites only name the points
     indexed, fixed = space, selection(fixed, space, "fixed")
     fixed_centers: Centers
     if sites is None:
@@ -85,8 +90,13 @@ def pose(
 
     are_points = radius is None and isinstance(candidates, str) and space.own_sites is not None
     k, radius = size_or_radius(k, radius, space, len(fixed_centers), None if are_points else sites)
-    points = space.for_search() if rows is None else space.for_search().take(rows)
-    problem = Problem(points, goal, k, all_weights if rows is None else all_weights[rows], sites, fixed_centers, radius)
+    if radius is not None and space.is_binary:
+        refuse_radius_within_a_bit(radius, space, sites is None)
+    problem = Problem(space.for_search(), goal, k, all_weights, sites, fixed_centers, radius)
+    if rows is not None:
+        problem = problem.on_rows(rows, all_weights[rows])
+        if space.own_sites is not None:
+            problem = replace(problem, weightless=space.own_sites[all_weights == 0])
     return Posed(problem, space, all_weights, weights is not None, rows, candidates, fixed, indexed)
 
 
@@ -107,6 +117,21 @@ def size_or_radius(k: Any, radius: Any, space: Space, n_fixed: int, sites: Ints 
         return _checked_k(k, len(space), n_fixed, sites), None
     radius = check_amount("radius", radius) + 4e-16 * (space.metric == "tanimoto")  # so that 1 − 0.8 means 2/10
     return n_fixed + len(space if sites is None else sites), radius
+
+
+def refuse_radius_within_a_bit(radius: float, bits: Space, is_free: bool) -> None:
+    """Such a radius is most likely meant as 1 − similarity, and would only merge equal rows."""
+    assert isinstance(bits, RowSpace)
+    if bits.metric == "tanimoto" or bits.table.width == 1:
+        return
+    # A free Euclidean centre can lie halfway between two rows.
+    least = 0.5 if is_free and bits.metric == "euclidean" else 1
+    if 0 < radius < least:
+        raise ValueError(
+            f"The rows hold only 0 and 1, so under the {bits.metric} distance any two that differ are at least 1 "
+            f"apart, and a radius of {radius:g} covers nothing but equal rows. For a radius of 1 − similarity, use "
+            'the Tanimoto distance: metric="tanimoto". To merge only equal rows, use radius=0.'
+        )
 
 
 def _checked_k(k: Any, n_rows: int, n_fixed: int, sites: Ints | None) -> int:
@@ -151,12 +176,12 @@ def checked_weights(weights: Any, n_rows: int) -> Floats:
     return values
 
 
-def _candidates(candidates: Any, space: Space, rows: Ints | None) -> tuple[Any, Space, Ints | None]:
+def _candidates(candidates: Any, space: Space) -> tuple[Any, Space, Ints | None]:
     """The candidates in plain form, the space that has them as sites, and their numbers in it."""
     if isinstance(candidates, str):
         if candidates not in ("free", "points"):
             raise ValueError(f'`candidates` is "auto", "free", "points", indices, a mask or rows, not {candidates!r}.')
-        sites = np.arange(space.n_sites) if space.own_sites is None else space.own_sites if rows is None else rows
+        sites = np.arange(space.n_sites) if space.own_sites is None else space.own_sites
         return candidates, space, None if candidates == "free" else sites
     candidates = selection(candidates, space, "candidates")
     if candidates is None:

@@ -1,6 +1,6 @@
 """A clustering problem, validated, in the form that methods and certificates work on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,8 @@ class Problem:
     fixed: Centers
     """Sites, or coordinates if centres are free. It may be empty."""
     radius: float | None = None
+    weightless: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The sites on the rows of weight 0, ascending. They are no points of `space`, but they may be candidates."""
 
     @property
     def is_free(self) -> bool:
@@ -48,9 +50,16 @@ class Problem:
 
     @cached_property
     def points_are_candidates(self) -> bool:
-        """Whether a centre may lie on every point."""
+        """Whether a centre may lie on every point. There may be further candidates."""
         own = self.space.own_sites
         return self.is_free or own is self.candidates or (own is not None and bool(self.is_site_open_to_use[own].all()))
+
+    @cached_property
+    def weightless_sites(self) -> Ints:
+        """The candidates that lie on rows of weight 0."""
+        if self.is_free or not len(self.weightless):
+            return self.weightless[:0]
+        return self.weightless[np.isin(self.weightless, self.sites)]
 
     def centers_at(self, sites: Ints) -> Centers:
         """Centres on these sites, in the form that this problem's centres take."""

@@ -2,9 +2,9 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -15,6 +15,7 @@ from foci.arrays import Array, Centers
 from foci.budget import Budget
 from foci.choosing import Sample, Shape, elbows, suggestion
 from foci.compatibility import preferred_candidates
+from foci.cost_range import check_cost
 from foci.display import html_summary
 from foci.kernels.pool import using_threads
 from foci.methods.auto import Auto
@@ -34,13 +35,16 @@ from foci.spaces.inputs import as_space
 
 MOST_KS = 1000
 _POINTS_A_CENTER = 400
+_ROUGH_EFFORT = 0.25
 
 
 class Sweep(Mapping[int, Result]):
     """Each k's `Result`, in ascending order. Silhouettes are worked out when first needed."""
 
-    def __init__(self, results: dict[int, Result], space: Space, threads: int | None) -> None:
-        self._results, self._space, self._threads = results, space, threads
+    def __init__(
+        self, results: dict[int, Result], space: Space, threads: int | None, cost_at: Callable[[int], float]
+    ) -> None:
+        self._results, self._space, self._threads, self._cost_at = results, space, threads, cost_at
 
     def __getitem__(self, k: int) -> Result:
         return self._results[k]
@@ -65,6 +69,11 @@ class Sweep(Mapping[int, Result]):
             return None, "The points have no distances between them to judge by. Choose k by its cost and your use."
         # The largest distance falls in steps even on noise, so its elbows mean nothing.
         costs = {k: result.cost for k, result in self.items() if result._objective.is_sum}
+        first = min(self)
+        # An elbow at the first k shows only against the cost before it.
+        if len(costs) > 1 and self._shapes[first].has_valleys and first > max(self[first].n_fixed, 1):
+            with using_threads(self._threads):
+                costs = {first - 1: self._cost_at(first - 1)} | costs
         return suggestion(elbows(costs), self._shapes)
 
     @property
@@ -87,7 +96,8 @@ class Sweep(Mapping[int, Result]):
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_shapes": self._shapes, "_space": None}
+        judged = {"_shapes": self._shapes, "_suggestion": self._suggestion}
+        return {**vars(self), **judged, "_space": None, "_cost_at": None}
 
     def __repr__(self) -> str:
         last = self[max(self)]
@@ -139,7 +149,16 @@ def sweep(
             clock.report("sweeping", place, len(ks))
             results[k] = steps.to(k, Budget(max(clock.remaining, 0) / (len(ks) - place)))
             warn_if_fewer_centers(results[k], k)
-    return Sweep(results, space, threads)
+    return Sweep(results, space, threads, partial(_rough_cost, posed, limit / len(ks)))
+
+
+def _rough_cost(posed: Posed, time_limit: float, k: int) -> float:
+    """The cost at a k outside the sweep."""
+    posed = replace(posed, problem=replace(posed.problem, k=k))
+    try:
+        return solve_posed(posed, Auto(_ROUGH_EFFORT), None, Run(np.random.default_rng(0), Budget(time_limit))).cost
+    except ValueError:  # so few centres do not reach every point
+        return math.inf
 
 
 def _checked_ks(ks: Any) -> list[int]:
@@ -203,7 +222,9 @@ class _Steps:
         if len(centers) < problem.k:
             return self._completed(centers)
         assignment = posed.data.assign(centers, problem.objective, posed.weights)
-        return assemble(posed, centers, assignment.labels, assignment.distances, self._stop)
+        result = assemble(posed, centers, assignment.labels, assignment.distances, self._stop)
+        check_cost(problem, centers, result.cost)
+        return result
 
     def _from(self, previous: Any) -> Result:
         method, problem = self._method, self._posed.problem

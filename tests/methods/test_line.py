@@ -16,7 +16,7 @@ def optimum(values, weights, k, objective, is_free):
     @cache
     def run_cost(begin, end):
         run = points[begin:end]
-        centers = [x for x, _ in run]
+        centers = list(map(Fraction, values.tolist()))
         if is_free:
             centers += [sum(x * w for x, w in run) / sum(w for _, w in run), (run[0][0] + run[-1][0]) / 2]
         if objective == "kcenter":

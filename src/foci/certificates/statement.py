@@ -27,12 +27,24 @@ class Statement:
     has_separate_sites: bool
     is_cover: bool = False
     """Whether few centres were asked for, within a radius. Then k is how many were used."""
+    n_joined: int = 0
+    """How many of `candidates` were not named as such, but are centres that were given to be evaluated."""
+
+    @property
+    def where(self) -> str:
+        """Where the centres that are not fixed may lie, in words."""
+        if self.candidates is None:
+            return "anywhere"
+        named = len(self.candidates) - self.n_joined
+        where = f"among {named:,} candidate" if named == 1 else f"among {named:,} candidates"
+        if self.n_joined:
+            return f"{where} and {self.n_joined:,} of the given centres"
+        return where
 
     def __str__(self) -> str:
-        where = "anywhere" if self.candidates is None else f"among {len(self.candidates):,} candidates"
         fixed = f"{len(self.fixed):,} fixed and " if len(self.fixed) else ""
         new = self.k - len(self.fixed)
-        parts = f"{fixed}{new:,} centre{'s' * (new != 1)} {where}"
+        parts = f"{fixed}{new:,} centre{'s' * (new != 1)} {self.where}"
         if self.objective in OBJECTIVES and OBJECTIVES[self.objective].is_pairwise:
             parts = f"{new:,} cluster{'s' * (new != 1)}"
         return f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, {parts}"
@@ -40,7 +52,7 @@ class Statement:
     def fields(self) -> dict[str, Any]:
         return {
             name: getattr(self, name)
-            for name in ("objective", "metric", "k", "n_rows", "has_separate_sites", "is_cover")
+            for name in ("objective", "metric", "k", "n_rows", "has_separate_sites", "is_cover", "n_joined")
         }
 
     def arrays(self) -> dict[str, Array]:
@@ -64,6 +76,7 @@ class Statement:
             rows_from_arrays("site_rows", arrays),
             field_of(fields, "has_separate_sites", bool),
             fields.get("is_cover") is True,
+            field_of(fields, "n_joined", int) if "n_joined" in fields else 0,
         )
 
 

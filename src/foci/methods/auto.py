@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from foci.arrays import Centers
 from foci.methods.ball_search import fewest_balls, smallest_balls
 from foci.methods.base import Method, Run, Solution
@@ -12,15 +14,19 @@ from foci.methods.line import is_on_a_line, solve_on_a_line
 from foci.methods.median_search import free_medians
 from foci.methods.priced_search import priced_search
 from foci.methods.sampled_medoids import sampled_medoids
+from foci.methods.seeding import fill
 from foci.methods.swap import stable_solution
 from foci.problem import Problem
 from foci.settings import check_amount
 from foci.spaces.assignment import Assignment
+from foci.spaces.base import Space
+from foci.spaces.matrix import Matrix
 
 MOST_EFFORT = 100_000
 
 _PASS_WORK = 1e9  # nanoseconds that one pass over all candidates may take
 _FEW_SITES_A_CENTER = 12  # with no more, a pass takes about as long as seeding does
+_LARGEST_TABLE = 1 << 24  # distances
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,9 @@ class Auto(Method):
 
     def _medoids(self, problem: Problem, start: Centers, run: Run) -> Solution:
         pass_work = len(problem.sites) * problem.space.listing_work(problem.k)
+        wants_table = _is_worth_a_table(problem, min(pass_work, _PASS_WORK * self.effort))
+        if wants_table and (table := _table_of(problem.space, run)) is not None:
+            return self._medoids_by_table(problem, table, start, run)
         if pass_work > _PASS_WORK * self.effort and len(problem.sites) > _FEW_SITES_A_CENTER * problem.k:
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
 
@@ -60,6 +69,27 @@ class Auto(Method):
             return priced_search(quick, assignment, run, self.effort * _search_share(quick))
 
         return stable_solution(problem, start, 1, run, improve)
+
+    def _medoids_by_table(self, problem: Problem, table: Matrix, start: Centers, run: Run) -> Solution:
+        found = self._medoids(replace(problem, space=table), start, run)
+        assignment = problem.assign(found.centers)
+        fill(problem, assignment, run)
+        return replace(found, assignment=assignment)
+
+
+def _table_of(space: Space, run: Run) -> Matrix | None:
+    """The distances from every point to every site; None if time runs out."""
+    with run.budget.interruptible():
+        return Matrix(space.distances_from(np.arange(len(space)), np.arange(space.n_sites)))
+    return None
+
+
+def _is_worth_a_table(problem: Problem, most_work: float) -> bool:
+    """On a graph with few points, one search from each of them is less work than a pass over the sites."""
+    space = problem.space
+    size = len(space) * space.n_sites
+    has_few_points = space.measures_by_search and len(space) < len(problem.sites)
+    return has_few_points and size <= _LARGEST_TABLE and size * space.pair_work < most_work
 
 
 def _search_share(problem: Problem) -> float:

@@ -7,13 +7,15 @@ import numpy as np
 
 from foci.arrays import Ints
 from foci.methods.base import Run
-from foci.methods.cover_search import some
+from foci.methods.sampling import some
+from foci.methods.weightless import weightless_around
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.graph import Graph
 
 _LANDMARKS_A_CENTER = 80
 _LEAST_LANDMARKS = 16_000
+_WEIGHTLESS_A_CENTER = 4
 
 
 class Coarse(NamedTuple):
@@ -41,7 +43,9 @@ def coarsened(problem: Problem, assignment: Assignment, run: Run, effort: float)
         pass
     others = [] if problem.points_are_candidates else [problem.sites]
     others += [np.arange(graph.n_sites)] if len(graph) < graph.n_sites else []
-    landmarks = np.unique(np.concatenate([net.centers, *(some(nodes, count // 2, run.rng) for nodes in others)]))
+    samples = [some(nodes, count // 2, run.rng) for nodes in others]
+    nearby = weightless_around(problem, assignment.centers, _WEIGHTLESS_A_CENTER, run.rng)
+    landmarks = np.unique(np.concatenate([net.centers, nearby, *samples]))
     space, cells, offsets = graph.contracted(landmarks)
     start, fixed = np.searchsorted(landmarks, assignment.centers), np.searchsorted(landmarks, problem.fixed)
     to_start, rows, radius = space.nearest(start)[1][:, 0], np.unique(cells[cells >= 0]), None
@@ -55,5 +59,6 @@ def coarsened(problem: Problem, assignment: Assignment, run: Run, effort: float)
     if radius is not None:
         rows = rows[space.nearest(np.union1d(sites, fixed))[1][rows, 0] <= radius]
     k = problem.k if radius is None else len(landmarks)
-    small = replace(problem, space=space, k=k, candidates=sites, fixed=fixed, radius=radius)
+    weightless = np.flatnonzero(np.isin(landmarks, problem.weightless))
+    small = replace(problem, space=space, k=k, candidates=sites, fixed=fixed, radius=radius, weightless=weightless)
     return Coarse(small.on_rows(rows.astype(np.int64), np.ones(len(rows))), start, landmarks)

@@ -4,6 +4,7 @@ Few points decide a cover. So the search covers only the *hard* ones, checks the
 missed. It finds covers but never proves that there is none. Its work is counted, not timed, so that a seed repeats.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -15,10 +16,11 @@ from foci.kernels.lists import Neighbors
 from foci.kernels.pool import checkpoint
 from foci.kernels.set_cover import new_cover, search_cover
 from foci.methods.base import Run
-from foci.methods.sampling import sites_for
+from foci.methods.sampling import sites_for, some
+from foci.methods.weightless import SiteDraw, weightless_around, weightless_share
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.spaces.base import TooManyNeighbors
+from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.graph import Graph
 
 MOST_LISTED = 1 << 24
@@ -28,11 +30,18 @@ _LEAST_WORK, _CHECKS = 4e8, 30
 _AMPLE_WORK, _FEW_CHECKS = 1.5e9, 8  # where a check on all the points is dear
 _STRETCH = 30_000_000
 _CACHED_PAIR_WORK = 60
+_SORTING_WORK = 100
 _STEPS_A_CENTER = 150
 _SITES_A_CENTER, _LEAST_SITES = 40, 4096
 _ALL_ARE_HARD = 200
 _NET_A_CENTER = 12
 _SEEN_A_PICK = 16
+_WEIGHTLESS_A_CENTER = 64
+
+
+def _labelling_work(space: Space, k: int) -> float:
+    """To find one point's nearest of k centres."""
+    return 20 + (4 if space.measures_by_search else k) * min(space.pair_work, 400)
 
 
 class CoverSearch:
@@ -40,9 +49,9 @@ class CoverSearch:
         """`k` is about how many centres the attempts will have."""
         space = problem.space
         self.problem, self.run, self._effort = problem, run, effort
-        self.check_work = 300_000 + len(space) * (
-            20 + (4 if space.measures_by_search else k) * min(space.pair_work, 400)
-        )
+        self.check_work = 300_000 + len(space) * _labelling_work(space, k)
+        self.weightless_work = len(problem.weightless_sites) * (_labelling_work(space, k) + _SORTING_WORK)
+        """To sort the weightless sites into clusters."""
         self.total_work = self.work = effort * min(
             _LEAST_WORK + _CHECKS * self.check_work, _AMPLE_WORK + _FEW_CHECKS * self.check_work
         )
@@ -50,7 +59,8 @@ class CoverSearch:
         self._penalties, self._to_fixed = np.ones(len(space), np.int64), problem.assign(problem.fixed).distances
         affordable = np.inf if space.measures_by_search else self.work / (200 * k * space.pair_work)
         count = int(max(min(max(_LEAST_SITES, _SITES_A_CENTER * k) * effort**0.5, affordable), 8 * k))
-        self._pool = some(problem.sites, count, run.rng)
+        self._pool = SiteDraw.among(problem, problem.sites).some(count, run.rng)
+        self._nearby = self._pool[:0]
         self._pairs_met, self._listed_for = 0.0, (0, 0.0)
 
     @property
@@ -67,6 +77,8 @@ class CoverSearch:
     def moves(self, assignment: Assignment, aim: float) -> Iterator[Assignment]:
         """Centres that have ever more hard points within `aim`, until they have all, or the search stalls."""
         problem = self.problem
+        if len(self._pool) < len(problem.sites) and len(problem.weightless_sites) and not self.is_spent:
+            self._look_around(assignment.centers)
         while not self.is_spent and len(assignment) > len(problem.fixed) and assignment.distances.max() > aim:
             found = None
             with self.run.budget.interruptible(), suppress(TooManyNeighbors):
@@ -77,6 +89,13 @@ class CoverSearch:
             if found is None or np.array_equal(found.centers, assignment.centers):
                 return
             yield (assignment := found)
+
+    def _look_around(self, centers: Ints) -> None:
+        """Note the weightless sites near these centres, which the pool has few of."""
+        problem = self.problem
+        each = math.ceil(_WEIGHTLESS_A_CENTER * weightless_share(problem))
+        self._nearby = weightless_around(problem, centers, each, self.run.rng)
+        self.work -= self.weightless_work
 
     def _harden(self, assignment: Assignment, aim: float) -> None:
         """Add the worst point of each cluster, and others that were missed; at first, points all over."""
@@ -113,7 +132,7 @@ class CoverSearch:
         space = problem.space.take(hard)
         if len(sites) < len(problem.sites):
             own = sites_for(problem, hard)
-            sites = np.unique(np.concatenate([sites, centers[len(problem.fixed) :], own[own >= 0]]))
+            sites = np.unique(np.concatenate([sites, centers[len(problem.fixed) :], own[own >= 0], self._nearby]))
         if isinstance(space, Graph):  # one search from each hard point, as they are fewer than the sites
             by_point = space.sites_within(sites, aim, MOST_LISTED)
             self.work -= len(hard) * space.listing_work(len(centers)) / 2 + 15 * len(by_point.points)
@@ -148,8 +167,3 @@ class CoverSearch:
             self.work -= allowed - left
         self._penalties[hard] = cover.penalties
         return np.concatenate([centers[:n_fixed], sites[cover.open_sites]]) if is_covered else None
-
-
-def some(numbers: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """At most `count` of these ascending numbers, in order."""
-    return numbers if count >= len(numbers) else np.sort(rng.choice(numbers, count, replace=False))

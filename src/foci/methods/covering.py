@@ -11,11 +11,11 @@ from foci.budget import Budget
 from foci.kernels.set_cover import cover_greedily, drop_redundant
 from foci.methods.base import Run
 from foci.methods.coarsening import coarsened, is_worth_coarsening
-from foci.methods.cover_search import MOST_LISTED, CoverSearch, some
+from foci.methods.cover_search import MOST_LISTED, CoverSearch
 from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import iterate
 from foci.methods.recentering import recentering
-from foci.methods.sampling import sites_for
+from foci.methods.sampling import sites_for, some
 from foci.methods.seeding import fill
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
@@ -63,12 +63,13 @@ def _shrunk(problem: Problem, best: Assignment, run: Run, effort: float) -> Assi
 
 def _recentered(problem: Problem, assignment: Assignment, search: CoverSearch) -> Assignment:
     """Where the hard points are few of many, each centre has room to move to the middle of its cluster."""
-    if len(problem.space) > _CROWDED * len(assignment) and not problem.space.measures_by_search:
+    n_rows = len(problem.space) + len(problem.weightless_sites)
+    if n_rows > _CROWDED * len(assignment) and not problem.space.measures_by_search:
         problem = replace(problem, k=len(assignment))
         for _ in range(_RECENTRINGS):
             radius = assignment.cost
             iterate(problem, assignment, search.run, 1, recenter=recentering(problem, search.run, sample=1))
-            search.work -= 3 * search.check_work
+            search.work -= 3 * search.check_work + 2 * search.weightless_work
             if assignment.cost > radius * 0.99 or search.is_spent:
                 break
     return assignment

@@ -140,6 +140,12 @@ def _cluster_cost(problem: Problem, order: Ints, table: Floats) -> ClusterCost:
                 return median_floor(some, shares, int((table[np.ix_(points, points)] @ shares).argmin()))
             return float(np.einsum("j,ijk->ik", shares, np.abs(some[:, None] - some)).min(axis=0).sum())
 
+    elif name == "kmeans":
+        # The product of two weights could leave float64's range where the cost does not. A power of 2 scales exactly.
+        unit = 2.0 ** math.frexp(weights.max())[1]
+        in_units = _cost_from_pairs(problem, weights / unit, table)
+        return lambda members: unit * in_units(members)
+
     else:
         return _cost_from_pairs(problem, weights, table)
     return lru_cache(_REMEMBERED)(lambda members: cost(_points_of(members)))

@@ -3,6 +3,8 @@
 For sums, the best runs at a price for each take one pass of dynamic programming, and the price is adjusted until there
 are k (Aggarwal, Schieber and Tokuyama, 1994). For k-center a greedy cover decides each radius. Time is O(n log n) for
 each of a few passes, whatever k is, and memory O(n).
+
+A candidate that is no point joins the runs with weight 0. A run of only those costs 0, and no price above 0 buys one.
 """
 
 import math
@@ -13,6 +15,7 @@ import numpy as np
 from foci.arrays import Centers, Floats, Ints
 from foci.budget import Budget
 from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, describe_runs, extend_paths
+from foci.kernels.line_sites import cover_from_sites
 from foci.kernels.pool import even_slices
 from foci.methods.base import Run, Solution
 from foci.methods.incumbent import Incumbent
@@ -25,32 +28,45 @@ _WIDEST_WEIGHTS = 1e13  # total over least; beyond it rounding could hide a poin
 
 
 def is_on_a_line(problem: Problem) -> bool:
-    """Whether the points have one coordinate, and the centres are free or on the points, none of them fixed."""
+    """Whether the points have one coordinate, and the centres, none of them fixed, may lie on every point."""
     space = problem.space
     if not isinstance(space, RowSpace) or space.table.width != 1 or space.metric in ("cosine", "tanimoto"):
         return False
-    return not len(problem.fixed) and problem.points_are_candidates and len(problem.sites) == len(space)
+    return not len(problem.fixed) and problem.points_are_candidates
+
+
+def _weighted_sites(problem: Problem) -> tuple[Ints, Floats]:
+    """The sites that the optimum may need, and the weight on each. A median is always one of the points."""
+    own = problem.space.own_sites
+    assert own is not None
+    if len(problem.sites) == len(own) or problem.objective.name == "kmedian":
+        return own, problem.weights
+    weights = np.zeros(problem.space.n_sites)
+    weights[own] = problem.weights
+    # The points come first, so that of equal values one of them is the centre.
+    sites = np.concatenate([own, problem.sites[weights[problem.sites] == 0]])
+    return sites, weights[sites]
 
 
 def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
-    own = problem.space.own_sites
-    assert own is not None
-    column = problem.space.coordinates(own)[:, 0]
+    sites, site_weights = _weighted_sites(problem)
+    column = problem.space.coordinates(sites)[:, 0]
     order = np.argsort(column)
     column = column[order]
     firsts = np.flatnonzero(np.r_[True, column[1:] > column[:-1]])
-    values, weights = column[firsts], np.add.reduceat(problem.weights[order], firsts)
+    values, weights = column[firsts], np.add.reduceat(site_weights[order], firsts)
+    # No centre gains by lying beyond the outermost points.
+    weighted = np.flatnonzero(weights)
+    within = slice(weighted[0], weighted[-1] + 1)
+    values, weights, sites = values[within], weights[within], sites[np.minimum.reduceat(order, firsts)[within]]
     if problem.objective.is_sum:
         cuts, middles, lower = _least_sum(problem, values, weights, run.budget)
-        starts = values[cuts[:-1]]
-        offsets = np.add.reduceat(weights * (values - np.repeat(starts, np.diff(cuts))), cuts[:-1])
-        is_mean = problem.is_free and problem.objective.power == 2
-        free = starts + offsets / np.add.reduceat(weights, cuts[:-1]) if is_mean else values[middles]
     else:
-        cuts, middles, lower = _least_radius(problem, values)
-        free = (values[cuts[:-1]] + values[cuts[1:] - 1]) / 2
-    on_points = own[np.minimum.reduceat(order, firsts)[middles]]
-    assignment = problem.assign(free[:, None] if problem.is_free else on_points)
+        cuts, middles, lower = _least_radius(problem, values, weights)
+    if problem.is_free:
+        assignment = problem.assign(_free_centers(problem, values, weights, cuts, middles)[:, None])
+    else:
+        assignment = problem.assign(sites[middles])
     if problem.radius is not None:
         return Solution(assignment, "optimal")
     fill(problem, assignment, run)
@@ -62,12 +78,31 @@ def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
     return best.solution()
 
 
-def _least_radius(problem: Problem, values: Floats) -> tuple[Ints, Ints, float]:
+def _free_centers(problem: Problem, values: Floats, weights: Floats, cuts: Ints, middles: Ints) -> Floats:
+    starts = values[cuts[:-1]]
+    if not problem.objective.is_sum:
+        return (starts + values[cuts[1:] - 1]) / 2
+    if problem.objective.power == 1:
+        return values[middles]
+    offsets = np.add.reduceat(weights * (values - np.repeat(starts, np.diff(cuts))), cuts[:-1])
+    return starts + offsets / np.add.reduceat(weights, cuts[:-1])
+
+
+def _least_radius(problem: Problem, values: Floats, weights: Floats) -> tuple[Ints, Ints, float]:
     """The cuts, each run's central point, and a lower bound on the radius."""
     cuts, middles = np.zeros(problem.k + 1, np.int64), np.empty(problem.k, np.int64)
+    next_point = None
+    if not weights.all():
+        points = np.append(np.flatnonzero(weights), len(values))
+        next_point = points[np.searchsorted(points, np.arange(len(values) + 1))]
+
+    def count_runs(radius: float) -> int:
+        if next_point is None:
+            return cover(values, radius, problem.is_free, cuts, middles)
+        return cover_from_sites(values, next_point, radius, cuts, middles)
 
     def covers(radius: float) -> bool:
-        return bool(cuts[cover(values, radius, problem.is_free, cuts, middles)] == len(values))
+        return bool(cuts[count_runs(radius)] == len(values))
 
     radius = problem.radius
     if radius is None:  # floats are in the order of their bits
@@ -76,7 +111,7 @@ def _least_radius(problem: Problem, values: Floats) -> tuple[Ints, Ints, float]:
             bits = (too_small + enough) // 2
             too_small, enough = (too_small, bits) if covers(np.int64(bits).view(np.float64)) else (bits, enough)
         radius = float(np.int64(enough).view(np.float64))
-    count = cover(values, radius, problem.is_free, cuts, middles)
+    count = count_runs(radius)
     rounding = np.spacing(max(-values[0], values[-1])) / 2 if problem.is_free else 0  # of a midpoint
     return cuts[: count + 1], middles[:count], radius - rounding
 
@@ -94,15 +129,18 @@ class _Runs(NamedTuple):
 
 def _least_sum(problem: Problem, values: Floats, weights: Floats, budget: Budget) -> tuple[Ints, Ints, float]:
     n, k, power = len(values), problem.k, problem.objective.power
-    if k >= n:
-        return np.arange(n + 1), np.arange(n), 0.0
+    points = np.flatnonzero(weights)
+    singles = _Runs(np.append(points, n), points, 0.0)
+    if k >= len(points):
+        return singles.cuts, singles.middles, 0.0
     # Within a factor of two of each other, floats subtract exactly.
     is_far_from_zero = values[-1] <= 2 * values[0] or values[0] >= 2 * values[-1]
     line = Line(values - values[0] * is_far_from_zero, np.zeros((n + 1, 6)), power == 2, problem.is_free)
     add_up(line.values, weights, line.sums)
-    best, lower = _k_runs(line, k, _Runs.between(line, _even_cuts(values, weights, k, power)), budget)
+    best, lower = _k_runs(line, k, _Runs.between(line, _even_cuts(values, weights, k, power)), singles, budget)
     size = line.sums[-1, SECOND] if power == 2 else 2 * np.abs(line.sums[:, FIRST]).max()
-    rounding = 8 * (n + 16 * k) * 2.0**-106 * size if weights.sum() <= _WIDEST_WEIGHTS * weights.min() else math.inf
+    is_even_enough = weights.sum() <= _WIDEST_WEIGHTS * weights[points].min()
+    rounding = 8 * (n + 16 * k) * 2.0**-106 * size if is_even_enough else math.inf
     return best.cuts, best.middles, lower - rounding
 
 
@@ -112,10 +150,10 @@ def _even_cuts(values: Floats, weights: Floats, k: int, power: int) -> Ints:
     return np.unique(np.r_[0, 1 + np.searchsorted(shares, shares[-1] * np.arange(1, k) / k), len(values)])
 
 
-def _k_runs(line: Line, k: int, guess: _Runs, budget: Budget) -> tuple[_Runs, float]:
+def _k_runs(line: Line, k: int, guess: _Runs, singles: _Runs, budget: Budget) -> tuple[_Runs, float]:
     """The best k runs, and their cost as a lower bound; or, once time is up, the guess and what has been proved."""
     n, power = len(line.values), 1 + line.is_squared
-    few, many = _Runs.between(line, np.array([0, n])), _Runs(np.arange(n + 1), np.arange(n), 0.0)
+    few, many = _Runs.between(line, np.array([0, n])), singles
     dear, cheap = math.inf, 0.0  # the prices that gave those
     price, is_chord, lower = power * guess.cost / k, False, 0.0
     while len(few.middles) < k:

@@ -7,6 +7,7 @@ import numpy as np
 
 from foci.arrays import Floats, Ints
 from foci.kernels.lists import grouped
+from foci.methods.weightless import weightless_by_cluster
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
@@ -15,6 +16,7 @@ _MOST_GAPS = 1 << 21
 # In nanoseconds: for a cluster, for one site, and to bound one site by another.
 _WORTH_PRUNING, _WORTH_A_BOUND, _BOUND_WORK = 2e6, 400, 3
 _FEW = 64
+_SITES_A_SEARCH = 16  # about so many are ruled out by the search from one of them
 _MOST_LISTED = 1 << 23
 _SLACK = 1e-6  # for rounding in a caller's function
 
@@ -22,10 +24,12 @@ _SLACK = 1e-6  # for rounding in a caller's function
 def rival_sites(problem: Problem, assignment: Assignment) -> Callable[[int, Ints], Ints]:
     """From a cluster and its members to where its centre is sought.
 
-    That is on its own points if those are the candidates. Else it is on every candidate that is nearer to some member.
+    That is on its own rows, those of weight 0 included, if the rows are the candidates. Else it is on every candidate
+    that is nearer to some member.
     """
     if _is_among_members(problem):
-        return lambda _, members: _own_sites(problem)[members]
+        weightless = weightless_by_cluster(problem, assignment.centers)
+        return lambda cluster, members: np.concatenate([_own_sites(problem)[members], weightless[cluster]])
     if len(assignment) >= _FEW // 4 and (near := assignment.anchors):
         with suppress(TooManyNeighbors):
             lists = problem.space.neighbors(problem.sites, assignment.distances, limit=_MOST_LISTED, near=near)
@@ -35,7 +39,7 @@ def rival_sites(problem: Problem, assignment: Assignment) -> Callable[[int, Ints
 
 
 def _is_among_members(problem: Problem) -> bool:
-    return problem.points_are_candidates and len(problem.sites) <= len(problem.space)
+    return problem.points_are_candidates and len(problem.sites) <= len(problem.space) + len(problem.weightless_sites)
 
 
 def _own_sites(problem: Problem) -> Ints:
@@ -52,6 +56,9 @@ def cluster_costs(problem: Problem, members: Ints, sites: Ints, weights: Floats 
 def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
     """As `cluster_costs`, but it may give inf for a site that is shown not to be the best."""
     space = problem.space
+    are_few = len(members) <= _FEW and _SITES_A_SEARCH * len(members) < len(sites) <= _MOST_LISTED // len(members)
+    if space.measures_by_search and are_few:  # one search from each member finds every site
+        return problem.objective.totals(space.distances_from(members, sites), problem.weights[members])
     searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
     work = len(sites) * searched * space.pair_work
     if not problem.objective.is_sum and not space.measures_by_search and work > _WORTH_PRUNING / 8:
@@ -114,10 +121,22 @@ def _contending_radii(problem: Problem, members: Ints, sites: Ints) -> Floats:
     return totals
 
 
-def sites_nearby(problem: Problem, members: Ints, distances: Floats) -> Ints:
-    """Where the best centre is likely to be, judging by the members' `distances` to the present one."""
-    if problem.points_are_candidates:
-        return _own_sites(problem)[members[_least(distances, max(len(members) // 4, _FEW))]]
+def sites_nearby(problem: Problem, assignment: Assignment) -> Callable[[int, Ints], Ints]:
+    """From a cluster and its members to where its best centre is likely to be: near the present one."""
+    distances = assignment.distances
+    if not problem.points_are_candidates:
+        return lambda _, members: _near_the_middle(problem, members, distances[members])
+    weightless = weightless_by_cluster(problem, assignment.centers)
+
+    def nearest_rows(cluster: int, members: Ints) -> Ints:
+        nearest = members[_least(distances[members], max(len(members) // 4, _FEW))]
+        others = weightless[cluster]
+        return np.concatenate([_own_sites(problem)[nearest], others[: max(len(others) // 4, _FEW)]])
+
+    return nearest_rows
+
+
+def _near_the_middle(problem: Problem, members: Ints, distances: Floats) -> Ints:
     from_middle = problem.space.distances(problem.sites, members[[distances.argmin()]])[0]
     return problem.sites[_least(from_middle, max(len(problem.sites) // problem.k, _FEW))]
 

@@ -21,6 +21,7 @@ from foci.kernels.pool import checkpoint
 from foci.methods.annealing import annealed, costs_within
 from foci.methods.base import Run
 from foci.methods.swap import DEPTH, swap_among
+from foci.methods.weightless import SiteDraw
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
@@ -65,13 +66,15 @@ class _Search:
         self.problem, self.best, self.rng, self.length = problem, start, run.rng, length
         self.k = problem.k - len(problem.fixed)
         self.sites: Ints = np.setdiff1d(problem.sites, problem.fixed, assume_unique=True)
+        self.draw = SiteDraw.among(problem, self.sites)
         self.ceilings = cost_at_fixed(problem)
         self.core = self.sites[:0]
         self.market: _Market | None = None
 
     def swap_with_a_sample(self) -> None:
         """Prices start from a solution, and settle much sooner from a fair one."""
-        if (centers := swap_among(self.problem, self.best, self._sample(_CORE_A_CENTER * self.k))) is not None:
+        sites = self.draw.some(_CORE_A_CENTER * self.k, self.rng)
+        if (centers := swap_among(self.problem, self.best, sites)) is not None:
             self._keep(centers)
 
     def one_round(self) -> bool:
@@ -79,7 +82,7 @@ class _Search:
         problem, best, n_fixed = self.problem, self.best, len(self.problem.fixed)
         n_sites = min(max(_SITES_A_CENTER * self.length**0.5, 6), _MOST_LISTED / 8 / len(problem.space)) * self.k
         n_sites = max(n_sites, _FEW_PAIRS * min(self.length, 4) * self.k / len(problem.space))
-        sites = np.unique(np.concatenate([self._sample(int(n_sites)), self.core, best.centers[n_fixed:]]))
+        sites = np.unique(np.concatenate([self.draw.some(int(n_sites), self.rng), self.core, best.centers[n_fixed:]]))
         market = self.market or self._opening_market()
         # Strictly below the caps: where many distances tie, pairs at a cap would swamp the lists and pay nothing.
         radii = (market.caps / problem.weights) ** (1 / problem.objective.power) * (1 - 1e-12)
@@ -110,7 +113,7 @@ class _Search:
         best, weights = self.best, self.problem.weights
         nearest, second, third = (best.objective.costs(best.distances_at(rank), weights) for rank in range(DEPTH))
         # A huge cost, such as a stand-in for inf, would drown the others.
-        most, typical = nearest + nearest.sum(), nearest.sum() * weights / weights.sum()
+        most, typical = nearest + nearest.sum(), nearest.sum() * (weights / weights.sum())
         second = np.where((second > 0) & (second < most), second, nearest + 3 * typical)
         caps = np.where((third > second) & (third < most), (second + third) / 2, second)
         # Prices move by factors, and in high dimension a small factor takes them past all sites.
@@ -122,9 +125,6 @@ class _Search:
         is_open, payments = np.zeros(len(core.starts) - 1, bool), np.maximum(prices[core.points] - core.distances, 0)
         open_apart(core.starts, core.points, payments, np.zeros(len(prices), bool), is_open, self.k)
         return is_open
-
-    def _sample(self, count: int) -> Ints:
-        return self.sites if count >= len(self.sites) else np.sort(self.rng.choice(self.sites, count, replace=False))
 
     def _scaled(self, count: int, power: float) -> int:
         return max(count // 8, round(count * self.length**power))

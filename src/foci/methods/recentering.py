@@ -28,12 +28,12 @@ def recentering(problem: Problem, run: Run, sample: int | None = None) -> Recent
         is_open = np.zeros(problem.space.n_sites, bool)
         is_open[centers] = True
         with run.budget.interruptible():
-            rivals = None if sample else rival_sites(problem, assignment)
+            rivals = sites_nearby(problem, assignment) if sample else rival_sites(problem, assignment)
             for cluster, members in enumerate(assignment.members()):
                 site = int(centers[cluster])
                 if cluster < len(problem.fixed) or not len(members) or np.array_equal(settled.get(site, ()), members):
                     continue
-                sites = rivals(cluster, members) if rivals else sites_nearby(problem, members, distances[members])
+                sites = rivals(cluster, members)
                 sites = sites[~is_open[sites]]
                 if sample and problem.objective.is_sum:
                     sites = shortlist(problem, members, sites, sample, run.rng)

@@ -3,6 +3,7 @@
 Time is linear in the points. No factor is earned.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from foci.methods.recentering import recentering
 from foci.methods.sampling import draw, sites_for, summary
 from foci.methods.seeding import fill, seeded, smaller
 from foci.methods.swap import DEPTH, swap_among
+from foci.methods.weightless import weightless_around, weightless_share
 from foci.problem import Problem
 from foci.spaces.assignment import Assignment
 
@@ -25,6 +27,7 @@ _JURY = 8  # times the summary's points
 _FINALISTS_A_CENTER = 3
 _JUDGES = 16
 _LANDMARKS_A_CENTER = 150
+_WEIGHTLESS_ROUNDS, _WEIGHTLESS_A_CENTER = 8, 12  # where nearly all sites are weightless
 
 
 def sampled_medoids(problem: Problem, start: Centers, run: Run, effort: float) -> Assignment:
@@ -37,6 +40,7 @@ def _by_landmarks(problem: Problem, start: Centers, run: Run, effort: float) -> 
     found = _searched(small, seeded(problem, start, run).centers, run, effort)
     assignment = _on_all(problem, found.centers, start, run, DEPTH)
     _swap_nearby(problem, assignment, run, rounds=round(3 * effort), each=3)
+    _swap_in_weightless(problem, assignment, run, effort)
     return assignment
 
 
@@ -121,6 +125,24 @@ def _swap_nearby(problem: Problem, assignment: Assignment, run: Run, rounds: int
         if centers is not None:
             assignment.move(centers)
             fill(problem, assignment, run)
+
+
+def _swap_in_weightless(problem: Problem, assignment: Assignment, run: Run, effort: float) -> None:
+    """Try the weightless sites around each centre, the more of them and the longer the more common they are."""
+    share = weightless_share(problem)
+    rounds, each = math.ceil(_WEIGHTLESS_ROUNDS * share * effort**0.5), math.ceil(_WEIGHTLESS_A_CENTER * share)
+    for done in range(rounds):
+        if not assignment.cost or run.budget.expired():
+            return
+        run.budget.report("swapping", done, rounds)
+        centers = None
+        with run.budget.interruptible():
+            sites = weightless_around(problem, assignment.centers, each, run.rng)
+            centers = swap_among(problem, assignment, sites) if len(sites) else None
+        if centers is None:
+            return
+        assignment.move(centers)
+        fill(problem, assignment, run)
 
 
 def _sites_to_try(problem: Problem, assignment: Assignment, run: Run, each: int) -> Ints:

@@ -17,6 +17,11 @@ def draw(shares: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.searchsorted(totals, (1 - rng.random(count)) * totals[-1])
 
 
+def some(numbers: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """At most `count` of these ascending numbers, in order."""
+    return numbers if count >= len(numbers) else np.sort(rng.choice(numbers, count, replace=False))
+
+
 def summary(problem: Problem, rough: Assignment, size: int, rng: np.random.Generator) -> Problem:
     """About `size` weighted points that cost about what all do, under any centres.
 

@@ -15,8 +15,9 @@ from foci.arrays import Array, Floats, Ints, Labels
 from foci.methods.auto import Auto
 from foci.methods.base import Run
 from foci.methods.gonzalez import Gonzalez
-from foci.methods.in_passes.farthest import filled
+from foci.methods.in_passes.farthest import farthest_first, filled
 from foci.methods.in_passes.problem import LargeProblem, Outcome, Quota, block_problem
+from foci.methods.in_passes.weightless import weightless_sites
 from foci.objectives import KCENTER
 from foci.problem import Problem
 from foci.spaces.partitioned.answers import Sample
@@ -30,11 +31,11 @@ _ROUNDING = 1 + 1e-12
 
 def smallest_cover(problem: LargeProblem, run: Run, effort: float) -> Outcome:
     quota = problem.quota(run, effort / 2)
-    core = problem.space.gather(partial(_first_core, problem.k, quota), partial(Sample.joined, most=quota.total))
+    core, n_weightless = _core_with_sites(problem, problem.k, quota, run, effort / 2)
     best, best_cost, twice_optimum, sites, rounds = None, math.inf, 0.0, None, 0
     while True:
         run.budget.report("covering", rounds := rounds + 1)
-        few = problem.on_sample(core, problem.fixed)
+        few = _on_core(problem, core, n_weightless)
         first = Gonzalez().solve(few, few.fixed, run)
         if first.evidence.farthest_first:
             twice_optimum = max(twice_optimum, first.assignment.cost)
@@ -52,6 +53,32 @@ def smallest_cover(problem: LargeProblem, run: Run, effort: float) -> Outcome:
     if len(best.centers) < problem.k or not best.tally.sizes[len(problem.fixed) :].all():
         best = filled(problem, best.centers, run)
     return best._replace(evidence=Evidence(farthest_first=is_earned))
+
+
+def cover_within_radius(problem: LargeProblem, run: Run) -> Outcome:
+    """Farthest-first. It never picks a row of weight 0, so with those a cover of a core, completed, may do better."""
+    plain = farthest_first(problem, run)
+    if not problem.space.n_weightless or len(plain.centers) == len(problem.fixed) or run.budget.expired():
+        return plain
+    core, n_weightless = _core_with_sites(problem, len(plain.centers), problem.quota(run), run, 1)
+    few = _on_core(problem, core, n_weightless)
+    centers = problem.centers_of(few, core, Auto().solve(few, few.fixed, run).centers)
+    searched = farthest_first(problem, run, centers)
+    return searched if len(searched.centers) < len(plain.centers) else plain
+
+
+def _core_with_sites(problem: LargeProblem, k: int, quota: Quota, run: Run, effort: float) -> tuple[Sample, int]:
+    """The first core, after some rows of weight 0; and how many those are."""
+    core = problem.space.gather(partial(_first_core, k, quota), partial(Sample.joined, most=quota.total))
+    if sites := weightless_sites(problem, core, run, effort):
+        return Sample.joined([sites, core]), len(sites.numbers)
+    return core, 0
+
+
+def _on_core(problem: LargeProblem, core: Sample, n_weightless: int) -> Problem:
+    weights = np.ones(len(core.numbers))
+    weights[:n_weightless] = 0
+    return problem.on_sample(core, problem.fixed, weights)
 
 
 def _better(few: Problem, fresh: Ints, earlier: Ints) -> Array:

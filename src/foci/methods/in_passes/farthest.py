@@ -18,8 +18,9 @@ from foci.spaces.partitioned.space import Block
 from foci.theory.guarantees import Evidence
 
 
-def farthest_first(problem: LargeProblem, run: Run) -> Outcome:
-    quota, centers = problem.quota(run), problem.fixed
+def farthest_first(problem: LargeProblem, run: Run, start: Array | None = None) -> Outcome:
+    """`start` is for a cover, which earns no factor in any case."""
+    quota, centers = problem.quota(run), problem.fixed if start is None else start
     if not len(centers):
         centers = problem.centers_on(problem.space.gather(partial(_random_row, quota), partial(Sample.joined, most=1)))
     while len(centers) < problem.k:

@@ -81,13 +81,20 @@ class LargeProblem:
         return self.objective.total(tally.costs)
 
     def on_sample(self, sample: Sample, fixed: Array, weights: Floats | None = None) -> Problem:
-        """The problem on these rows alone, in memory. Their sites come first, and then the fixed centres'."""
+        """The problem on these rows alone, in memory. Their sites come first, and then the fixed centres'.
+
+        Unless centres are free, some of the weights may be 0.
+        """
         space, n = self.space.read(sample.values), len(sample.numbers)
         weights, k = np.ones(n) if weights is None else weights, min(self.k, n + len(fixed))
         if self.is_free:
             return Problem(space, self.objective, k, weights, None, fixed, self.radius)
         space = space.with_more_sites(space.like(fixed)) if len(fixed) else space
-        return Problem(space, self.objective, k, weights, np.arange(n), np.arange(n, n + len(fixed)), self.radius)
+        weightless, rows = np.flatnonzero(weights == 0), np.flatnonzero(weights)
+        few = Problem(
+            space, self.objective, k, weights, np.arange(n), np.arange(n, n + len(fixed)), self.radius, weightless
+        )
+        return few.on_rows(rows, weights[rows]) if len(weightless) else few
 
     def centers_of(self, few: Problem, sample: Sample, centers: Centers) -> Array:
         """From the centres of `on_sample`'s problem to those of this one."""

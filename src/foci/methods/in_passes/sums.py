@@ -13,6 +13,7 @@ from foci.methods.auto import Auto
 from foci.methods.base import Run
 from foci.methods.in_passes.farthest import filled
 from foci.methods.in_passes.problem import LargeProblem, Outcome, Quota, block_problem
+from foci.methods.in_passes.weightless import weightless_sites
 from foci.methods.lloyd import Lloyd, iterate
 from foci.methods.seeding import seeded, smaller
 from foci.objectives import Objective
@@ -28,6 +29,8 @@ _WORTH_A_PASS = 1e-3  # the share of the cost that a move must be expected to sa
 
 def search_and_refine(problem: LargeProblem, start: Array, run: Run, effort: float) -> Outcome:
     summary = _summary(problem, run, effort)
+    if sites := weightless_sites(problem, summary, run, effort):
+        summary = Sample.joined([summary, sites])
     few = problem.on_sample(summary, problem.fixed, summary.scores)
     found = Auto(effort).solve(few, start[: few.k] if problem.is_free else few.fixed, run)
     assignment = MergedAssignment(problem, problem.centers_of(few, summary, found.centers), run)

@@ -136,7 +136,7 @@ class Placed:
     def nearest_members(self, block: Block, targets: Floats) -> Sample:
         """Each cluster's row nearest to its target, scored by minus that key; -inf where it has no row."""
         labels, k = self.assign(block).labels, len(targets)
-        keys = np.where(block.weights > 0, _averaged(block).own_keys(targets, labels), np.inf)
+        keys = _averaged(block).own_keys(targets, labels)
         least, rows = np.full(k, np.inf), np.zeros(k, np.int64)
         np.minimum.at(least, labels, keys)
         found = np.flatnonzero(keys == least[labels])

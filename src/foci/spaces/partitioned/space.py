@@ -45,6 +45,8 @@ class Partitioned:
     """What `Vectors` and `Bits` become when they are given a Dask collection or a large memory map."""
 
     is_partitioned = True
+    n_weightless = 0
+    """How many rows have weight 0."""
 
     def __init__(self, kind: Reader, X: Any, metric: str | None = None, *packing: Any, **options: Any) -> None:
         ids, columns = options.pop("ids", None), options.pop("columns", list(getattr(X, "columns", ())) or None)
@@ -89,7 +91,8 @@ class Partitioned:
         space = copy.copy(self)
         space.chunks = copy.copy(self.chunks)
         space.chunks.weights = self.chunks.beside(weights)
-        space.mass = _survey(space.chunks.weights, check, sum)[1]
+        mass, n_weightless = _survey(space.chunks.weights, partial(_weighed, check), sum)[1]
+        space.mass, space.n_weightless = float(mass), int(n_weightless)
         return space
 
     def gather(self, question: Question[Outcome | None], merge: Merge[Outcome]) -> Outcome:
@@ -136,6 +139,10 @@ def _chunks_of(data: Any) -> Chunks:
     from foci.spaces.partitioned.dask_chunks import DaskChunks
 
     return DaskChunks(data)
+
+
+def _weighed(check: Callable[[Array], float], weights: Array) -> Floats:
+    return np.array([check(weights), np.count_nonzero(weights == 0)])
 
 
 def _slices(rows: Array) -> list[slice]:
