@@ -137,7 +137,7 @@ def test_rows_follow_the_order_of_the_fitted_frame(tmp_path):
     assert foci.verify(frame, result.certify(1)) <= result.cost
     result.save(tmp_path / "places.foci")
     for fitted in (result, foci.load(tmp_path / "places.foci")):
-        for new in (frame, frame[["lat", "lon"]], frame.to_numpy()):
+        for new in (frame, frame[["lat", "lon"]], frame.to_numpy(), frame.set_axis(["X", "Y"], axis=1)):
             assert np.array_equal(fitted.predict(new), result.labels)
 
 

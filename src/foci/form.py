@@ -36,6 +36,7 @@ class Form:
     """Whether the columns are the items seen so far, so that new rows may bring more."""
     order: str | None = None
     """That of a condensed matrix."""
+    longitude_first: bool = False
     narrowing: Narrowing | None = None
     """From the caller's columns to those in which the centres were found, and rows are measured."""
 
@@ -44,7 +45,9 @@ class Form:
         if isinstance(space, RowSpace) and space.wide is not None:
             return replace(cls.of(space.wide), narrowing=space.narrowing)
         if isinstance(space, vectors.Vectors):
-            return cls("vectors", space.metric, space.values.shape[1], space.columns)
+            return cls(
+                "vectors", space.metric, space.values.shape[1], space.columns, longitude_first=space.longitude_first
+            )
         if isinstance(space, bits.Bits):
             return cls("bits", space.metric, space.table.width, space.columns, space._is_packed, space.categories)
         if isinstance(space, matrix.Matrix):
@@ -65,7 +68,7 @@ class Form:
             return matrix.read_like(rows, self.width, self.columns, self.order)
         if self.kind == "bits":
             return bits.read_like(rows, self.metric, self.width, self.is_packed, self.columns, self.categories)
-        space = vectors.read_like(rows, self.metric, self.columns, self.width)
+        space = vectors.read_like(rows, self.metric, self.columns, self.width, self.longitude_first)
         if self.scaling is None:
             return space
         return vectors.Vectors(self.scaling.apply(dense(space.values)), self.metric)

@@ -33,7 +33,8 @@ def profile(space: RowSpace, form: Form, labels: Labels, weights: Floats, k: int
         mean = _moments(space, members, weights)[0]
         difference = mean - overall
         if space.metric == "haversine":
-            difference[1] = _east_of(overall[1], mean[1])
+            east = _longitude_column(space)
+            difference[east] = _east_of(overall[east], mean[east])
         effect = np.divide(difference, spread, out=np.zeros(len(mean)), where=spread > 0)
         scores = np.abs(difference if is_counted else effect)
         columns = np.array([s.start + difference[s].argmax() for s in spans]) if spans else np.flatnonzero(spread)
@@ -73,18 +74,23 @@ def _moments(space: RowSpace, rows: Ints, weights: Floats) -> tuple[Floats, Floa
     first, total = space.point_rows(rows[:1]), weights[rows].sum()
     # Measured from a row of the data, a column far from zero keeps its digits.
     origin = np.zeros(first.shape[1]) if is_sparse(first) or space.is_binary else dense(first)[0].astype(np.float64)
+    east = _longitude_column(space)
     sums, squares = np.zeros(len(origin)), np.zeros(len(origin))
     for part, block in _blocks(space, rows, 1 << 8 if is_sparse(first) else len(origin)):
         offsets = block.astype(np.float64) if is_sparse(block) or space.is_binary else block - origin
         if space.metric == "haversine":
-            offsets[:, 1] = _east_of(0, offsets[:, 1])
+            offsets[:, east] = _east_of(0, offsets[:, east])
         shares = weights[part] / total
         sums += shares @ offsets
         squares += shares @ (offsets if space.is_binary else offsets * offsets)
     mean, variance = origin + sums, squares - sums * sums
     if space.metric == "haversine":
-        mean[1] = _east_of(0, mean[1])
+        mean[east] = _east_of(0, mean[east])
     return mean, np.sqrt(np.where(variance > 1e-12 * squares, variance, 0))
+
+
+def _longitude_column(space: RowSpace) -> int:
+    return 0 if getattr(space, "longitude_first", False) else 1
 
 
 def _blocks(space: RowSpace, rows: Ints, width: int) -> Iterator[tuple[Ints, Any]]:

@@ -148,7 +148,10 @@ def _form_fields(form: Form) -> dict[str, Any]:
             f"A column or a category is named {error}. Turn such names into text, and cluster again."
         ) from None
     return {
-        **{name: getattr(form, name) for name in ("kind", "width", "is_packed", "are_baskets", "order")},
+        **{
+            name: getattr(form, name)
+            for name in ("kind", "width", "is_packed", "are_baskets", "order", "longitude_first")
+        },
         "columns": columns,
         "levels": levels,
         "keeps_missing": categories and categories.keeps_missing,
@@ -172,6 +175,7 @@ def _restored_form(fields: Any, metric: str, arrays: dict[str, Array]) -> Form:
         None if scaling is None else Scaling(*scaling),
         fields["are_baskets"],
         order,
+        bool(fields.get("longitude_first")),
         None if kept is None else Narrowing(kept, width),
     )
 

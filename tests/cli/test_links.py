@@ -137,7 +137,7 @@ def test_condensed_order_is_said(foci):
     distances = abs(line - line[:, None])
     np.save("upper.npy", distances[np.triu_indices(5, 1)])
     np.save("lower.npy", distances[np.tril_indices(5, -1)])
-    for arguments, order in (("upper.npy", "SciPy's order"), ("lower.npy --order lower", "RDKit's order")):
+    for arguments, order in (("upper.npy", "upper order"), ("lower.npy --order lower", "lower order")):
         report = foci.json(f"cluster {arguments} --as matrix -k 1")
         assert report["cost"] == 21
         assert order in report["reading"]["read"]

@@ -75,8 +75,6 @@ def test_haversine():
     assert between([5, 180], [5, -180]) == between([90, 0], [90, 77]) == 0
     with pytest.raises(ValueError, match="swapped"):
         between([139, 35], [0, 0])
-    with pytest.raises(ValueError, match="latitude first"):
-        foci.Vectors(pd.DataFrame({"lon": [2.3], "lat": [48.9]}), "haversine")
 
 
 def test_a_bare_distance_matrix_is_refused():

@@ -106,6 +106,8 @@ def _nearest(source: Source, result: Result, saved: Path) -> tuple[Dataset, Labe
         dataset.notes = [note for note in dataset.notes if "--scale" not in note]
     if form.has_coordinates:
         rows, result = _in_saved_items(dataset, result) if form.are_baskets else (dataset.space, result)
+        if form.longitude_first and not is_table:
+            rows = dataset.values  # an array has the fit's order of columns
         predictor = result._measuring(None)
         labels, distances = predictor.space_of(rows).nearest(predictor.centers)
     else:
@@ -144,6 +146,8 @@ def _read_by_name(source: Source, form: Form, saved: Path) -> Dataset:
     source.allow_only({"columns", "id", "skip_rows", "metric"}, "a table whose columns are already chosen")
     table, options = read_table(source), source.options
     wanted = list(map(str, form.categories.levels if form.categories else form.columns or []))
+    if form.longitude_first:
+        wanted.reverse()
     features = table.columns(options.columns, "--columns") if options.columns else _find(table, wanted, form, saved)
     if len(feature_names(table, features)) != len(wanted):
         raise ValueError(

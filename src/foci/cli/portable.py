@@ -16,9 +16,10 @@ def portable(answer: Answer) -> Result:
         form = replace(form, columns=None if dataset.space.site_ids is None else dataset.space.site_ids.tolist())
     elif form.has_coordinates and (dataset.selection or are_baskets):
         form = replace(form, columns=dataset.feature_names, are_baskets=are_baskets)
+    if dataset.scaling:
+        result = replace(result, centers=answer.center_values)
     told = replace(
         result,
-        centers=answer.center_values if dataset.scaling else result.centers,
         center_ids=None if answer.center_names is None else np.array(answer.center_names, object),
         _form=replace(form, scaling=dataset.scaling),
     )

@@ -21,7 +21,7 @@ from foci.files.selection import describe
 from foci.files.source import Source
 from foci.files.wording import counted, listed, printable
 from foci.objectives import objective_named
-from foci.result import STOPS
+from foci.result import STOPS, NarrowResult
 
 if TYPE_CHECKING:
     from foci.certificates.certificate import Certificate
@@ -210,7 +210,9 @@ def _print_clusters(answer: Answer) -> None:
     """As many of the centres' features as fit beside the clusters' own columns."""
     k = answer.result.k
     columns = list(answer.clusters.items())
-    if len(answer.center_features) <= MOST_FEATURES:
+    result = answer.result
+    n_features = result._form.width if isinstance(result, NarrowResult) else len(answer.center_features)
+    if n_features <= MOST_FEATURES:
         columns += answer.center_features
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     texts, room = list[list[str]](), _console().width
@@ -227,7 +229,7 @@ def _print_clusters(answer: Answer) -> None:
         table.add_row(*map(Text, row))
     _show(table)
     left_off = [counted(k - MOST_CLUSTERS, "more cluster")] if k > MOST_CLUSTERS else []
-    if hidden := len(answer.clusters) + len(answer.center_features) - len(texts):
+    if hidden := len(answer.clusters) + n_features - len(texts):
         left_off.append(counted(hidden, "column") + " of the centres")
     if left_off:
         print(f"Not shown: {' and '.join(left_off)}. --centers-out FILE writes them all.")
@@ -272,7 +274,7 @@ def print_json(answer: Answer) -> None:
         **(_proof(answer.certificate) if answer.certificate else {}),
         "center_ids": answer.center_names,
         "center_indices": _listed(result.center_indices),
-        "centers": _listed(answer.center_values),
+        "centers": _listed(result.table()["center"] if isinstance(result, NarrowResult) else answer.center_values),
         **(sweep_json(answer.sweep) if answer.sweep else {}),
     }
     if answer.best:

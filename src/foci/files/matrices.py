@@ -28,11 +28,7 @@ from foci.files.table import GROUPED_NUMBER, Table, point_question
 from foci.files.tables import read_table
 from foci.files.wording import counted, listed, quoted
 from foci.roles import Column, Role
-
-_ORDERS = {
-    Order.UPPER: "condensed in SciPy's order, by rows above the diagonal (for RDKit's pass --order lower)",
-    Order.LOWER: "condensed in RDKit's order, by rows below the diagonal",
-}
+from foci.spaces.matrix import ORDERS
 
 
 @dataclass
@@ -78,7 +74,7 @@ def _array_grid(source: Source, array: Any) -> Grid:
         raise ValueError(f"{source} is sparse, and a missing entry is no distance. List its edges and pass --as edges.")
     if array.ndim == 1:
         source.allow_only({"is_metric", "order"}, "a condensed matrix")
-        return Grid(array, form=f", {_ORDERS[source.options.order or Order.UPPER]}")
+        return Grid(array, form=f", condensed in {ORDERS[source.options.order or Order.UPPER]}; see --order")
     source.allow_only({"is_metric"}, "a matrix")
     return Grid(array)
 

@@ -52,6 +52,8 @@ def layout_of(result: Result, data: Any) -> Layout:
     if centers is not None:
         centers = _in_callers_units(centers if centers.ndim == 2 else space.site_rows(centers), form)
     if space.metric == "haversine":
+        if form.longitude_first:
+            points, centers = points[:, ::-1], None if centers is None else centers[:, ::-1]
         layout = _map(rows, points, centers)
     else:
         layout = _line(rows, points, centers, form, result) if form.width == 1 else _plane(rows, points, centers, form)

@@ -9,7 +9,7 @@ from typing import Any
 from foci import roles
 from foci.roles import Column
 from foci.spaces.large import is_dask
-from foci.spaces.names import is_missing
+from foci.spaces.names import is_frame, is_missing
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
@@ -30,6 +30,13 @@ def _first_cells(frame: Any, place: int) -> list[str]:
     else:
         series = frame[frame.columns[place]]
     return ["" if is_missing(cell) else str(cell) for cell in series.head(roles.SAMPLE_ROWS).to_list()]
+
+
+def degrees_under_other_names(rows: Any, fitted: list[Any] | None) -> list[Any]:
+    """The latitude and longitude of a frame that lacks the fitted columns; nothing if it has those, or shows none."""
+    if not is_frame(rows) or (fitted is not None and set(fitted) <= set(rows.columns)):
+        return []
+    return [rows.columns[place] for place in roles.latitude_and_longitude(frame_columns(rows))]
 
 
 def metric_of(frame: Any) -> str:

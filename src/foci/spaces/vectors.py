@@ -12,7 +12,9 @@ from foci.arrays import Array, Floats, Ints
 from foci.kernels.curves import ARC, LINEAR, ROOT, Curve
 from foci.kernels.pool import run_slices
 from foci.kernels.tiles import ChebyshevRows, ManhattanRows, SquaredRows
+from foci.roles import latitude_and_longitude
 from foci.spaces.bit_table import BitTable, bit_table, is_zero_one
+from foci.spaces.frames import degrees_under_other_names, frame_columns
 from foci.spaces.large import refuse_large
 from foci.spaces.names import in_columns, is_frame, row_names
 from foci.spaces.numbers import LARGEST, as_rows, canonical_csr, finite_range, is_sparse, numeric_array, refuse_cell
@@ -38,10 +40,12 @@ class Vectors(RowSpace):
     """Rows of numbers: an array, a data frame, a memory map or a SciPy sparse matrix. 1-D data is points on a line.
 
     `metric` is euclidean, manhattan, chebyshev, cosine (1 − cos) or haversine (latitude and longitude in degrees,
-    distances in km). `ids` names the rows; a pandas index does so by default.
+    distances in km; a frame's column names may put the longitude first). `ids` names the rows; a pandas index does
+    so by default.
     """
 
     _stands_alone = True
+    longitude_first = False
 
     def __init__(self, X: Any, metric: str = "euclidean", *, ids: Any = None) -> None:
         if not isinstance(metric, str) or metric not in METRICS:
@@ -52,8 +56,8 @@ class Vectors(RowSpace):
         self.metric, self.is_metric, self.curve = metric, metric != "cosine", _LAYOUTS[metric][1]
         self.columns = list(X.columns) if is_frame(X) else None
         self.values = canonical_csr(X) if is_sparse(X) else as_rows(numeric_array(X))
-        if metric == "haversine" and _longitude_comes_first(self.columns):
-            raise ValueError(f"The columns are {self.columns}, but haversine takes latitude first. Swap them.")
+        if metric == "haversine" and self._stands_alone and self.columns:
+            self.longitude_first = latitude_and_longitude(frame_columns(X)) == [1, 0]
         self._hold(self._table())
         self.ids = self.site_ids = row_names(X, ids, len(self))
 
@@ -72,7 +76,9 @@ class Vectors(RowSpace):
             )
             return SparseTable(values, entries, metric != "manhattan")
         if metric in ("cosine", "haversine"):
-            unit_rows = _directions(values) if metric == "cosine" else _on_globe(values, self.columns)
+            unit_rows = (
+                _directions(values) if metric == "cosine" else _on_globe(values, self.columns, self.longitude_first)
+            )
             return DenseTable(unit_rows, SquaredRows, 1.0)
         is_narrow = values.size > _SMALL and np.can_cast(values.dtype, np.float32)
         values = np.require(values, np.float32 if is_narrow else np.float64, ["C", "A"])
@@ -93,14 +99,17 @@ class Vectors(RowSpace):
         return True
 
     def _reader(self) -> Callable[[Any], RowSpace]:
-        return partial(read_like, metric=self.metric, columns=self.columns, width=self.values.shape[1])
+        width = self.values.shape[1]
+        return partial(
+            read_like, metric=self.metric, columns=self.columns, width=width, longitude_first=self.longitude_first
+        )
 
     def _rows_at(self, numbers: Ints) -> Any:
         return self.values[numbers]
 
     def _followed_by(self, other: RowSpace) -> RowSpace:
         assert isinstance(other, Vectors)
-        return Vectors(stacked(self.values, other.values), self.metric)
+        return Beside(stacked(self.values, other.values), self.metric, self.longitude_first)
 
 
 class Beside(Vectors):
@@ -108,12 +117,23 @@ class Beside(Vectors):
 
     _stands_alone = False
 
+    def __init__(self, X: Any, metric: str, longitude_first: bool = False, *, ids: Any = None) -> None:
+        self.longitude_first = longitude_first
+        super().__init__(X, metric, ids=ids)
 
-def read_like(rows: Any, metric: str, columns: list[Any] | None, width: int) -> Vectors:
+
+def read_like(rows: Any, metric: str, columns: list[Any] | None, width: int, longitude_first: bool = False) -> Vectors:
     refuse_large(rows)
     if isinstance(rows, Vectors) and rows.metric != metric:
         raise ValueError(f"These rows are under the {rows.metric} distance, but the data is under {metric}.")
-    space = rows if isinstance(rows, Vectors) else Beside(in_columns(rows, columns), metric)
+    if isinstance(rows, Vectors):
+        space = rows
+    elif metric == "haversine" and (degrees := degrees_under_other_names(rows, columns)):
+        space = Beside(rows[degrees], metric)
+    else:
+        space = Beside(in_columns(rows, columns), metric, longitude_first)
+    if space.longitude_first != longitude_first:
+        space = Beside(space.values[:, ::-1], metric, longitude_first, ids=space.ids)
     if space.values.shape[1] != width:
         hint = " Give a single row as [row]." if space.values.shape == (width, 1) else ""
         raise ValueError(f"These rows have {space.values.shape[1]:,} columns, but the data has {width:,}.{hint}")
@@ -157,23 +177,22 @@ def _sparse_directions(matrix: Any) -> Floats:
     return entries / np.repeat(lengths, counts)
 
 
-def _longitude_comes_first(columns: list[Any] | None) -> bool:
-    names = [str(column).lower() for column in columns or []]
-    return len(names) == 2 and names[0].startswith(("lon", "lng")) and names[1].startswith("lat")
-
-
-def _on_globe(degrees: Array, columns: list[Any] | None) -> Floats:
+def _on_globe(degrees: Array, columns: list[Any] | None, longitude_first: bool) -> Floats:
     if degrees.shape[1] != 2:
         raise ValueError(f"haversine takes two columns, latitude and longitude, not {degrees.shape[1]}.")
     degrees = degrees.astype(np.float64, copy=False)
-    advice = "A latitude is within ±90: are the columns swapped? Latitude comes first.", "A longitude is within ±360."
-    for column, limit in enumerate((90, 360)):
+    north, east = (1, 0) if longitude_first else (0, 1)
+    order = "Longitude" if longitude_first else "Latitude"
+    for column, limit, advice in (
+        (north, 90, f"A latitude is within ±90: are the columns swapped? {order} comes first."),
+        (east, 360, "A longitude is within ±360."),
+    ):
         if len(outside := np.flatnonzero(np.abs(degrees[:, column]) > limit)):
-            refuse_cell((outside[0], column), f"{degrees[outside[0], column]:g}", advice[column], columns)
+            refuse_cell((outside[0], column), f"{degrees[outside[0], column]:g}", advice, columns)
     unit_rows = np.empty((len(degrees), 3))
 
     def place(part: slice) -> None:
-        latitude, longitude = degrees[part].T
+        latitude, longitude = degrees[part, north], degrees[part, east]
         # One place gets one vector, whichever way its longitude is written.
         longitude = np.radians(longitude + (360.0 * (longitude < -180) - 360.0 * (longitude >= 180)))
         ring = np.where(np.abs(latitude) == 90, 0, np.cos(np.radians(latitude)))
