@@ -21,7 +21,6 @@ SCALED = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:k is 3, but")
 @pytest.mark.parametrize("name", SCALED)
 @pytest.mark.parametrize(
     ("objective", "power", "weight_power"), [("kmeans", 2, 1), ("kmedian", 1, 1), ("minsum", 1, 2)]
@@ -78,3 +77,11 @@ def test_a_radius_below_1_stays_where_it_can_cover_unequal_bits():
     assert foci.cluster(BITS, radius=0.5, metric="tanimoto").k == 2
     assert foci.cluster(BITS, radius=0.51, candidates="free").k == 2
     assert foci.cluster(BITS, radius=0.6, candidates=[[1, 0.5, 0], [0, 1, 1]]).k == 2
+
+
+def test_a_function_with_a_few_huge_values():
+    def distance(a, b):
+        return 1e200 if {a, b} == {3, 7} else abs(a - b)
+
+    with pytest.raises(ValueError, match="1e\\+200"):
+        foci.cluster(foci.Items(range(10), distance), 2, "kmeans", method=foci.Swap())

@@ -81,7 +81,7 @@ def cluster(
         else:
             posed = pose(
                 data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
-                prefers=preferred_candidates(method),
+                prefers=preferred_candidates(method), later_centers={"init": init},
             )  # fmt: skip
             result = solve_posed(posed, method, init, run, candidates)
     if k is not None:
@@ -91,9 +91,13 @@ def cluster(
 
 def warn_if_fewer_centers(result: Result, k: int) -> None:
     """For a public function to call, so that the warning names the line of its caller."""
-    if result.has_centers and result.k < k:
-        message = f"k is {k}, but {result.k} centres already stand on every distinct point."
-        warnings.warn(message, UserWarning, stacklevel=3)
+    if result.k >= k:
+        return
+    if result.has_centers:
+        reason = "centres already stand on every distinct point"
+    else:
+        reason = "clusters already hold one distinct point each"
+    warnings.warn(f"k is {k}, but {result.k} {reason}.", UserWarning, stacklevel=3)
 
 
 def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: Any = None) -> Result:

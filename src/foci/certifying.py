@@ -25,6 +25,7 @@ from foci.settings import check_amount
 from foci.spaces.base import Space
 from foci.spaces.inputs import as_space
 from foci.spaces.items import Items
+from foci.spaces.narrowing import narrowed_to
 from foci.spaces.pairs import cost_of_labels
 from foci.spaces.rows import RowSpace
 
@@ -130,6 +131,8 @@ def space_again(statement: Statement, data: Any) -> Space:
     space = as_space(data, statement.metric)
     if len(space) != statement.n_rows:
         raise ValueError(f"This is other data: it has {len(space):,} rows, and the problem had {statement.n_rows:,}.")
+    if statement.fixed.ndim == 2:
+        space = narrowed_to(space, statement.fixed.shape[1])
     if statement.site_rows is not None:
         sites = space.like(statement.site_rows)
         space = space.with_sites(sites) if statement.has_separate_sites else space.with_more_sites(sites)
@@ -141,7 +144,7 @@ def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
     space = space_again(statement, data)
     candidates, is_free = statement.candidates, statement.candidates is None
     # A radius poses the problem without k.
-    where = {"candidates": "free"} if is_free else {"prefers": "points"}
+    where: dict[str, Any] = {"candidates": "free"} if is_free else {"prefers": "points"}
     posed = pose(space, None, statement.objective, weights=weights, radius=0, **where)
     _check_form(space, statement.fixed, is_free, "fixed centres")
     if candidates is not None:

@@ -25,8 +25,8 @@ def check_weights_and_distances(problem: Problem) -> None:
     """Before a search."""
     space, total_weight = problem.space, float(problem.weights.sum())
     refuse_tiny_weights(problem.objective, total_weight)
-    # Other spaces limit their distances, but a path's length or a function's value has no limit.
-    if total_weight > ORDINARY_WEIGHT or _may_have_huge_distances(space):
+    # Other spaces limit their distances, but a path's length has no limit.
+    if total_weight > ORDINARY_WEIGHT or _total_length(space) > LARGEST:
         distances = space.distances(np.zeros(1, np.int64))
         longest = float(distances.max(where=distances < np.inf, initial=0))
         refuse_huge_cost(problem.objective, total_weight, max(longest, _total_length(space)))
@@ -75,10 +75,6 @@ def _weight_factor(objective: Objective, total_weight: float) -> float:
     if not objective.is_sum or total_weight < 1:
         return 1.0
     return total_weight**2 if objective.is_pairwise else total_weight
-
-
-def _may_have_huge_distances(space: Space) -> bool:
-    return space.metric in ("path", "function") and (not isinstance(space, Graph) or _total_length(space) > LARGEST)
 
 
 def _total_length(space: Space) -> float:

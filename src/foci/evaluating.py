@@ -59,6 +59,7 @@ def evaluate(
             weights=weights,
             fixed=fixed,
             radius=0,
+            later_centers={"centers": centers},
         )
         check_weights_and_distances(posed.problem)
         if posed.problem.objective.is_pairwise:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -197,11 +196,7 @@ def solve_pairwise(posed: Posed, method: Method, init: Any, run: Run) -> Pairwis
             if isinstance(method, Exact):
                 labels, stop, proved = method.partition(problem, labels, run)
                 guarantee = strongest(proved, guarantee)
-    result = costing.result(labels, stop, guarantee)
-    if result.k < problem.k:
-        message = f"k is {problem.k}, but {result.k} clusters already hold one distinct point each."
-        warnings.warn(message, UserWarning, stacklevel=4)
-    return result
+    return costing.result(labels, stop, guarantee)
 
 
 def _for_means(posed: Posed) -> Posed:

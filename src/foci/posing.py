@@ -14,6 +14,7 @@ from foci.settings import check_amount, check_count
 from foci.spaces.base import Space
 from foci.spaces.inputs import as_space
 from foci.spaces.names import is_frame, listing
+from foci.spaces.narrowing import in_used_columns, is_wide
 from foci.spaces.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
 from foci.spaces.rows import RowSpace
 
@@ -39,7 +40,9 @@ class Posed:
     def row_names(self, points: Ints) -> str:
         """Some of the problem's points, for a message."""
         rows = points if self.rows is None else self.rows[points]
-        return listing(rows if self.data.ids is None else self.data.ids[rows])
+        if self.data.ids is not None:
+            return listing(self.data.ids[rows])
+        return listing(rows, spell=lambda row: f"row {row}")
 
 
 def default_objective(space: Space) -> str:
@@ -57,7 +60,9 @@ def pose(
     fixed: Any = None,
     radius: Any = None,
     prefers: str | None = None,
+    later_centers: dict[str, Any] | None = None,
 ) -> Posed:
+    """`later_centers` are all other arguments that may bring centres. Knowing them, empty columns can be left out."""
     space = as_space(data, metric)
     if objective is None:
         objective = "kcenter" if radius is not None else default_objective(space)
@@ -79,6 +84,8 @@ def pose(
     if sites is None:
         if not has_free_centers(objective, space.metric):
             raise ValueError(no_free_centers(objective, space.metric))
+        if later_centers is not None and is_wide(space):
+            indexed = space = _in_used_columns(space, {"fixed": fixed, **later_centers})
         fixed_centers = free_centers(fixed, space)
     elif fixed is None or is_indices(fixed):
         fixed_centers = np.empty(0, np.int64) if fixed is None else fixed
@@ -98,6 +105,12 @@ def pose(
         if space.own_sites is not None:
             problem = replace(problem, weightless=space.own_sites[all_weights == 0])
     return Posed(problem, space, all_weights, weights is not None, rows, candidates, fixed, indexed)
+
+
+def _in_used_columns(space: Space, centers: dict[str, Any]) -> Space:
+    chosen = {name: selection(given, space, name) for name, given in centers.items()}
+    given_as_rows = [name for name, given in chosen.items() if given is not None and not is_indices(given)]
+    return in_used_columns(space, [rows_of(chosen[name], space, name) for name in given_as_rows])
 
 
 def _check_pairwise(objective: str, space: Space, is_unconstrained: bool) -> None:

@@ -273,6 +273,14 @@ class Result:
         centers = f"with {self.k:,} {'free ' * (self.center_indices is None)}centre{'s' * (self.k != 1)}"
         return centers + f" ({self.n_fixed:,} fixed, {self.k - self.n_fixed:,} new)" * bool(self.n_fixed)
 
+    @property
+    def _restriction(self) -> str:
+        """A proof speaks only of the candidates, which matters where they are not all the points."""
+        statement = self._statement
+        if statement.candidates is None or len(statement.candidates) + len(statement.fixed) == statement.n_rows:
+            return ""
+        return f", with centres {statement.where}"
+
     def __repr__(self) -> str:
         objective = self._objective
         is_weighted = self._weights is not None and objective.is_sum
@@ -288,7 +296,7 @@ class Result:
         if self.guarantee and self.guarantee.adds_to(self.certificate):
             lines.append(f"guarantee: {self.guarantee}")
         if self.certificate:
-            lines.append(f"proved: {self.certificate.verdict}")
+            lines.append(f"proved: {self.certificate.verdict}{self._restriction}")
         return "\n  ".join(lines)
 
     def _repr_html_(self) -> str:

@@ -54,7 +54,9 @@ def save(result: Result, path: storage.FilePath) -> None:
     if result.certificate:
         _, fields["certificate"], proof = result.certificate.stored()
         arrays |= _within(CERTIFICATE, proof)
-    storage.write(path, storage.Stored(RESULT, fields, arrays))
+    # A reader of version 1 would pass over these, and then misread new rows.
+    needs_version_2 = form.narrowing or form.longitude_first or form.order == "lower"
+    storage.write(path, storage.Stored(RESULT, fields, arrays, version=2 if needs_version_2 else 1))
 
 
 def load(path: storage.FilePath) -> Any:

@@ -14,7 +14,8 @@ import numpy as np
 
 from foci.arrays import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that can be read. A file is written in the oldest version that holds it."""
 _HEADER = "foci.json"
 _MEMBER_COUNT_FROM_END = -12  # where a ZIP file with no comment has it, in two bytes
 _BYTES_AT_ONCE = 1 << 20
@@ -27,6 +28,7 @@ class Stored(NamedTuple):
     """What the file holds, such as "certificate"."""
     fields: Mapping[str, Any]
     arrays: Mapping[str, Array]
+    version: int = 1
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 
 def write(path: FilePath, stored: Stored) -> None:
-    header = {"version": FORMAT_VERSION, "kind": stored.kind, "fields": dict(stored.fields)}
+    header = {"version": stored.version, "kind": stored.kind, "fields": dict(stored.fields)}
     # A bare ZipInfo has a constant date, so equal contents give equal files.
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2, allow_nan=False))

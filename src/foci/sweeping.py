@@ -138,7 +138,7 @@ def sweep(
         refuse_reordered(data, candidates=candidates, weights=weights, fixed=fixed)
         posed = pose(
             space, ks[-1], objective, candidates=candidates, weights=weights, fixed=fixed,
-            prefers=preferred_candidates(method),
+            prefers=preferred_candidates(method), later_centers={},
         )  # fmt: skip
         if ks[0] < len(posed.problem.fixed):
             raise ValueError(

@@ -126,3 +126,8 @@ def test_comma_separated_side_file_keeps_its_decimal_points(foci):
 def test_stray_quotes_never_join_baskets(foci):
     foci.write("baskets.txt", 'milk,"Heroes\nbread\neggs,jam,x\ntea,jam,12"\n')
     assert "ine 1" in foci.error("cluster baskets.txt --as baskets -k 1")
+
+
+def test_rows_in_messages_count_from_1(foci):
+    foci.write("sites.csv", "x,y\n0,0\n10,0\n")
+    assert "The worst, row 5," in foci.error("cluster line.csv --radius 2 --candidates sites.csv")

@@ -26,7 +26,7 @@ _REWORDINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(foci\.)?Bits\.from_table", "--as categories"),
     (r"(foci\.)?Matrix\.from_pairs|give the matrix as pairs", "--as pairs"),
     (r"\bD\[(\d+), (\d+)\]", lambda match: f"the entry ({int(match[1]) + 1}, {int(match[2]) + 1})"),
-    (r"(^Row |(?<= )at row |, column )(\d+)\b", lambda match: f"{match[1]}{int(match[2]) + 1}"),
+    (r"(\b[Rr]ow |, column )(\d+)\b", lambda match: f"{match[1]}{int(match[2]) + 1}"),
 ]
 
 

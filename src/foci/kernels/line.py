@@ -173,3 +173,18 @@ def cover(values: Floats, radius: float, is_free: bool, cuts: Ints, middles: Int
         cuts[count + 1] = 1 + (middles[count] if is_free else _last_within(values, middles[count], radius, is_free))
         count += 1
     return count
+
+
+@kernel
+def cover_from_sites(values: Floats, next_point: Ints, radius: float, cuts: Ints, middles: Ints) -> int:
+    """As `cover`, where some values are only sites.
+
+    `next_point[j]` is the first value from j on that needs covering, or the number of values.
+    """
+    count = 0
+    cuts[0] = next_point[0]
+    while cuts[count] < len(values) and count < len(middles):
+        middles[count] = _last_within(values, cuts[count], radius, False)
+        cuts[count + 1] = next_point[1 + _last_within(values, middles[count], radius, False)]
+        count += 1
+    return count

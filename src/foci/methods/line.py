@@ -14,8 +14,7 @@ import numpy as np
 
 from foci.arrays import Centers, Floats, Ints
 from foci.budget import Budget
-from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, describe_runs, extend_paths
-from foci.kernels.line_sites import cover_from_sites
+from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, cover_from_sites, describe_runs, extend_paths
 from foci.kernels.pool import even_slices
 from foci.methods.base import Run, Solution
 from foci.methods.incumbent import Incumbent

@@ -20,6 +20,7 @@ from foci.spaces.assignment import Anchors
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
 from foci.spaces.listed import ListedSpace
 from foci.spaces.names import is_frame, row_names
+from foci.spaces.numbers import LARGEST
 
 CACHE_SIZE = 8_388_593
 """Distances kept, at 16 bytes each. A prime, so that no stride of pairs falls on the same few slots."""
@@ -116,10 +117,10 @@ class _Measure:
                         f"for {self._pair(numbers[at], site)}."
                     )
         values = np.fromiter(answers, np.float64, len(answers))
-        if len(bad := np.flatnonzero(~(values >= -1e-12))):
+        if len(bad := np.flatnonzero(~(values >= -1e-12) | ((values > LARGEST) & (values < np.inf)))):
             raise ValueError(
                 f"The function returned {values[bad[0]]} for {self._pair(numbers[bad[0]], site)}. "
-                "A distance is a number from 0 up."
+                f"A distance is a number from 0 to {LARGEST:g}, or inf where an item cannot be reached."
             )
         return np.maximum(values, 0)
 

@@ -61,6 +61,8 @@ class Partitioned:
         self.chunks.starts = np.append(0, np.cumsum(lengths))
         self.example: RowSpace = self.read(_framed(first_rows, columns))
         """The first row, which shows the data's form."""
+        if getattr(self.example, "longitude_first", False):
+            raise ValueError(f"The columns are {columns}, but in blocks haversine takes latitude first. Swap them.")
         self.metric, self.width, self.mass = self.example.metric, first_rows.shape[1], float(len(self))
         self._ids = X.index if ids is None and hasattr(X, "index") else ids
         if ids is not None and not is_dask(ids) and len(ids) != len(self):
