@@ -20,7 +20,7 @@ def write_archive(path, header, compression=zipfile.ZIP_STORED):
 def test_a_file_reads_back_exactly_and_opens_with_numpy(tmp_path):
     path = tmp_path / "a [1] *.foci"
     storage.write(path, STORED)
-    kind, fields, arrays = storage.read(path)
+    kind, fields, arrays, _ = storage.read(path)
     assert (kind, fields, list(arrays)) == ("thing", STORED.fields, ["a/b"])
     np.testing.assert_array_equal(arrays["a/b"], STORED.arrays["a/b"])
     with np.load(path) as archive:
@@ -50,7 +50,7 @@ def test_every_flipped_bit_is_noticed_or_harmless(tmp_path):
                 file.seek(offset)
                 file.write(bytes([whole[offset] ^ 1 << bit]))
                 with suppress(ValueError):
-                    kind, fields, found = storage.read(path)
+                    kind, fields, found, _ = storage.read(path)
                     assert (kind, fields, list(found)) == (STORED.kind, STORED.fields, list(arrays))
                     for name, array in arrays.items():
                         np.testing.assert_array_equal(found[name], array, strict=True)
@@ -76,8 +76,8 @@ def test_foreign_files_are_refused(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        storage.read(write_archive(tmp_path / "file", {"version": 2}))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        storage.read(write_archive(tmp_path / "file", {"version": 3}))
 
 
 @pytest.mark.parametrize("header", [[], {}, {"version": "1"}, {"version": 1, "kind": "thing", "fields": 3}])

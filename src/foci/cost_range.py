@@ -26,7 +26,8 @@ def check_weights_and_distances(problem: Problem) -> None:
     space, total_weight = problem.space, float(problem.weights.sum())
     refuse_tiny_weights(problem.objective, total_weight)
     # Other spaces limit their distances, but a path's length has no limit.
-    if total_weight > ORDINARY_WEIGHT or _total_length(space) > LARGEST:
+    is_table_of_paths = space.metric == "path" and not isinstance(space, Graph)
+    if total_weight > ORDINARY_WEIGHT or is_table_of_paths or _total_length(space) > LARGEST:
         distances = space.distances(np.zeros(1, np.int64))
         longest = float(distances.max(where=distances < np.inf, initial=0))
         refuse_huge_cost(problem.objective, total_weight, max(longest, _total_length(space)))

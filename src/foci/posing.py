@@ -40,9 +40,7 @@ class Posed:
     def row_names(self, points: Ints) -> str:
         """Some of the problem's points, for a message."""
         rows = points if self.rows is None else self.rows[points]
-        if self.data.ids is not None:
-            return listing(self.data.ids[rows])
-        return listing(rows, spell=lambda row: f"row {row}")
+        return listing(rows if self.data.ids is None else self.data.ids[rows])
 
 
 def default_objective(space: Space) -> str:

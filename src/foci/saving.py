@@ -52,8 +52,9 @@ def save(result: Result, path: storage.FilePath) -> None:
         "certificate": None,
     }
     if result.certificate:
-        _, fields["certificate"], proof = result.certificate.stored()
-        arrays |= _within(CERTIFICATE, proof)
+        proof = result.certificate.stored()
+        fields["certificate"] = proof.fields
+        arrays |= _within(CERTIFICATE, proof.arrays)
     # A reader of version 1 would pass over these, and then misread new rows.
     needs_version_2 = form.narrowing or form.longitude_first or form.order == "lower"
     storage.write(path, storage.Stored(RESULT, fields, arrays, version=2 if needs_version_2 else 1))

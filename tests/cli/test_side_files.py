@@ -128,6 +128,6 @@ def test_stray_quotes_never_join_baskets(foci):
     assert "ine 1" in foci.error("cluster baskets.txt --as baskets -k 1")
 
 
-def test_rows_in_messages_count_from_1(foci):
+def test_messages_name_points_as_the_file_does(foci):
     foci.write("sites.csv", "x,y\n0,0\n10,0\n")
-    assert "The worst, row 5," in foci.error("cluster line.csv --radius 2 --candidates sites.csv")
+    assert "The worst, 'e'," in foci.error("cluster line.csv --radius 2 --candidates sites.csv")

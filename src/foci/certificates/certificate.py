@@ -73,7 +73,7 @@ class Certificate:
 
     @classmethod
     def restored(cls, stored: storage.Stored) -> "Certificate":
-        _, fields, arrays = stored
+        fields, arrays = stored.fields, stored.arrays
         witness = {name.removeprefix(_WITNESS): array for name, array in arrays.items() if name.startswith(_WITNESS)}
         return cls(
             field_of(fields, "lower_bound", float),

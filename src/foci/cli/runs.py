@@ -164,6 +164,8 @@ def read_problem(source: Source, candidates: str | None, fixed: str | None, clai
     listed = None if candidates in PLACES else candidates
     claims = claims | {name: role for name, role in ((listed, "candidates"), (fixed, "fixed")) if name}
     dataset = read_dataset(source, claims)
+    if dataset.space.ids is None and (listed or dataset.space.metric == "precomputed"):
+        dataset.space.ids = dataset.points.all()  # for messages about points that no candidate reaches
     placement = Placement(dataset, candidates or "auto")
     if listed:
         placement.candidates = read_sites(source, dataset, listed, "--candidates", [dataset.sites or dataset.points])

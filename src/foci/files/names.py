@@ -47,6 +47,9 @@ class Names:
         found = dict(self.table.select(f"rowid, {self._sql}", "WHERE rowid IN (SELECT unnest(?::BIGINT[]))", wanted))
         return [found[row] for row in wanted]
 
+    def all(self) -> Array:
+        return self.table.arrays([self._sql])[0]
+
     def _rows_named(self, names: Sequence[str]) -> dict[str, list[int]]:
         spelt = {name: _spellings(name) for name in names}
         spellings = Table.of(

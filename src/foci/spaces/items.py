@@ -120,7 +120,7 @@ class _Measure:
         if len(bad := np.flatnonzero(~(values >= -1e-12) | ((values > LARGEST) & (values < np.inf)))):
             raise ValueError(
                 f"The function returned {values[bad[0]]} for {self._pair(numbers[bad[0]], site)}. "
-                f"A distance is a number from 0 to {LARGEST:g}, or inf where an item cannot be reached."
+                f"A distance is a number from 0 up. The limit is {LARGEST:g}: return inf where there is no way."
             )
         return np.maximum(values, 0)
 

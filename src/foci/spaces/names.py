@@ -1,6 +1,6 @@
 """The input's own names for its rows and columns."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -54,10 +54,10 @@ def positions_of(ids: Iterable[Any], names: Array | None, count: int) -> Ints:
     return np.array([found[name][0] for name in wanted], np.int64)
 
 
-def listing(values: Any, most: int = 8, spell: Callable[[Any], str] = repr) -> str:
+def listing(values: Any, most: int = 8) -> str:
     """A few values for a message."""
     shown = values[:most].tolist() if isinstance(values, np.ndarray) else values[:most]
-    return ", ".join(map(spell, shown)) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+    return ", ".join(map(repr, shown)) + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
 def in_columns(data: Any, columns: list[Any] | None) -> Any:
