@@ -67,7 +67,7 @@ def all_parts(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], l
 
 def timed(fit: Callable[..., Any], seeds: int) -> tuple[float, list[Any]]:
     """The median seconds and the results. A fit is repeated if it had to compile or load a kernel."""
-    from foci.kernels.compile import seconds_compiling
+    from foci._support.compile_clock import seconds_compiling
 
     times, results = [], []
     while len(results) < seeds:

@@ -183,7 +183,7 @@ def traffic(work: Work, options: argparse.Namespace) -> None:
     import dask.array as da
 
     import foci
-    from foci.spaces.partitioned.dask_chunks import DaskChunks
+    from foci.spaces.blocks.dask_chunks import DaskChunks
 
     passes, gather = [], DaskChunks.gather
 

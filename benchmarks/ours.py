@@ -20,7 +20,7 @@ PROGRAM = Path(sysconfig.get_path("scripts"), "foci")
 
 
 def count_compiling(run: Run) -> None:
-    from foci.kernels.compile import seconds_compiling
+    from foci._support.compile_clock import seconds_compiling
 
     run.seconds_compiling = seconds_compiling
 

@@ -15,9 +15,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import foci
-from foci.budget import Budget
-from foci.certificates.free_means.blas import one_blas_thread
-from foci.kernels import pool, thread_limits
+from foci._support import thread_limits, threads
+from foci._support.budget import Budget
+from foci.certificates.check.blas import one_blas_thread
 
 X = np.random.default_rng(0).normal(size=(70_000, 6))
 
@@ -81,18 +81,18 @@ def four_processors(monkeypatch):
 def test_the_usual_variables_limit_the_default_only(four_processors, monkeypatch, name):
     for value, expected in {"1": 1, "3,2": 3, " 2 ": 2, "64": 4, "": 4, "0": 4, "many": 4}.items():
         monkeypatch.setenv(name, value)
-        assert pool.thread_count() == expected
-        with pool.using_threads(5), pool.using_threads(None):
-            assert pool.thread_count() == 5
+        assert threads.thread_count() == expected
+        with threads.using_threads(5), threads.using_threads(None):
+            assert threads.thread_count() == 5
 
 
 def test_threadpoolctl_limits_a_fit_unless_it_names_its_threads(four_processors, monkeypatch):
-    woken, idle_worker = [], pool._idle_worker
-    monkeypatch.setattr(pool, "_idle_worker", lambda: woken.append(True) or idle_worker())
-    for limit, threads, is_shared in [(1, None, False), (1, 2, True), (2, None, True)]:
+    woken, idle_worker = [], threads._idle_worker
+    monkeypatch.setattr(threads, "_idle_worker", lambda: woken.append(True) or idle_worker())
+    for limit, asked, is_shared in [(1, None, False), (1, 2, True), (2, None, True)]:
         woken.clear()
         with threadpool_limits(limit):
-            fit(threads)
+            fit(asked)
         assert bool(woken) == is_shared
 
 
@@ -100,7 +100,7 @@ def test_threadpoolctl_limits_a_fit_unless_it_names_its_threads(four_processors,
 def test_joblib_workers_do_not_each_take_every_processor(backend):
     code = f"""
 from joblib import Parallel, cpu_count, delayed
-from foci.kernels.pool import thread_count
+from foci._support.threads import thread_count
 print(Parallel(max(cpu_count(), 2), backend={backend!r})(delayed(thread_count)() for _ in range(2)))
 """
     assert python(code) == "[1, 1]\n"
@@ -117,15 +117,15 @@ def test_overlapping_certificates_leave_blas_and_the_default_as_they_were(four_p
         with one_blas_thread():
             second = other.submit(overlap)
             second_is_in.wait(60)
-            assert pool.thread_count() == 4
+            assert threads.thread_count() == 4
         first_is_out.set()
         second.result()
     assert {library["num_threads"] for library in threadpool_info()} == {4}
 
 
 def test_an_error_in_any_thread_reaches_the_caller():
-    with pool.using_threads(3), pytest.raises(ZeroDivisionError):
-        pool.run_tasks(lambda task: 1 / task, range(-50, 50))
+    with threads.using_threads(3), pytest.raises(ZeroDivisionError):
+        threads.run_tasks(lambda task: 1 / task, range(-50, 50))
 
 
 def python(code, **variables):
@@ -163,7 +163,7 @@ except ValueError as error:
 def test_importing_foci_leaves_the_allocator_alone():
     """Once glibc has seen a large block freed, it keeps smaller ones instead of giving them back."""
     code = """
-import numpy as np, foci.api
+import numpy as np, foci.api.clustering
 def resident_pages(): return int(open("/proc/self/statm").read().split()[1])
 block = np.ones(24 << 20, np.uint8)
 before = resident_pages()

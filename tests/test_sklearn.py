@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import foci
-from foci.kernels import pool
+from foci._support import threads
 from foci.sklearn import KCenter, KMeans, KMedians, KMedoids
 
 ROWS = make_blobs(90, 3, centers=4, cluster_std=2, random_state=0)[0]
@@ -191,7 +191,7 @@ def test_n_jobs_sets_the_threads_of_every_call(monkeypatch, kind, n_jobs, expect
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr("foci.sklearn.base.processors", lambda: 6)
     model, counts = kind(3, n_jobs=n_jobs), set()
-    with pool.checking(lambda: counts.add(pool.thread_count())):
+    with threads.checking(lambda: counts.add(threads.thread_count())):
         for call in (model.fit, model.predict, model.transform, model.score):
             counts.clear()
             call(ROWS)
@@ -220,6 +220,6 @@ def test_no_rows_are_refused_as_scikit_learn_does(kind):
 
 def test_a_fit_does_not_swap_the_warning_filters_that_other_threads_use():
     filters, are_same = warnings.filters, []
-    with pool.checking(lambda: are_same.append(warnings.filters is filters)):
+    with threads.checking(lambda: are_same.append(warnings.filters is filters)):
         KMeans(3).fit(ROWS)
     assert set(are_same) == {True}

@@ -7,47 +7,47 @@ if TYPE_CHECKING:
     from foci import plot as plot
     from foci import sklearn as sklearn
     from foci import theory as theory
-    from foci.api import cluster as cluster
+    from foci.api.clustering import cluster as cluster
+    from foci.api.evaluating import evaluate as evaluate
+    from foci.api.sweeping import Sweep as Sweep
+    from foci.api.sweeping import sweep as sweep
+    from foci.api.verifying import verify as verify
     from foci.certificates.certificate import Certificate as Certificate
-    from foci.certifying import verify as verify
-    from foci.evaluating import evaluate as evaluate
+    from foci.exact.methods import PTAS as PTAS
+    from foci.exact.methods import Exact as Exact
     from foci.methods.auto import Auto as Auto
-    from foci.methods.exact import PTAS as PTAS
-    from foci.methods.exact import Exact as Exact
     from foci.methods.gonzalez import Gonzalez as Gonzalez
     from foci.methods.lloyd import Lloyd as Lloyd
-    from foci.methods.swap import Swap as Swap
-    from foci.result import Result as Result
-    from foci.saving import load as load
+    from foci.methods.swap.search import Swap as Swap
+    from foci.results.result import Result as Result
+    from foci.results.saving import load as load
     from foci.spaces.bits import Bits as Bits
     from foci.spaces.graph import Graph as Graph
     from foci.spaces.items import Items as Items
     from foci.spaces.matrix import Matrix as Matrix
     from foci.spaces.vectors import Vectors as Vectors
-    from foci.sweeping import Sweep as Sweep
-    from foci.sweeping import sweep as sweep
 
 # Each name is imported when first used, so that `import foci` and `foci --help` do not wait for Numba.
 _HOMES = {
     "Auto": "methods.auto",
     "Bits": "spaces.bits",
     "Certificate": "certificates.certificate",
-    "Exact": "methods.exact",
+    "Exact": "exact.methods",
     "Gonzalez": "methods.gonzalez",
     "Graph": "spaces.graph",
     "Items": "spaces.items",
     "Lloyd": "methods.lloyd",
     "Matrix": "spaces.matrix",
-    "PTAS": "methods.exact",
-    "Result": "result",
-    "Swap": "methods.swap",
-    "Sweep": "sweeping",
+    "PTAS": "exact.methods",
+    "Result": "results.result",
+    "Swap": "methods.swap.search",
+    "Sweep": "api.sweeping",
     "Vectors": "spaces.vectors",
-    "cluster": "api",
-    "evaluate": "evaluating",
-    "load": "saving",
-    "sweep": "sweeping",
-    "verify": "certifying",
+    "cluster": "api.clustering",
+    "evaluate": "api.evaluating",
+    "load": "results.saving",
+    "sweep": "api.sweeping",
+    "verify": "api.verifying",
 }
 _SUBMODULES = ("plot", "sklearn", "theory")
 

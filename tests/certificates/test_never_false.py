@@ -12,11 +12,11 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.budget import Budget
-from foci.certificates.box_prices import search_box_prices
-from foci.certificates.plan import proof_by_parts, spread_rows
-from foci.certificates.relaxations import as_free_means, as_free_medians, has_points_as_sites
-from foci.certificates.witnesses import Witness, proved_bound
+from foci._support.budget import Budget
+from foci.certificates.check.relaxations import as_free_means, as_free_medians, has_points_as_sites
+from foci.certificates.check.witnesses import Witness, proved_bound
+from foci.certificates.search.median_boxes import search_box_multipliers
+from foci.certificates.search.plan import proof_by_parts, spread_rows
 
 ORACLE_ERROR = 1 + 1e-12
 
@@ -75,7 +75,7 @@ def random_case(name, objective, rng):
     n_fixed, n_new = [(0, 1), (0, 2), (0, 3), (1, 1), (1, 2), (2, 0)][rng.integers(6)]
     fixed, candidates = sites[:n_fixed], sites[n_fixed : rng.integers(6, len(sites) + 1)]
     choices = np.array([[*fixed, *new] for new in combinations(candidates, n_new)])
-    goal = foci.objectives.objective_named(objective, space.metric)
+    goal = foci.spaces.objectives.objective_named(objective, space.metric)
     costs = costs_of(table[weights > 0], choices, goal, weights[weights > 0])
     if costs.min() == np.inf:
         return random_case(name, objective, rng)
@@ -90,8 +90,8 @@ def other_witnesses(result, witness, rng):
     n, typical = len(problem.space), result.cost / len(problem.space)
     if witness.kind == "prices":
         for spread, whole in product((0.05, 1), (False, True)):
-            prices = witness.arrays["prices"] * rng.lognormal(0, spread, n)
-            yield Witness("prices", {"prices": prices, "whole": np.array(whole)})
+            multipliers = witness.arrays["prices"] * rng.lognormal(0, spread, n)
+            yield Witness("prices", {"prices": multipliers, "whole": np.array(whole)})
     if witness.kind == "packing":
         for radius in rng.uniform(0, 1.5, 6) * result.cost:
             yield Witness("packing", {**witness.arrays, "radius": np.array(radius), "reach": np.array(3 * radius)})
@@ -192,8 +192,8 @@ def test_boxes_never_pass_the_optimum_of_free_medians(metric, dimension, n_fixed
     result = foci.evaluate(
         rows, "kmedian", centers=np.arange(2 + n_fixed), metric=metric, weights=weights, fixed=[0] * n_fixed
     )
-    *_, best = search_box_prices(as_free_medians(result._posed.problem), result.centers, Budget())
-    arrays = {name: np.asarray(getattr(best, name)) for name in ("prices", "guess", "tolerance")}
+    *_, best = search_box_multipliers(as_free_medians(result._posed.problem), result.centers, Budget())
+    arrays = {"prices": best.multipliers, "guess": np.asarray(best.guess), "tolerance": np.asarray(best.tolerance)}
     assert 0.8 * optimum < proved_bound(result._posed.problem, Witness("free_medians", arrays)) <= optimum
 
 
@@ -203,7 +203,7 @@ def test_sites_and_fixed_centres_given_as_rows(objective):
     for is_separate in (True, False) * 3:
         rows, sites, fixed = (rng.normal(size=(count, 2)) for count in (9, 6, 1))
         sites = sites if is_separate else rows
-        table, goal = cdist(rows, np.r_[fixed, sites]), foci.objectives.OBJECTIVES[objective]
+        table, goal = cdist(rows, np.r_[fixed, sites]), foci.spaces.objectives.OBJECTIVES[objective]
         choices = [(0, *new) for new in combinations(range(1, len(sites) + 1), 2)]
         optimum = costs_of(table, choices, goal, np.ones(9)).min()
         result = foci.cluster(rows, 3, objective, candidates=sites if is_separate else "points", fixed=fixed)

@@ -7,11 +7,13 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.budget import Budget
-from foci.certificates import batches, box_prices, lists, packing, plan
-from foci.certificates.box_checker import NORMS
-from foci.certificates.prices import search_prices
-from foci.kernels.median_boxes import bound_box
+from foci._support.budget import Budget
+from foci.certificates.check.median_boxes import NORMS
+from foci.certificates.search import median_boxes, packing, plan
+from foci.kernels.bounds.median_boxes import bound_box
+from foci.lagrangian import lists
+from foci.lagrangian.multipliers import search_multipliers
+from foci.spaces import batches
 
 POINTS = np.random.default_rng(0).random((120, 2))
 TABLE = cdist(POINTS, POINTS)
@@ -46,7 +48,7 @@ def relaxed_radius(table, k):
 
 
 @pytest.mark.parametrize("objective", ["kmedian", "kmeans"])
-def test_prices_reach_the_relaxation_even_from_poor_centres(caches, objective):
+def test_multipliers_reach_the_relaxation_even_from_poor_centres(caches, objective):
     in_one_corner = np.argsort(POINTS.sum(axis=1))[:5]
     result = foci.evaluate(POINTS, objective, centers=in_one_corner, candidates="points")
     best = relaxed_sum(TABLE ** (1 + (objective == "kmeans")), 5)
@@ -67,10 +69,10 @@ def test_a_large_graph_is_searched_from_its_hard_points(monkeypatch):
     assert foci.cluster(path, 5, "kcenter", method=foci.Gonzalez()).certify(np.inf).lower_bound == 10
 
 
-def test_prices_within_a_reach_bound_the_cost_of_distances_cut_there():
+def test_multipliers_within_a_reach_bound_the_cost_of_distances_cut_there():
     result = foci.cluster(POINTS, 4, "kmedian")
-    *_, found = search_prices(result._posed.problem, np.arange(120), result.center_indices, Budget(), reach=0.15)
-    assert found.prices.max() <= 0.15
+    *_, found = search_multipliers(result._posed.problem, np.arange(120), result.center_indices, Budget(), reach=0.15)
+    assert found.multipliers.max() <= 0.15
     assert found.bound == pytest.approx(relaxed_sum(np.minimum(TABLE, 0.15), 4), rel=0.005)
 
 
@@ -89,7 +91,7 @@ def test_inputs_too_large_for_all_pairs_fall_back(monkeypatch, objective, metric
     result = foci.cluster(rows, 3, objective, metric=metric, candidates="points", fixed=[0], method=foci.Lloyd())
     direct = result.certify(np.inf).lower_bound
     monkeypatch.setattr(plan, "search_prices", fail_on_all_rows(len(rows)))
-    monkeypatch.setattr(box_prices, "_SAMPLE", 300)
+    monkeypatch.setattr(median_boxes, "_SAMPLE", 300)
     certificate = result.certify(60)
     assert certificate.witness.kind == kind
     assert share * direct < certificate.lower_bound < 1.001 * direct
@@ -98,7 +100,7 @@ def test_inputs_too_large_for_all_pairs_fall_back(monkeypatch, objective, metric
 
 def fail_on_all_rows(n):
     def search(problem, *arguments, **options):
-        return search_prices(problem, *arguments, **options) if len(problem.space) < n else iter(())
+        return search_multipliers(problem, *arguments, **options) if len(problem.space) < n else iter(())
 
     return search
 

@@ -95,9 +95,9 @@ WRITE_PAST_A_LIMIT = """
 import resource, signal, sys
 from pathlib import Path
 import numpy as np
-from foci.files.table import Table
-from foci.files.workspace import open_workspace
-from foci.files.writing import write_table
+from foci.cli.files.table import Table
+from foci.cli.files.workspace import open_workspace
+from foci.cli.files.writing import write_table
 
 with open_workspace() as workspace:
     table = Table.of(workspace, ["x"], [np.arange(100_000)])

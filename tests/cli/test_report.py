@@ -59,7 +59,7 @@ def test_other_answers(foci, content, arguments, words):
 
 def test_refusals_come_before_the_work(foci, monkeypatch):
     assert "must end in .html" in foci.error("cluster absent.csv -k 2 --report page.pdf")
-    monkeypatch.setattr("foci.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("foci._support.extras.find_spec", lambda name: None)
     assert 'pip install ".[plot]"' in foci.error("cluster absent.csv -k 2 --report page.html")
 
 

@@ -11,8 +11,8 @@ BUSY = """
 import sys
 from pathlib import Path
 from foci.cli import commands, main
-from foci.files.workspace import open_workspace
-from foci.storage import replacing
+from foci.cli.files.workspace import open_workspace
+from foci._support.archive import replacing
 
 def app(prog_name):
     with open_workspace(2) as workspace, replacing("out.csv") as draft:

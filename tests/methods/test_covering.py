@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.methods import coarsening, covering
-from foci.objectives import KCENTER
+from foci.methods.kcenter import covering, landmarks
 from foci.spaces import graph
+from foci.spaces.objectives import KCENTER
 from tests.enumeration import SPACES, costs_of
 from tests.streets import streets
 
@@ -82,10 +82,10 @@ def test_samples_stand_in_for_lists_that_are_too_long(monkeypatch, setting):
 @pytest.mark.parametrize("is_directed", [False, True])
 @pytest.mark.parametrize("is_constrained", [False, True])
 def test_a_large_graph_is_searched_through_landmarks(monkeypatch, is_directed, is_constrained):
-    monkeypatch.setattr(coarsening, "_LEAST_LANDMARKS", 500)
-    monkeypatch.setattr(coarsening, "_LANDMARKS_A_CENTER", 20)
+    monkeypatch.setattr(landmarks, "_LEAST_LANDMARKS", 500)
+    monkeypatch.setattr(landmarks, "_LANDMARKS_A_CENTER", 20)
     coarse = []
-    monkeypatch.setattr(covering, "coarsened", lambda *given: coarse.append(coarsening.coarsened(*given)) or coarse[-1])
+    monkeypatch.setattr(covering, "coarsened", lambda *given: coarse.append(landmarks.coarsened(*given)) or coarse[-1])
     roads = block_diag([streets(48, is_directed), streets(6, is_directed)], "csr")
     n, space = roads.shape[0], foci.Graph(roads, directed=is_directed)
     weights = np.arange(n) % 5 * 1.0 if is_constrained else np.ones(n)

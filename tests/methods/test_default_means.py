@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import foci
-from foci.methods.pooling import pooled
-from foci.posing import pose
+from foci.methods.kmeans.micro_clusters import pooled
+from foci.problem.posing import pose
 
 FORMS = ["dense", "sparse", "bits"]
 KINDS = [(form, "euclidean") for form in FORMS] + [("dense", "cosine"), ("sparse", "cosine")]

@@ -8,14 +8,16 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.budget import Budget
-from foci.methods import auto, medoids, sampled_medoids
-from foci.methods.annealing import annealed
+from foci._support.budget import Budget
+from foci.methods import auto
 from foci.methods.base import Run
-from foci.methods.priced_search import priced_search
-from foci.objectives import KCENTER, KMEANS, KMEDIAN
-from foci.problem import Problem
+from foci.methods.centers import medoids
+from foci.methods.kmedian import sampled_medoids
+from foci.methods.kmedian.annealing import annealed
+from foci.methods.kmedian.lagrangian_search import lagrangian_search
+from foci.problem.problem import Problem
 from foci.spaces import graph
+from foci.spaces.objectives import KCENTER, KMEANS, KMEDIAN
 from tests.enumeration import SPACES, can_improve, costs_of
 from tests.streets import streets
 
@@ -58,7 +60,7 @@ def test_more_effort_costs_less():
     assert high < low
 
 
-def test_annealing_and_prices_never_return_worse_than_their_start():
+def test_annealing_and_multipliers_never_return_worse_than_their_start():
     rng = np.random.default_rng(2)
     for seed in range(20):
         table = np.where(rng.random((60, 30)) < 0.3, np.inf, rng.integers(0, 9, (60, 30)) * 10.0 ** rng.integers(9))
@@ -67,7 +69,7 @@ def test_annealing_and_prices_never_return_worse_than_their_start():
         start = problem.assign(np.arange(6), 3)
         cost, centers = start.cost, annealed(problem, start, problem.sites, 10, 1 << 20, rng)
         assert len(set(centers)) == 6 and problem.weights @ table[:, centers].min(axis=1) < cost
-        again = priced_search(problem, problem.assign(centers, 3), Run(rng, Budget()), 1)
+        again = lagrangian_search(problem, problem.assign(centers, 3), Run(rng, Budget()), 1)
         assert again.cost <= problem.assign(centers).cost and np.array_equal(again.centers[: seed % 2], problem.fixed)
 
 

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.objectives import KMEANS
+from foci.spaces.objectives import KMEANS
 
 
 def plain_lloyd(X, centers, steps):

@@ -9,13 +9,14 @@ from enumeration import SPACES, can_improve, costs_of
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.budget import Budget
-from foci.certificates.lists import Lists
-from foci.methods.bottleneck_swap import bottleneck_swaps, lowering_swap
-from foci.methods.multiswap import improving_swap
-from foci.methods.multiswap_openings import Openings
-from foci.objectives import KCENTER, KMEANS, KMEDIAN
-from foci.posing import pose
+from foci._support.budget import Budget
+from foci.kernels.lists import Neighbors
+from foci.lagrangian.lists import gains_at
+from foci.methods.swap.bottleneck import bottleneck_swaps, lowering_swap
+from foci.methods.swap.multiswap import improving_swap
+from foci.methods.swap.openings import Openings
+from foci.problem.posing import pose
+from foci.spaces.objectives import KCENTER, KMEANS, KMEDIAN
 
 OBJECTIVES = ["kmedian", "kmeans", "kcenter"]
 
@@ -40,7 +41,7 @@ def descend(problem, table, centers, largest):
 
 def lists_of(table):
     points, sites = table.shape
-    return Lists(np.arange(sites + 1) * points, np.tile(np.arange(points, dtype=np.int32), sites), table.T.ravel())
+    return Neighbors(np.arange(sites + 1) * points, np.tile(np.arange(points, dtype=np.int32), sites), table.T.ravel())
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -59,17 +60,17 @@ def test_exact_in_every_space(kind, objective, monkeypatch):
 @pytest.mark.parametrize(
     ("objective", "target", "value"),
     [
-        ("kmedian", "foci.methods.multiswap._MOST_PAIRS", 2**23),
-        ("kmedian", "foci.methods.multiswap._MOST_PAIRS", 200),
-        ("kmeans", "foci.methods.multiswap_openings.Openings._is_worth_pricing", lambda _, s, __, n: len(s) > n > 1),
-        ("kcenter", "foci.methods.bottleneck_swap._MOST_BITS", 2**29),
-        ("kcenter", "foci.methods.bottleneck_swap._MOST_BITS", 0),
+        ("kmedian", "foci.methods.swap.multiswap._MOST_PAIRS", 2**23),
+        ("kmedian", "foci.methods.swap.multiswap._MOST_PAIRS", 200),
+        ("kmeans", "foci.methods.swap.openings.Openings._is_worth_pricing", lambda _, s, __, n: len(s) > n > 1),
+        ("kcenter", "foci.methods.swap.bottleneck._MOST_BITS", 2**29),
+        ("kcenter", "foci.methods.swap.bottleneck._MOST_BITS", 0),
     ],
     ids=["plain", "groups of sites", "prices everywhere", "radius", "no witnesses kept"],
 )
 def test_exact_where_larger_swaps_matter(objective, target, value, monkeypatch):
     monkeypatch.setattr(target, value)
-    monkeypatch.setattr("foci.methods.multiswap_openings.PRICING_SWEEPS", 15)
+    monkeypatch.setattr("foci.methods.swap.openings.PRICING_SWEEPS", 15)
     made = Counter()
     for seed in range(25):
         table = np.random.default_rng(seed).random((30, 16)) ** 2
@@ -78,7 +79,7 @@ def test_exact_where_larger_swaps_matter(objective, target, value, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
-def test_prices_never_rule_out_the_only_good_set(count, monkeypatch):
+def test_multipliers_never_rule_out_the_only_good_set(count, monkeypatch):
     monkeypatch.setattr(Openings, "_is_worth_pricing", lambda _, sites, __, room: len(sites) > room > 1)
     for seed in range(10):
         table = np.random.default_rng(seed).random((25, 14))
@@ -86,8 +87,8 @@ def test_prices_never_rule_out_the_only_good_set(count, monkeypatch):
         sets = list(combinations(range(14), count))
         costs = costs_of(table, sets, KMEDIAN, paid)
         above, below = (Openings(lists, paid / 4, costs.min() + gap, Budget()) for gap in (1e-9, -1e-9))
-        assert tuple(sorted(above.find(paid, lists.gains(paid), count))) == sets[costs.argmin()]
-        assert below.find(paid, lists.gains(paid), count) is None
+        assert tuple(sorted(above.find(paid, gains_at(lists, paid), count))) == sets[costs.argmin()]
+        assert below.find(paid, gains_at(lists, paid), count) is None
 
 
 def test_search_for_a_pair_resumes_after_a_rest(monkeypatch):
@@ -95,7 +96,7 @@ def test_search_for_a_pair_resumes_after_a_rest(monkeypatch):
     table, paid = np.ones((200, 700)), np.ones(200)
     table[:120, :-2] = table[::2, -2] = table[1::2, -1] = 0
     lists = lists_of(table)
-    assert Openings(lists, paid, 0.5, Budget()).find(paid, lists.gains(paid), 2) == [698, 699]
+    assert Openings(lists, paid, 0.5, Budget()).find(paid, gains_at(lists, paid), 2) == [698, 699]
 
 
 def test_two_centres_enter_here_and_one_leaves_far_away():

@@ -38,7 +38,7 @@ def test_gains_inside_far_apart_groups_are_not_lost_to_rounding():
 
 
 def test_lists_that_are_too_long_are_split(monkeypatch):
-    monkeypatch.setattr("foci.methods.swap._MOST_LISTED", 100)
+    monkeypatch.setattr("foci.methods.swap.search._MOST_LISTED", 100)
     X = np.random.default_rng(0).normal(size=(200, 2))
     result = foci.cluster(X, 4, "kmedian", method=foci.Swap())
     assert best_single_swap(cdist(X, X), cdist(X, result.centers)) >= result.cost * (1 - 1e-11)

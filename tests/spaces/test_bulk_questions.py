@@ -7,8 +7,8 @@ from scipy.sparse import random_array
 from scipy.spatial.distance import cdist, squareform
 
 import foci
-from foci.objectives import KMEANS, KMEDIAN
 from foci.spaces.base import TooManyNeighbors
+from foci.spaces.objectives import KMEANS, KMEDIAN
 
 
 def _matrix(arrange):
@@ -68,7 +68,7 @@ def test_neighbors(case):
     radii = np.where(rng.random(len(space)) < 0.9, assignment.distances_at(1), block[:, 0])
     for near in (None, assignment.anchors):
         lists, found = space.neighbors(sites, radii, near=near), np.full(block.shape, np.inf)
-        found[lists.points, lists.owners()] = lists.distances
+        found[lists.points, lists.owners()] = lists.values
         np.testing.assert_array_equal(found, np.where(block <= radii[:, None], block, np.inf))
     with pytest.raises(TooManyNeighbors):
         space.neighbors(sites, radii, limit=len(lists.points) - 1)

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.objectives import KMEANS, KMEDIAN
-from foci.spaces.grid import gains_on_grid
+from foci.spaces.objectives import KMEANS, KMEDIAN
+from foci.spaces.tiled.grid import gains_on_grid
 
 
 def plain_gains(costs, to_centers, n_fixed):

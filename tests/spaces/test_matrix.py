@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import foci
 from foci.spaces.matrix import CondensedTable, StoredTable
-from foci.spaces.tiled import TiledSpace
+from foci.spaces.tiled.space import TiledSpace
 
 METHODS = [foci.Auto(), foci.Gonzalez(), foci.Lloyd(), foci.Swap()]
 D = squareform(pdist(np.random.default_rng(0).normal(size=(150, 2))))

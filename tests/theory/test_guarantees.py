@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.objectives import KCENTER, objective_named
-from foci.posing import pose
+from foci.methods.base import Evidence
+from foci.problem.posing import pose
+from foci.spaces.objectives import KCENTER, objective_named
 from foci.theory import centroid_candidates, hull_angle, swap_factor, tight_example
-from foci.theory.guarantees import CONDITIONS, THEOREMS, Evidence, guarantee_for
+from foci.theory.guarantees import CONDITIONS, THEOREMS, guarantee_for
 
 PAGE = Path(__file__).parents[2] / "docs" / "guarantees.md"
 BITS = np.random.default_rng(0).integers(0, 2, (12, 7))

@@ -3,7 +3,7 @@ import pytest
 from enumeration import SPACES, can_improve
 
 import foci
-from foci.objectives import objective_named
+from foci.spaces.objectives import objective_named
 from foci.theory import centroid_candidates, is_stable, tight_example
 
 

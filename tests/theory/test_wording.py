@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import foci
-from foci.theory.guarantees import Guarantee
+from foci.methods.base import Guarantee
 
 
 @pytest.mark.parametrize("against", ["free", "candidates"])

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 
-from foci import storage
-from foci.arrays import Centers
-from foci.certificates.statement import Statement, field_of
-from foci.certificates.witnesses import Witness
+from foci._support import archive
+from foci._support.arrays import Centers
+from foci.certificates.check.witnesses import Witness
+from foci.problem.statement import Statement, field_of
 
 KIND = "certificate"
 OPTIMAL_GAP = 1e-9
@@ -56,11 +56,11 @@ class Certificate:
             f"  cost: {self.cost:,.10g}, lower bound: {self.lower_bound:,.10g}\n  {self.verdict}"
         )
 
-    def save(self, path: storage.FilePath) -> None:
+    def save(self, path: archive.FilePath) -> None:
         """Write one versioned file, which `foci.load` reads."""
-        storage.write(path, self.stored())
+        archive.write(path, self.stored())
 
-    def stored(self) -> storage.Stored:
+    def stored(self) -> archive.Stored:
         fields = self.problem.fields() | {
             "lower_bound": self.lower_bound,
             "cost": self.cost,
@@ -69,10 +69,10 @@ class Certificate:
             "weights_fingerprint": self.weights_fingerprint,
         }
         witness = {_WITNESS + name: array for name, array in self.witness.arrays.items()}
-        return storage.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness)
+        return archive.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness)
 
     @classmethod
-    def restored(cls, stored: storage.Stored) -> "Certificate":
+    def restored(cls, stored: archive.Stored) -> "Certificate":
         fields, arrays = stored.fields, stored.arrays
         witness = {name.removeprefix(_WITNESS): array for name, array in arrays.items() if name.startswith(_WITNESS)}
         return cls(

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foci.files.stopping import cancellations
+from foci.cli.files.stopping import cancellations
 
 _RETRY_SECONDS = 0.2
 

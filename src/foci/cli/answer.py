@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foci.arrays import Array
-from foci.files.dataset import Dataset
-from foci.files.names import Names
-from foci.files.sites import Sites
-from foci.files.source import Source
-from foci.files.table import Table
-from foci.files.writing import write_table
+from foci._support.arrays import Array
+from foci.cli.files.dataset import Dataset
+from foci.cli.files.names import Names
+from foci.cli.files.sites import Sites
+from foci.cli.files.source import Source
+from foci.cli.files.table import Table
+from foci.cli.files.writing import write_table
 
 if TYPE_CHECKING:
+    from foci.api.sweeping import Sweep
     from foci.certificates.certificate import Certificate
-    from foci.result import Result
-    from foci.sweeping import Sweep
+    from foci.results.result import Result
 
 
 @dataclass

@@ -8,28 +8,27 @@ from typing import Any
 import numpy as np
 
 import foci
-from foci.api import checked_threads
-from foci.arrays import Floats, Labels
+from foci._support.arrays import Floats, Labels
+from foci._support.display import number
+from foci._support.text import counted, listed
+from foci._support.threads import checked_threads, using_threads
 from foci.cli import summary
 from foci.cli.answer import write_labelled
-from foci.display import number
-from foci.files.dataset import Dataset, describe_rows
-from foci.files.layout import check_totals_row
-from foci.files.names import Names
-from foci.files.options import Kind, ReadOptions
-from foci.files.reading import read_dataset
-from foci.files.selection import feature_names, find_features
-from foci.files.source import ARRAYS, Source
-from foci.files.table import Table
-from foci.files.tables import read_table
-from foci.files.wording import counted, listed
-from foci.files.workspace import open_workspace
-from foci.files.writing import check_outputs, check_table_format
-from foci.form import Form
-from foci.kernels.pool import using_threads
-from foci.result import Result
-from foci.spaces.categories import MISSING
-from foci.spaces.numbers import dense
+from foci.cli.files.dataset import Dataset, describe_rows
+from foci.cli.files.layout import check_totals_row
+from foci.cli.files.names import Names
+from foci.cli.files.options import Kind, ReadOptions
+from foci.cli.files.reading import read_dataset
+from foci.cli.files.selection import feature_names, find_features
+from foci.cli.files.source import ARRAYS, Source
+from foci.cli.files.table import Table
+from foci.cli.files.tables import read_table
+from foci.cli.files.workspace import open_workspace
+from foci.cli.files.writing import check_outputs, check_table_format
+from foci.problem.schema import Schema
+from foci.results.result import Result
+from foci.spaces.inputs.categories import MISSING
+from foci.spaces.inputs.numbers import dense
 
 _SETTLED = {"kind": "--as", "metric": "--metric", "scale": "--scale", "missing": "--missing", "weights": "--weights"}
 _KINDS = {"vectors": Kind.VECTORS, "bits": Kind.BITS, "matrix": Kind.MATRIX, "graph": Kind.EDGES}
@@ -38,7 +37,7 @@ _KINDS = {"vectors": Kind.VECTORS, "bits": Kind.BITS, "matrix": Kind.MATRIX, "gr
 def assign(file: Path, saved: Path, reading: ReadOptions, out: Path | None, threads: int | None, as_json: bool) -> None:
     result = _loaded(saved)
     given = reading.given()
-    if result._form.kind == "matrix" and reading.kind in (None, Kind.MATRIX, Kind.PAIRS):
+    if result._schema.kind == "matrix" and reading.kind in (None, Kind.MATRIX, Kind.PAIRS):
         given -= {"kind", "missing"}  # these say how the new costs are written
     if settled := [option for name, option in _SETTLED.items() if name in given]:
         raise ValueError(f"{settled[0]} does not apply: {saved} says how distance is measured. Leave it out.")
@@ -47,7 +46,7 @@ def assign(file: Path, saved: Path, reading: ReadOptions, out: Path | None, thre
         check_table_format("--out", out)
     threads = checked_threads(threads)
     with open_workspace(threads) as workspace, using_threads(threads):
-        source = Source(file, _with_saved_form(reading, result._form), workspace)
+        source = Source(file, _with_saved_schema(reading, result._schema), workspace)
         dataset, labels, distances = _nearest(source, result, saved)
         if len(lost := np.flatnonzero(labels < 0)):
             raise ValueError(f"No centre can be reached from {listed(dataset.points.at(lost[:11]))}.")
@@ -65,7 +64,7 @@ def assign(file: Path, saved: Path, reading: ReadOptions, out: Path | None, thre
             return
         before = result.distances[result._all_weights > 0]
         lines = [
-            ("Clusters", f"{result.k:,} from {saved}{', with its scaling' * bool(result._form.scaling)}"),
+            ("Clusters", f"{result.k:,} from {saved}{', with its scaling' * bool(result._schema.scaling)}"),
             ("Rows", listed([f"{size:,} in {cluster}" for cluster, size in enumerate(sizes)], summary.MOST_CLUSTERS)),
             ("Distance", f"{_typical(distances, result)}; for the clustered rows, {_typical(before, result)}"),
             *(("Note", note) for note in dataset.notes),
@@ -86,27 +85,27 @@ def _loaded(saved: Path) -> Result:
         raise ValueError(
             f"A {result.objective} result has no centres. Use foci.load(...).predict(new, data=clustered)."
         )
-    if result._form.kind == "items":
+    if result._schema.kind == "items":
         raise ValueError(f"{saved} needs its Python function. Use foci.load(...).predict(new, data=items).")
     return result
 
 
-def _with_saved_form(reading: ReadOptions, form: Form) -> ReadOptions:
-    kind = Kind.CATEGORIES if form.categories else Kind.BASKETS if form.are_baskets else _KINDS[form.kind]
-    return replace(reading, kind=reading.kind or kind, metric=form.metric if form.has_coordinates else None)
+def _with_saved_schema(reading: ReadOptions, schema: Schema) -> ReadOptions:
+    kind = Kind.CATEGORIES if schema.categories else Kind.BASKETS if schema.are_baskets else _KINDS[schema.kind]
+    return replace(reading, kind=reading.kind or kind, metric=schema.metric if schema.has_coordinates else None)
 
 
 def _nearest(source: Source, result: Result, saved: Path) -> tuple[Dataset, Labels, Floats]:
-    form = result._form
-    is_table = source.suffix not in {*ARRAYS, ".fps"} and not form.are_baskets
-    if form.has_coordinates and (form.categories or (form.columns is not None and is_table)):
-        dataset = _read_by_name(source, form, saved)
+    schema = result._schema
+    is_table = source.suffix not in {*ARRAYS, ".fps"} and not schema.are_baskets
+    if schema.has_coordinates and (schema.categories or (schema.columns is not None and is_table)):
+        dataset = _read_by_name(source, schema, saved)
     else:
         dataset = read_dataset(source, {})
         dataset.notes = [note for note in dataset.notes if "--scale" not in note]
-    if form.has_coordinates:
-        rows, result = _in_saved_items(dataset, result) if form.are_baskets else (dataset.space, result)
-        if form.longitude_first and not is_table:
+    if schema.has_coordinates:
+        rows, result = _in_saved_items(dataset, result) if schema.are_baskets else (dataset.space, result)
+        if schema.longitude_first and not is_table:
             rows = dataset.values  # an array has the fit's order of columns
         predictor = result._measuring(None)
         labels, distances = predictor.space_of(rows).nearest(predictor.centers)
@@ -118,7 +117,7 @@ def _nearest(source: Source, result: Result, saved: Path) -> tuple[Dataset, Labe
 def _nearest_sites(source: Source, dataset: Dataset, result: Result, saved: Path) -> tuple[Labels, Floats]:
     if source.options.kind != Kind.PAIRS:
         return dataset.space.nearest(_sites(dataset, result, saved))
-    if result._form.columns is None and result.center_ids is None:
+    if result._schema.columns is None and result.center_ids is None:
         raise ValueError(f"The sites of {saved} have no names, so pairs cannot refer to them. Give a matrix.")
     # A centre that no pair names is unreachable from every row.
     assert dataset.sites is not None and result.center_ids is not None
@@ -132,43 +131,43 @@ def _nearest_sites(source: Source, dataset: Dataset, result: Result, saved: Path
 
 def _sites(dataset: Dataset, result: Result, saved: Path) -> Any:
     """Where the centres are among this file's nodes or columns: by name, if both have names."""
-    form, space = result._form, dataset.space
-    if form.kind == "graph" or (form.columns is not None and space.site_ids is not None):
+    schema, space = result._schema, dataset.space
+    if schema.kind == "graph" or (schema.columns is not None and space.site_ids is not None):
         assert result.center_ids is not None
         return (dataset.sites or dataset.points).find(list(map(str, result.center_ids)), f"The centres of {saved}")
-    if space.n_sites != form.width:
-        raise ValueError(f"Each row must hold the distances to all {form.width:,} sites, not to {space.n_sites:,}.")
+    if space.n_sites != schema.width:
+        raise ValueError(f"Each row must hold the distances to all {schema.width:,} sites, not to {space.n_sites:,}.")
     return result._solution
 
 
-def _read_by_name(source: Source, form: Form, saved: Path) -> Dataset:
+def _read_by_name(source: Source, schema: Schema, saved: Path) -> Dataset:
     """The fit's columns, wherever they stand. --columns names others to take their places, in the fit's order."""
     source.allow_only({"columns", "id", "skip_rows", "metric"}, "a table whose columns are already chosen")
     table, options = read_table(source), source.options
-    wanted = list(map(str, form.categories.levels if form.categories else form.columns or []))
-    if form.longitude_first:
+    wanted = list(map(str, schema.categories.levels if schema.categories else schema.columns or []))
+    if schema.longitude_first:
         wanted.reverse()
-    features = table.columns(options.columns, "--columns") if options.columns else _find(table, wanted, form, saved)
+    features = table.columns(options.columns, "--columns") if options.columns else _find(table, wanted, schema, saved)
     if len(feature_names(table, features)) != len(wanted):
         raise ValueError(
             f"{saved} needs {counted(len(wanted), 'column')}: {listed(wanted)}. {table.describe_columns()}"
         )
     notes = []
-    if form.categories:
-        space = form.read(_levels(table, features, form))
-    elif form.kind == "bits":
-        space = form.read(table.flags(features, blank_is_no=False))
+    if schema.categories:
+        space = schema.read(_levels(table, features, schema))
+    elif schema.kind == "bits":
+        space = schema.read(table.flags(features, blank_is_no=False))
     else:
         values = table.numbers(features)
-        table.check_range(features, values, form.metric)
-        space, notes = foci.Vectors(values, form.metric), check_totals_row(table, values)
+        table.check_range(features, values, schema.metric)
+        space, notes = foci.Vectors(values, schema.metric), check_totals_row(table, values)
     points = Names(table, table.column(options.id, "--id") if options.id else None)
     used = listed([table.title(column) for column in features])
     return Dataset(space, points, f"{describe_rows(table)}; used {used}", notes=notes)
 
 
-def _find(table: Table, wanted: list[str], form: Form, saved: Path) -> list[int]:
-    found = find_features(table, wanted, form.metric)
+def _find(table: Table, wanted: list[str], schema: Schema, saved: Path) -> list[int]:
+    found = find_features(table, wanted, schema.metric)
     if missing := [repr(name) for name, column in zip(wanted, found, strict=True) if column is None]:
         raise ValueError(
             f"{table.label} lacks the column{'s' * (len(missing) > 1)} {listed(missing)}, which {saved} needs. "
@@ -177,10 +176,10 @@ def _find(table: Table, wanted: list[str], form: Form, saved: Path) -> list[int]
     return [column for column in dict.fromkeys(found) if column is not None]
 
 
-def _levels(table: Table, features: list[int], form: Form) -> dict[Any, list[Any]]:
+def _levels(table: Table, features: list[int], schema: Schema) -> dict[Any, list[Any]]:
     """Each cell as the level that is written the same way."""
     columns = {}
-    for column, (name, levels, _) in zip(features, form.level_spans(), strict=True):
+    for column, (name, levels, _) in zip(features, schema.level_spans(), strict=True):
         spelt = {str(level): level for level in levels} | ({"": MISSING} if MISSING in levels else {})
         (cells,) = table.arrays([table.word(column)])
         is_known = np.fromiter(map(spelt.__contains__, cells), bool, len(cells))
@@ -193,16 +192,16 @@ def _in_saved_items(dataset: Dataset, result: Result) -> tuple[Any, Result]:
     """Baskets over the saved items and then any new ones, and the result widened to match: no centre has those."""
     from scipy.sparse import csr_array
 
-    form, baskets = result._form, dataset.space.table.as_csr()  # type: ignore[attr-defined]
-    numbers = {item: place for place, item in enumerate(form.columns or [])}
+    schema, baskets = result._schema, dataset.space.table.as_csr()  # type: ignore[attr-defined]
+    numbers = {item: place for place, item in enumerate(schema.columns or [])}
     places = np.array([numbers.setdefault(item, len(numbers)) for item in dataset.feature_names])
     width = len(numbers)
-    if width > form.width:
+    if width > schema.width:
         dataset.notes.append(
-            f"No centre has the {counted(width - form.width, 'item')} that the clustered baskets lacked."
+            f"No centre has the {counted(width - schema.width, 'item')} that the clustered baskets lacked."
         )
     centers, solution = csr_array(result.centers, copy=True), result._solution
     centers.resize(result.k, width)
     solution = dense(centers).astype(np.float64) if solution.ndim == 2 else solution
-    widened = replace(result, centers=centers, _solution=solution, _form=replace(form, width=width, columns=None))
+    widened = replace(result, centers=centers, _solution=solution, _schema=replace(schema, width=width, columns=None))
     return csr_array((baskets.data, places[baskets.indices], baskets.indptr), shape=(baskets.shape[0], width)), widened

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from foci._support.text import printable
+from foci.cli.files.options import ReadOptions
 from foci.cli.messages import message_of
 from foci.cli.options import AsJson, File, Given, Out, Outputs, Search, SweepSearch, Threads, with_option_groups
-from foci.files.options import ReadOptions
-from foci.files.wording import printable
 
 BAD_INPUT = 2
 EXAMPLE_CREDIT = "Data: GeoNames (geonames.org), CC BY 4.0; the 3,000 most populous cities."

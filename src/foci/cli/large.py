@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 import foci
-from foci.arrays import Array
+from foci._support.arrays import Array
+from foci._support.extras import require
 from foci.cli.answer import Answer, Placement
+from foci.cli.files.large import input_files, read_in_blocks
+from foci.cli.files.source import Source
+from foci.cli.files.table import Table
+from foci.cli.files.writing import check_outputs, write_table
 from foci.cli.options import Outputs, Search
-from foci.extras import require
-from foci.files.large import input_files, read_in_blocks
-from foci.files.source import Source
-from foci.files.table import Table
-from foci.files.writing import check_outputs, write_table
-from foci.large_result import LargeResult
-from foci.spaces.large import not_in_blocks
+from foci.results.in_blocks import LargeResult
+from foci.spaces.inputs.large import not_in_blocks
 
 _DATABASE_MEMORY = "512MB"  # beyond it, DuckDB keeps the labels in the workspace's folder
 

@@ -4,7 +4,6 @@ import re
 import traceback
 from collections.abc import Callable
 
-_OWN_WORDS = ("foci.cli", "foci.files")
 _ARGUMENTS = "candidates|fixed|weights|radius|centers|labels|effort|threads|order|missing|metric"
 
 _REWORDINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
@@ -43,6 +42,6 @@ def message_of(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
-    if innermost.f_globals["__name__"].startswith(_OWN_WORDS):
+    if innermost.f_globals["__name__"].startswith("foci.cli"):
         return str(error)
     return in_command_words(str(error) or "Out of memory.")

@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from foci.cli.answer import Answer
-from foci.files.options import Kind
-from foci.result import Result
+from foci.cli.files.options import Kind
+from foci.results.result import Result
 
 
 def portable(answer: Answer) -> Result:
-    result, dataset, form = answer.result, answer.dataset, answer.result._form
+    result, dataset, schema = answer.result, answer.dataset, answer.result._schema
     are_baskets = answer.source.options.kind == Kind.BASKETS
-    if form.kind == "matrix":
-        form = replace(form, columns=None if dataset.space.site_ids is None else dataset.space.site_ids.tolist())
-    elif form.has_coordinates and (dataset.selection or are_baskets):
-        form = replace(form, columns=dataset.feature_names, are_baskets=are_baskets)
+    if schema.kind == "matrix":
+        schema = replace(schema, columns=None if dataset.space.site_ids is None else dataset.space.site_ids.tolist())
+    elif schema.has_coordinates and (dataset.selection or are_baskets):
+        schema = replace(schema, columns=dataset.feature_names, are_baskets=are_baskets)
     if dataset.scaling:
         result = replace(result, centers=answer.center_values)
     told = replace(
         result,
         center_ids=None if answer.center_names is None else np.array(answer.center_names, object),
-        _form=replace(form, scaling=dataset.scaling),
+        _schema=replace(schema, scaling=dataset.scaling),
     )
     vars(told)["_certificate"] = answer.certificate
     return told

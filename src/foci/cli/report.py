@@ -16,15 +16,15 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from foci import plot
+from foci._support.archive import replacing
+from foci._support.display import Lines, html_table, number
+from foci._support.text import counted, printable
 from foci.cli import summary
 from foci.cli.answer import Answer
 from foci.cli.portable import portable
-from foci.display import Lines, html_table, number
-from foci.files.wording import counted, printable
 from foci.plot.charts import MOST_NUMBERED, colors_of
-from foci.profiles import traits
-from foci.result import Result
-from foci.storage import replacing
+from foci.results.profiles import traits
+from foci.results.result import Result
 
 MOST_CLUSTERS = 200
 _AIMS = {
@@ -125,7 +125,7 @@ def _caption(result: Result) -> str:
         caption += " The numbers mark the centres." if result.k <= MOST_NUMBERED else " Dark dots are the centres."
     if result.n_fixed:
         caption += " Squares were fixed beforehand."
-    if result._form.kind != "vectors" or result._form.width > 2 or result.metric == "cosine":
+    if result._schema.kind != "vectors" or result._schema.width > 2 or result.metric == "cosine":
         caption += " The picture is flattened to two dimensions, so clusters that overlap here may still be apart."
     return caption
 
@@ -141,13 +141,13 @@ def _clusters(answer: Answer, result: Result) -> str:
         columns["longest distance"] = table["radius"]
     else:
         columns["cost"] = table["cost"]
-    form = result._form
-    if form.has_coordinates and form.columns and form.metric != "haversine" and result.k > 1:
+    schema = result._schema
+    if schema.has_coordinates and schema.columns and schema.metric != "haversine" and result.k > 1:
         profile, telling = result.profile(3), [Lines() for _ in range(result.k)]
-        for cluster, trait in zip(profile["cluster"], traits(profile, form.kind == "bits"), strict=True):
+        for cluster, trait in zip(profile["cluster"], traits(profile, schema.kind == "bits"), strict=True):
             telling[cluster].append(trait)
         columns["what sets it apart"] = np.fromiter(telling, object)
-    elif form.metric == "haversine":
+    elif schema.metric == "haversine":
         columns |= {f"{name} of centre": values for name, values in answer.center_features}
     rules = "".join(
         f".clusters tbody tr:nth-child({cluster + 1}) td:first-child{{border-left-color:{to_hex(color)}}}"

@@ -11,23 +11,23 @@ from typing import Any
 import numpy as np
 
 import foci
-from foci.api import checked_threads
+from foci._support.extras import require
+from foci._support.threads import checked_threads
 from foci.cli import summary
 from foci.cli.answer import Answer, Placement
+from foci.cli.files.array_files import is_read_in_blocks
+from foci.cli.files.options import ReadOptions
+from foci.cli.files.reading import read_dataset
+from foci.cli.files.references import read_labels
+from foci.cli.files.sites import Sites, read_sites
+from foci.cli.files.source import Source
+from foci.cli.files.table import Table
+from foci.cli.files.workspace import open_workspace
+from foci.cli.files.writing import check_outputs, check_table_format, distinct_names, write_table
 from foci.cli.messages import in_command_words, message_of
 from foci.cli.options import Given, Outputs, Search
 from foci.cli.portable import portable
-from foci.extras import require
-from foci.files.array_files import is_read_in_blocks
-from foci.files.options import ReadOptions
-from foci.files.reading import read_dataset
-from foci.files.references import read_labels
-from foci.files.sites import Sites, read_sites
-from foci.files.source import Source
-from foci.files.table import Table
-from foci.files.workspace import open_workspace
-from foci.files.writing import check_outputs, check_table_format, distinct_names, write_table
-from foci.saving import load_certificate
+from foci.results.saving import load_certificate
 
 PLACES = ("free", "points")
 

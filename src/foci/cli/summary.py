@@ -14,19 +14,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from foci._support.display import number
+from foci._support.text import counted, listed, printable
 from foci.cli.answer import Answer
-from foci.display import number
-from foci.files.dataset import Dataset
-from foci.files.selection import describe
-from foci.files.source import Source
-from foci.files.wording import counted, listed, printable
-from foci.objectives import objective_named
-from foci.result import STOPS, NarrowResult
+from foci.cli.files.dataset import Dataset
+from foci.cli.files.selection import describe
+from foci.cli.files.source import Source
+from foci.results.result import STOPS, NarrowResult
+from foci.spaces.objectives import objective_named
 
 if TYPE_CHECKING:
+    from foci.api.sweeping import Sweep
     from foci.certificates.certificate import Certificate
-    from foci.result import Result
-    from foci.sweeping import Sweep
+    from foci.results.result import Result
 
 MOST_CLUSTERS = 30
 MOST_FEATURES = 8
@@ -211,7 +211,7 @@ def _print_clusters(answer: Answer) -> None:
     k = answer.result.k
     columns = list(answer.clusters.items())
     result = answer.result
-    n_features = result._form.width if isinstance(result, NarrowResult) else len(answer.center_features)
+    n_features = result._schema.width if isinstance(result, NarrowResult) else len(answer.center_features)
     if n_features <= MOST_FEATURES:
         columns += answer.center_features
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)

@@ -5,15 +5,15 @@ import re
 from pathlib import Path
 
 import foci
-from foci.api import checked_threads
+from foci._support.text import listed
+from foci._support.threads import checked_threads
+from foci.api.sweeping import MOST_KS
 from foci.cli import runs, summary
 from foci.cli.answer import Answer
+from foci.cli.files.options import ReadOptions
+from foci.cli.files.source import Source
+from foci.cli.files.workspace import open_workspace
 from foci.cli.options import Outputs, SweepSearch
-from foci.files.options import ReadOptions
-from foci.files.source import Source
-from foci.files.wording import listed
-from foci.files.workspace import open_workspace
-from foci.sweeping import MOST_KS
 
 SUGGESTED = "suggested"
 

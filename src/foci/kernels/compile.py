@@ -1,12 +1,9 @@
 """The decorators that compile foci's kernels, lazily and with a disk cache that can be trusted."""
 
-import threading
-import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from numba import config, njit
-from numba.core import event
 
 from foci.kernels.cache import KernelCache
 
@@ -35,38 +32,8 @@ def summing_step(function: Compiled) -> Compiled:
     return njit(**BARE, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "nnan", "nsz"})(function)
 
 
-def seconds_compiling() -> float:
-    """How long this process has spent compiling and loading kernels; time limits leave it out."""
-    return _stopwatch.total
-
-
 def _refuse_to_interpret(*_: Any, **__: Any) -> NoReturn:
     raise ValueError(
         "foci cannot run with NUMBA_DISABLE_JIT set, because its kernels use vector instructions that only work "
         "compiled. Unset the variable, or set it to 0."
     )
-
-
-class _Stopwatch(event.Listener):
-    """Adds up the time during which any thread holds, or waits for, the compiler's lock."""
-
-    def __init__(self) -> None:
-        self.total = self._since = 0.0
-        self._depth = 0
-        self._lock = threading.Lock()
-
-    def on_start(self, _: Any) -> None:
-        with self._lock:
-            if not self._depth:
-                self._since = time.monotonic()
-            self._depth += 1
-
-    def on_end(self, _: Any) -> None:
-        with self._lock:
-            self._depth -= 1
-            if not self._depth:
-                self.total += time.monotonic() - self._since
-
-
-_stopwatch = _Stopwatch()
-event.register("numba:compiler_lock", _stopwatch)

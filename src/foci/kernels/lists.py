@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Floats, Ints, Labels
+from foci._support.arrays import Floats, Ints, Labels
 from foci.kernels.compile import kernel
 
 
@@ -13,7 +13,12 @@ class Neighbors(NamedTuple):
 
     starts: Ints
     points: Labels
-    distances: Floats
+    values: Floats
+    """Each point's distance from the site, or in a search what it would cost there."""
+
+    @property
+    def n_sites(self) -> int:
+        return len(self.starts) - 1
 
     def owners(self) -> Labels:
         """The list that each entry is in."""
@@ -27,7 +32,7 @@ class Neighbors(NamedTuple):
 
     def transposed(self, n_points: int) -> "Neighbors":
         """For each point, its sites."""
-        return grouped(self.points, self.owners(), self.distances, n_points)
+        return grouped(self.points, self.owners(), self.values, n_points)
 
 
 def grouped(owners: Labels, members: Labels, values: Floats, n_owners: int) -> Neighbors:
@@ -44,7 +49,7 @@ def joined(parts: list[Neighbors]) -> Neighbors:
     return Neighbors(
         np.concatenate([offsets[:1]] + [part.starts[1:] + offsets[j] for j, part in enumerate(parts)]),
         np.concatenate([np.empty(0, np.int32)] + [part.points for part in parts]),
-        np.concatenate([np.empty(0)] + [part.distances for part in parts]),
+        np.concatenate([np.empty(0)] + [part.values for part in parts]),
     )
 
 
@@ -54,7 +59,7 @@ def _copy_lists(source: Neighbors, owners: Ints, target: Neighbors) -> None:
         shift = source.starts[owners[j]] - target.starts[j]
         for e in range(target.starts[j], target.starts[j + 1]):
             to, of = np.uint64(e), np.uint64(e + shift)
-            target.points[to], target.distances[to] = source.points[of], source.distances[of]
+            target.points[to], target.values[to] = source.points[of], source.values[of]
 
 
 @kernel

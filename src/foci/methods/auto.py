@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foci.arrays import Centers
-from foci.methods.ball_search import fewest_balls, smallest_balls
+from foci._support.arrays import Centers
+from foci._support.checks import check_amount
 from foci.methods.base import Method, Run, Solution
-from foci.methods.covering import fewest_centers, shrink_radius
-from foci.methods.default_means import default_means
 from foci.methods.gonzalez import Gonzalez
+from foci.methods.kcenter.covering import fewest_centers, shrink_radius
+from foci.methods.kmeans.default import default_means
+from foci.methods.kmedian.free_medians import free_medians
+from foci.methods.kmedian.lagrangian_search import lagrangian_search
+from foci.methods.kmedian.sampled_medoids import sampled_medoids
 from foci.methods.line import is_on_a_line, solve_on_a_line
-from foci.methods.median_search import free_medians
-from foci.methods.priced_search import priced_search
-from foci.methods.sampled_medoids import sampled_medoids
 from foci.methods.seeding import fill
-from foci.methods.swap import stable_solution
-from foci.problem import Problem
-from foci.settings import check_amount
+from foci.methods.swap.balls import fewest_balls, smallest_balls
+from foci.methods.swap.search import stable_solution
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Space
 from foci.spaces.matrix import Matrix
@@ -66,7 +66,7 @@ class Auto(Method):
             return Solution(sampled_medoids(problem, start, run, self.effort), "done")
 
         def improve(quick: Problem, assignment: Assignment) -> Assignment:
-            return priced_search(quick, assignment, run, self.effort * _search_share(quick))
+            return lagrangian_search(quick, assignment, run, self.effort * _search_share(quick))
 
         return stable_solution(problem, start, 1, run, improve)
 

@@ -2,14 +2,60 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from foci.arrays import Centers
-from foci.budget import Budget
-from foci.problem import Problem
+from foci._support.arrays import Centers
+from foci._support.budget import Budget
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.theory.guarantees import Evidence, Guarantee
+
+if TYPE_CHECKING:
+    from foci.certificates.certificate import Certificate
+
+
+Optimum = Literal["free", "candidates"]
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """cost ≤ `factor` × the optimum, with centres anywhere ("free") or on the candidates ("candidates")."""
+
+    factor: float
+    against: Optimum
+    theorem: str
+    has_centers: bool = True
+
+    def __str__(self) -> str:
+        centers = "free centres" if self.against == "free" else "centres on the candidates"
+        factor = f"{self.factor:.{6 if self.factor > 1.001 else 11}g}"
+        claim = "the optimum" if self.factor == 1 else f"at most {factor} times the optimum"
+        return f"{claim}{f' with {centers}' * self.has_centers} ({self.theorem})"
+
+    def adds_to(self, certificate: "Certificate | None") -> bool:
+        """Whether it is worth saying beside this certificate: only if its factor is smaller than the one proved.
+
+        A larger factor against free centres does not follow from a bound on the candidates, but it would be read as
+        doubt about that bound.
+        """
+        if certificate is None:
+            return True
+        return not certificate.optimal and self.factor * certificate.lower_bound < certificate.cost
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a method established, about the centres that it returns or about costlier ones before them."""
+
+    farthest_first: bool = False
+    """They came from a complete Gonzalez run, begun at one point, at its nearest site, or at just the fixed centres."""
+    stable: int = 0
+    """No swap of at most this many of them for `problem.sites` helps. If free, they lie in the hull of the points."""
+
+
+def strongest(*guarantees: Guarantee | None) -> Guarantee | None:
+    return min(filter(None, guarantees), key=lambda guarantee: guarantee.factor, default=None)
 
 
 @dataclass(frozen=True)

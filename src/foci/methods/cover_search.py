@@ -11,14 +11,14 @@ from itertools import chain
 
 import numpy as np
 
-from foci.arrays import Ints
+from foci._support.arrays import Ints
+from foci._support.threads import checkpoint
 from foci.kernels.lists import Neighbors
-from foci.kernels.pool import checkpoint
-from foci.kernels.set_cover import new_cover, search_cover
+from foci.kernels.search.set_cover import new_cover, search_cover
 from foci.methods.base import Run
 from foci.methods.sampling import sites_for, some
 from foci.methods.weightless import SiteDraw, weightless_around, weightless_share
-from foci.problem import Problem
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.graph import Graph

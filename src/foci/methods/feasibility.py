@@ -5,13 +5,13 @@ That is finished whatever the time, since centres that leave a point out answer 
 
 import numpy as np
 
-from foci.arrays import Ints
-from foci.budget import Budget
+from foci._support.arrays import Ints, first_of_each
+from foci._support.budget import Budget
 from foci.methods.base import Run
 from foci.methods.cover_search import CoverSearch
-from foci.methods.sampling import first_of_each, sites_for
+from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
-from foci.problem import Problem
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.graph import Graph
 

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foci.arrays import Centers
-from foci.methods.base import Method, Run, Solution
+from foci._support.arrays import Centers
+from foci.methods.base import Evidence, Method, Run, Solution
 from foci.methods.feasibility import reaching_all
 from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
-from foci.problem import Problem
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.theory.guarantees import Evidence
 
 
 @dataclass(frozen=True)

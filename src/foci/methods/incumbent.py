@@ -1,10 +1,9 @@
 """The state of a search that proves: the best centres so far, and a cost that no centres can beat."""
 
-from foci.arrays import Centers
-from foci.methods.base import Solution
-from foci.problem import Problem
+from foci._support.arrays import Centers
+from foci.methods.base import Guarantee, Solution
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.theory.guarantees import Guarantee
 
 OPTIMAL = 1e-9
 """An answer is called optimal if it is proved within this share of the optimum."""

@@ -12,14 +12,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints
-from foci.budget import Budget
-from foci.kernels.line import FIRST, SECOND, Line, Paths, add_up, cover, cover_from_sites, describe_runs, extend_paths
-from foci.kernels.pool import even_slices
+from foci._support.arrays import Centers, Floats, Ints
+from foci._support.budget import Budget
+from foci._support.threads import even_slices
+from foci.kernels.search.line import (
+    FIRST,
+    SECOND,
+    Line,
+    Paths,
+    add_up,
+    cover,
+    cover_from_sites,
+    describe_runs,
+    extend_paths,
+)
 from foci.methods.base import Run, Solution
 from foci.methods.incumbent import Incumbent
 from foci.methods.seeding import fill
-from foci.problem import Problem
+from foci.problem.problem import Problem
 from foci.spaces.rows import RowSpace
 
 _ENDS_AT_ONCE = 1 << 18
@@ -154,32 +164,32 @@ def _k_runs(line: Line, k: int, guess: _Runs, singles: _Runs, budget: Budget) ->
     n, power = len(line.values), 1 + line.is_squared
     few, many = _Runs.between(line, np.array([0, n])), singles
     dear, cheap = math.inf, 0.0  # the prices that gave those
-    price, is_chord, lower = power * guess.cost / k, False, 0.0
+    multiplier, is_chord, lower = power * guess.cost / k, False, 0.0
     while len(few.middles) < k:
-        if (cuts := _cheapest_cuts(line, price, budget)) is None:
+        if (cuts := _cheapest_cuts(line, multiplier, budget)) is None:
             return guess, lower
         found, count = _Runs.between(line, cuts), len(cuts) - 1
-        lower = max(lower, found.cost + price * (count - k) - 1e-14 * (found.cost + price * abs(count - k)))
+        lower = max(lower, found.cost + multiplier * (count - k) - 1e-14 * (found.cost + multiplier * abs(count - k)))
         is_new = len(few.middles) < count < len(many.middles)
         if is_new:
-            few, dear, many, cheap = (found, price, many, cheap) if count <= k else (few, dear, found, price)
+            few, dear, many, cheap = (found, multiplier, many, cheap) if count <= k else (few, dear, found, multiplier)
         elif is_chord:  # both are the best at this price, and so are runs of any count between
             few = _Runs.between(line, _spliced(few.cuts, many.cuts, k))
             break
-        price *= (count / k) ** (power + 1)  # as if cost fell like k to the −power
-        if is_chord := not (is_new and cheap < price < dear):
-            price = (few.cost - many.cost) / (len(many.middles) - len(few.middles))
+        multiplier *= (count / k) ** (power + 1)  # as if cost fell like k to the −power
+        if is_chord := not (is_new and cheap < multiplier < dear):
+            multiplier = (few.cost - many.cost) / (len(many.middles) - len(few.middles))
     return few, few.cost
 
 
-def _cheapest_cuts(line: Line, price: float, budget: Budget) -> Ints | None:
+def _cheapest_cuts(line: Line, multiplier: float, budget: Budget) -> Ints | None:
     n, queue = len(line.values), (0, 1)
     paths = Paths(np.zeros(n + 1), *np.zeros((4, n + 1), np.int64))
     for part in even_slices(n, 1 + n // _ENDS_AT_ONCE):
         if budget.expired():
             return None
         budget.report("cutting the line", part.start, n)
-        queue = extend_paths(line, price, paths, part.start + 1, part.stop + 1, *queue)
+        queue = extend_paths(line, multiplier, paths, part.start + 1, part.stop + 1, *queue)
     cuts = [n]
     while cuts[-1]:
         cuts.append(paths.parents[cuts[-1]])

@@ -7,13 +7,13 @@ An iteration takes O(nk) distances at most, and O(n²/k) more for medoids.
 import math
 from dataclasses import dataclass
 
-from foci.arrays import Centers
+from foci._support.arrays import Centers
+from foci._support.checks import check_amount, check_count
 from foci.methods.base import Method, Run, Solution
+from foci.methods.centers.recentering import Recenter, recentering
 from foci.methods.feasibility import reaching_all
-from foci.methods.recentering import Recenter, recentering
 from foci.methods.seeding import fill, seeded
-from foci.problem import Problem
-from foci.settings import check_amount, check_count
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 _DEFAULT_TOL = 1e-4

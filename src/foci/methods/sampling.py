@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foci.arrays import Floats, Ints
-from foci.problem import Problem
+from foci._support.arrays import Floats, Ints
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 _SKETCH_WIDTH = 256
@@ -22,7 +22,7 @@ def some(numbers: Ints, count: int, rng: np.random.Generator) -> Ints:
     return numbers if count >= len(numbers) else np.sort(rng.choice(numbers, count, replace=False))
 
 
-def summary(problem: Problem, rough: Assignment, size: int, rng: np.random.Generator) -> Problem:
+def coreset(problem: Problem, rough: Assignment, size: int, rng: np.random.Generator) -> Problem:
     """About `size` weighted points that cost about what all do, under any centres.
 
     Half are drawn by their cost under the `rough` centres, so that no outlying group is missed, and half evenly from
@@ -63,8 +63,3 @@ def sites_for(problem: Problem, rows: Ints) -> Ints:
         assert problem.space.own_sites is not None
         return problem.space.own_sites[rows]
     return problem.space.nearest_sites(rows, problem.sites)
-
-
-def first_of_each(values: Ints) -> Ints:
-    """The values without repeats, in their order."""
-    return values[np.sort(np.unique(values, return_index=True)[1])]

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers
-from foci.kernels.local_search import add_best_of_trials
+from foci._support.arrays import Centers, first_of_each
+from foci.kernels.search.local_search import add_best_of_trials
 from foci.methods.base import Run
-from foci.methods.sampling import draw, first_of_each, sites_for, summary
-from foci.objectives import KMEDIAN
-from foci.problem import Problem
+from foci.methods.sampling import coreset, draw, sites_for
+from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
+from foci.spaces.objectives import KMEDIAN
 
 _ROUGH_CENTERS = 16
 
@@ -62,7 +62,7 @@ def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
         return problem
     rows = np.unique(draw(problem.weights, 512, run.rng))
     few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + _ROUGH_CENTERS))
-    return summary(problem, problem.assign(_add_greedily(few, start, run, _CARELESS)), size, run.rng)
+    return coreset(problem, problem.assign(_add_greedily(few, start, run, _CARELESS)), size, run.rng)
 
 
 def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Ints, members_of
+from foci._support.arrays import Centers, Ints, members_of
 from foci.methods.sampling import some
-from foci.problem import Problem
+from foci.problem.problem import Problem
 
 _LEAST_SHARE_ON_POINTS = 0.5
 

@@ -1,6 +1,6 @@
 """Pictures of results, drawn with Matplotlib. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
-from foci.extras import require
+from foci._support.extras import require
 
 require("matplotlib", "Drawing", extra="plot")
 

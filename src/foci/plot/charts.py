@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foci.arrays import Floats
-from foci.display import number, shortened
+from foci._support.arrays import Floats
+from foci._support.display import number, shortened
+from foci.api.sweeping import Sweep
 from foci.plot.layout import Layout, layout_of
-from foci.profiles import traits
-from foci.result import Result
-from foci.sweeping import Sweep
+from foci.results.profiles import traits
+from foci.results.result import Result
 
 MOST_NUMBERED = 40
 MOST_PROFILED = 12
@@ -104,7 +104,7 @@ def profile(result: Result, top: int = 3, *, data: Any = None, ax: Axes | None =
     ax = _axes(ax, height=1.2 + 0.21 * places.max(initial=4))
     ax.barh(places, table["effect"], color=colors_of(table["cluster"]))
     headings = [f"cluster {cluster}: {result.sizes[cluster]:,} rows" for cluster in shown]
-    labels = [_label(trait, 70) for trait in traits(table, result._form.kind == "bits")]
+    labels = [_label(trait, 70) for trait in traits(table, result._schema.kind == "bits")]
     ax.set_yticks([*places, *places[firsts] - 1], labels + headings, size=9, parse_math=False)
     for heading in ax.get_yticklabels()[len(labels) :]:
         heading.set_fontweight("bold")

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints
-from foci.form import Form
-from foci.profiles import counted_members
-from foci.result import Result
+from foci._support.arrays import Centers, Floats, Ints
+from foci.problem.schema import Schema
+from foci.results.profiles import counted_members
+from foci.results.result import Result
 from foci.spaces.base import Space
+from foci.spaces.inputs.numbers import dense
 from foci.spaces.listed import ListedSpace
-from foci.spaces.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
 
@@ -35,28 +35,30 @@ class Layout(NamedTuple):
 
 def layout_of(result: Result, data: Any) -> Layout:
     """For points without columns, `data` is their space again, or else a table that says where they are."""
-    form = result._form
+    schema = result._schema
     centers: Centers | None = result._solution
-    if form.has_coordinates or data is None or (isinstance(data, Space) and not isinstance(data, RowSpace)):
+    if schema.has_coordinates or data is None or (isinstance(data, Space) and not isinstance(data, RowSpace)):
         space, has_own_distance = result._space(data), True
     else:
-        (space, form), has_own_distance = result._described(data), False
+        (space, schema), has_own_distance = result._described(data), False
     rows = _sample(result, 2000 if space.metric == "function" else MOST_POINTS)
     if not result.has_centers:
         centers = None
     elif not has_own_distance:
         centers = _innermost(result)
-    if not isinstance(space, Vectors) or form.width > 2 or space.metric == "cosine":
+    if not isinstance(space, Vectors) or schema.width > 2 or space.metric == "cosine":
         return _projection(space, rows, centers, result)
-    points = _in_callers_units(space.point_rows(rows), form)
+    points = _in_callers_units(space.point_rows(rows), schema)
     if centers is not None:
-        centers = _in_callers_units(centers if centers.ndim == 2 else space.site_rows(centers), form)
+        centers = _in_callers_units(centers if centers.ndim == 2 else space.site_rows(centers), schema)
     if space.metric == "haversine":
-        if form.longitude_first:
+        if schema.longitude_first:
             points, centers = points[:, ::-1], None if centers is None else centers[:, ::-1]
         layout = _map(rows, points, centers)
     else:
-        layout = _line(rows, points, centers, form, result) if form.width == 1 else _plane(rows, points, centers, form)
+        layout = (
+            _line(rows, points, centers, schema, result) if schema.width == 1 else _plane(rows, points, centers, schema)
+        )
     return layout if has_own_distance and centers is not None else layout._replace(outline=None)
 
 
@@ -78,27 +80,27 @@ def _innermost(result: Result) -> Ints:
     )
 
 
-def _in_callers_units(rows: Any, form: Form) -> Floats:
+def _in_callers_units(rows: Any, schema: Schema) -> Floats:
     rows = dense(rows).astype(np.float64)
-    return form.scaling.undo(rows) if form.scaling else rows
+    return schema.scaling.undo(rows) if schema.scaling else rows
 
 
-def _plane(rows: Ints, points: Floats, centers: Any, form: Form) -> Layout:
-    spread = form.scaling.spread if form.scaling else np.ones(2)
+def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Layout:
+    spread = schema.scaling.spread if schema.scaling else np.ones(2)
     circle = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-    ball = circle / np.linalg.norm(circle, _NORMS[form.metric], axis=1, keepdims=True) * spread
+    ball = circle / np.linalg.norm(circle, _NORMS[schema.metric], axis=1, keepdims=True) * spread
     # Equal distances look equal, unless that would flatten the picture to a line.
     width, height = np.ptp(points, axis=0) / spread
     aspect = spread[0] / spread[1] if width / 8 < height < 8 * width else "auto"
-    names = form.columns or ["column 0", "column 1"]
+    names = schema.columns or ["column 0", "column 1"]
     return Layout("plane", rows, points, centers, (names[0], names[1]), aspect, lambda c, r: centers[c] + r * ball)
 
 
-def _line(rows: Ints, points: Floats, centers: Any, form: Form, result: Result) -> Layout:
+def _line(rows: Ints, points: Floats, centers: Any, schema: Schema, result: Result) -> Layout:
     heights = result.labels[rows] + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     centers = None if centers is None else np.column_stack([centers, np.arange(result.k)])
-    ends = np.array([[-1, 0], [1, 0]]) * (form.scaling.spread if form.scaling else 1)
-    names = form.columns[0] if form.columns else "value", "cluster"
+    ends = np.array([[-1, 0], [1, 0]]) * (schema.scaling.spread if schema.scaling else 1)
+    names = schema.columns[0] if schema.columns else "value", "cluster"
     return Layout(
         "line", rows, np.column_stack([points, heights]), centers, names, "auto", lambda c, r: centers[c] + r * ends
     )

@@ -1,6 +1,6 @@
 """Estimators with scikit-learn's interface. docs/scikit-learn.md says how they differ from those they stand in for."""
 
-from foci.extras import require
+from foci._support.extras import require
 
 require("sklearn", "foci.sklearn", extra="sklearn")
 

@@ -13,19 +13,20 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from foci.api import generator, solve_posed
-from foci.arrays import Array, Floats, Ints, Labels
-from foci.budget import Budget
-from foci.kernels.pool import MAX_THREADS, using_threads
-from foci.kernels.thread_limits import processors
+from foci._support.arrays import Array, Floats, Ints, Labels
+from foci._support.budget import Budget
+from foci._support.checks import generator
+from foci._support.progress import progress_bar
+from foci._support.thread_limits import processors
+from foci._support.threads import MAX_THREADS, using_threads
+from foci.api.clustering import solve_posed
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run
-from foci.objectives import objective_named
-from foci.posing import Posed, pose
-from foci.progress import progress_bar
-from foci.result import Result
+from foci.problem.posing import Posed, pose
+from foci.results.result import Result
 from foci.spaces.base import Space
-from foci.spaces.names import row_names
+from foci.spaces.inputs.names import row_names
+from foci.spaces.objectives import objective_named
 
 
 def whole_from(least: int) -> Interval:

@@ -9,14 +9,14 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from foci.arrays import Array, Floats, Labels
+from foci._support.arrays import Array, Floats, Labels
 from foci.methods.base import Method
 from foci.methods.lloyd import Lloyd
-from foci.objectives import objective_named
-from foci.posing import Posed
-from foci.result import Result
+from foci.problem.posing import Posed
+from foci.results.result import Result
 from foci.sklearn.base import Estimator, float_type, random_start, whole_from
 from foci.sklearn.metrics import NATIVE_NAMES
+from foci.spaces.objectives import objective_named
 from foci.spaces.vectors import Vectors
 
 

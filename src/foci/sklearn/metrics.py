@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from foci.arrays import Floats
+from foci._support.arrays import Floats
 from foci.spaces.base import Space
-from foci.spaces.bit_table import is_zero_one
 from foci.spaces.bits import Bits
-from foci.spaces.numbers import dense, is_sparse
+from foci.spaces.inputs.numbers import dense, is_sparse
+from foci.spaces.tiled.bit_table import is_zero_one
 from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
 
 NATIVE_NAMES = {

@@ -10,14 +10,14 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_non_negative
 
-from foci.arrays import Array, Floats, Ints, Labels
+from foci._support.arrays import Array, Floats, Ints, Labels
 from foci.methods.base import Method
+from foci.methods.centers.medoids import cluster_costs
 from foci.methods.gonzalez import Gonzalez
 from foci.methods.lloyd import Lloyd
-from foci.methods.medoids import cluster_costs
-from foci.methods.swap import Swap
-from foci.posing import Posed
-from foci.result import Result
+from foci.methods.swap.search import Swap
+from foci.problem.posing import Posed
+from foci.results.result import Result
 from foci.sklearn.base import Estimator, float_type, random_start, whole_from
 from foci.sklearn.metrics import all_distances, learned_settings, native_space
 from foci.spaces.base import Space

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels, members_of, totals_by
+from foci._support.arrays import Centers, Floats, Ints, Labels, members_of, totals_by
+from foci._support.threads import checkpoint
+from foci.kernels.distance.site_scans import Service
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
-from foci.kernels.pool import checkpoint
-from foci.kernels.sweeps import Service
-from foci.objectives import Objective
+from foci.kernels.search.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
+from foci.spaces.objectives import Objective
 
 if TYPE_CHECKING:
     from foci.spaces.base import Space
@@ -146,7 +146,7 @@ class Assignment:
     def cost_batches(self, sites: Ints, rank: int, limit: int | None = None) -> list[Neighbors]:
         radii = np.nextafter(self.distances_at(rank), -1)
         batches = self.space.neighbor_batches(sites, radii, limit=limit, near=self.anchors)
-        return [lists._replace(distances=self._weighted(lists.distances, lists.points)) for lists in batches]
+        return [lists._replace(values=self._weighted(lists.values, lists.points)) for lists in batches]
 
     def _weighted(self, distances: Floats, points: Labels) -> Floats:
         if self._is_unweighted:

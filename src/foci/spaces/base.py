@@ -9,14 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, Labels
-from foci.kernels.curves import Curve
+from foci._support.arrays import Array, Centers, Floats, Ints, Labels
+from foci.kernels.distance.curves import Curve
 from foci.kernels.lists import Neighbors
-from foci.objectives import Objective
 from foci.spaces.assignment import Anchors, Assignment
-from foci.spaces.names import positions_of
-
-__all__ = ["Neighbors", "Predictor", "Space", "TooManyNeighbors"]
+from foci.spaces.inputs.names import positions_of
+from foci.spaces.objectives import Objective
 
 _BLOCK = 1 << 19  # distances held at once
 

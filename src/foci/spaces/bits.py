@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Ints
-from foci.kernels.curves import ROOT, Curve
-from foci.spaces.bit_table import BitTable, bit_table, is_zero_one, words_of_bytes
-from foci.spaces.categories import Categories
-from foci.spaces.large import refuse_large
-from foci.spaces.names import in_columns, is_frame, row_names
-from foci.spaces.numbers import as_rows, canonical_csr, is_sparse, numeric_array, refuse_first
+from foci._support.arrays import Array, Ints
+from foci.kernels.distance.curves import ROOT, Curve
+from foci.spaces.blocks.space import LargeDataInBlocks
+from foci.spaces.inputs.categories import Categories
+from foci.spaces.inputs.large import refuse_large
+from foci.spaces.inputs.names import in_columns, is_frame, row_names
+from foci.spaces.inputs.numbers import as_rows, canonical_csr, is_sparse, numeric_array, refuse_first
 from foci.spaces.rows import RowSpace, check_width, stacked
+from foci.spaces.tiled.bit_table import BitTable, bit_table, is_zero_one, words_of_bytes
 from foci.spaces.vectors import Vectors
 
 METRICS = ("euclidean", "hamming", "tanimoto")
 
 
-class Bits(RowSpace):
+class Bits(LargeDataInBlocks, RowSpace):
     """Binary rows: a 0/1 or boolean array, frame or SciPy sparse matrix, or bytes as `numpy.packbits` lays them.
 
     `metric` is euclidean (the default; its square is the Hamming distance), hamming (a count) or tanimoto. With

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from foci.arrays import Floats, Ints
+from foci._support.arrays import Floats, Ints
+from foci._support.threads import run_slices
 from foci.kernels.lists import Neighbors, joined
-from foci.kernels.local_search import listed_swap_gains, new_tally
-from foci.kernels.pool import run_slices
+from foci.kernels.search.local_search import listed_swap_gains, new_tally
 from foci.spaces.assignment import Assignment
 
 MOST_KEPT = 16_000_000

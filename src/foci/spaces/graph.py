@@ -8,17 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels
+from foci._support.arrays import Centers, Floats, Ints, Labels
+from foci._support.threads import checkpoint, run_slices
+from foci.kernels.distance.paths import (
+    Heap,
+    nearest_sources,
+    new_heap,
+    pick_farthest_nodes,
+    search_within,
+    spread_radii,
+)
 from foci.kernels.lists import Neighbors, joined
-from foci.kernels.paths import Heap, nearest_sources, new_heap, pick_farthest_nodes, search_within, spread_radii
-from foci.kernels.pool import checkpoint, run_slices
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
-from foci.spaces.edges import Edges, from_arrays, from_networkx, from_sparse
+from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
+from foci.spaces.inputs.names import as_names, listing, row_names
+from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.listed import ListedSpace
 from foci.spaces.matrix import Computed
-from foci.spaces.names import as_names, listing, row_names
-from foci.spaces.numbers import is_sparse
 
 SMALL_GRAPH = 2048
 """Up to this many nodes, searches work on a table of all paths (32 MB)."""
@@ -164,7 +171,7 @@ class Graph(ListedSpace):
         step = max(8, (1 << 22) // max(len(nodes), 1))
         for start in range(0, len(centers), step):
             lists = targets.neighbors(centers[start : start + step], np.full(len(nodes), np.inf))
-            block[start + lists.owners(), lists.points] = lists.distances
+            block[start + lists.owners(), lists.points] = lists.values
         return block.T[places]
 
     def distances_from(self, rows: Ints, centers: Centers) -> Floats:

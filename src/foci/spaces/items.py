@@ -13,14 +13,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints
+from foci._support.arrays import Array, Centers, Floats, Ints
+from foci._support.threads import checkpoint
 from foci.kernels.lists import Neighbors
-from foci.kernels.pool import checkpoint
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
+from foci.spaces.inputs.names import is_frame, row_names
+from foci.spaces.inputs.numbers import LARGEST
 from foci.spaces.listed import ListedSpace
-from foci.spaces.names import is_frame, row_names
-from foci.spaces.numbers import LARGEST
 
 CACHE_SIZE = 8_388_593
 """Distances kept, at 16 bytes each. A prime, so that no stride of pairs falls on the same few slots."""

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from foci.arrays import Centers, Floats, Ints, Labels
-from foci.kernels.nearest import merge_list
+from foci._support.arrays import Centers, Floats, Ints, Labels
+from foci.kernels.distance.nearest import merge_list
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Space
 

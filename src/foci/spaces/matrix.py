@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Ints, aligned, read_only
-from foci.kernels.matrices import BAND, is_band_symmetric, store_by_columns
-from foci.kernels.pool import run_tasks
+from foci._support.arrays import Array, Centers, Ints, aligned, read_only
+from foci._support.threads import run_tasks
+from foci.kernels.distance.matrices import BAND, is_band_symmetric, store_by_columns
+from foci.kernels.distance.tiles import CondensedRows, StoredRows
 from foci.kernels.simd import LANES
-from foci.kernels.tiles import CondensedRows, StoredRows
 from foci.spaces.base import Predictor, Space
-from foci.spaces.long_table import pivoted
-from foci.spaces.names import in_columns, is_frame, listing, row_names
-from foci.spaces.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_array, refuse_first, value_range
-from foci.spaces.tables import Table, fill_lanes
-from foci.spaces.tiled import TiledSpace
+from foci.spaces.inputs.long_table import pivoted
+from foci.spaces.inputs.names import in_columns, is_frame, listing, row_names
+from foci.spaces.inputs.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_array, refuse_first, value_range
+from foci.spaces.tiled.space import TiledSpace
+from foci.spaces.tiled.tables import Table, fill_lanes
 
 ALWAYS_COPIED = 1 << 29
 """Bytes. Up to here a copy is quicker than searching on the transpose and then checking the answer."""

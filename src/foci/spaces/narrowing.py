@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Ints, totals_by
+from foci._support.arrays import Ints, totals_by
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
-from foci.spaces.numbers import is_sparse
+from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Beside, Vectors
 

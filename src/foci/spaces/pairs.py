@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foci.arrays import Floats, Ints, Labels, members_of
-from foci.objectives import Objective
+from foci._support.arrays import Floats, Ints, Labels, members_of
 from foci.spaces.base import Space
-from foci.spaces.means import means_of
 from foci.spaces.narrowing import in_used_columns, is_wide
+from foci.spaces.objectives import Objective
 from foci.spaces.rows import RowSpace
+from foci.spaces.tiled.means import means_of
 
 _PAIRS_AT_ONCE = 1 << 18
 _WORTH_PRUNING = 400  # members

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from foci.arrays import Array, Centers, Floats, Ints, Labels
-from foci.kernels.nearest import FEW_COLUMNS
-from foci.objectives import KMEANS, Objective
+from foci._support.arrays import Array, Centers, Floats, Ints, Labels
+from foci.kernels.distance.nearest import FEW_COLUMNS
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
-from foci.spaces.bit_table import BitTable
-from foci.spaces.large import is_large
-from foci.spaces.means import MeanAssignment
-from foci.spaces.numbers import is_sparse
-from foci.spaces.tables import DenseTable
-from foci.spaces.tiled import TiledSpace
+from foci.spaces.inputs.numbers import is_sparse
+from foci.spaces.objectives import KMEANS, Objective
+from foci.spaces.tiled.bit_table import BitTable
+from foci.spaces.tiled.means import MeanAssignment
+from foci.spaces.tiled.space import TiledSpace
+from foci.spaces.tiled.tables import DenseTable
 
 if TYPE_CHECKING:
     from foci.spaces.narrowing import Narrowing
@@ -31,13 +30,6 @@ class RowSpace(TiledSpace):
     wide: RowSpace | None = None
     narrowing: Narrowing | None = None
     """If this space holds only the columns in use: the caller's space, and the way from its columns to these."""
-
-    def __new__(cls, X: Any = None, *arguments: Any, **options: Any) -> Any:
-        if not is_large(X):
-            return super().__new__(cls)
-        from foci.spaces.partitioned.space import Partitioned
-
-        return Partitioned(cls, X, *arguments, **options)
 
     @abstractmethod
     def _reader(self) -> Callable[[Any], RowSpace]:

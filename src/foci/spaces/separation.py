@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foci.arrays import Centers
+from foci._support.arrays import Centers
 from foci.spaces.base import Space
 from foci.spaces.vectors import Vectors
 

@@ -8,18 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Floats, Ints
-from foci.kernels.curves import ARC, LINEAR, ROOT, Curve
-from foci.kernels.pool import run_slices
-from foci.kernels.tiles import ChebyshevRows, ManhattanRows, SquaredRows
-from foci.roles import latitude_and_longitude
-from foci.spaces.bit_table import BitTable, bit_table, is_zero_one
-from foci.spaces.frames import degrees_under_other_names, frame_columns
-from foci.spaces.large import refuse_large
-from foci.spaces.names import in_columns, is_frame, row_names
-from foci.spaces.numbers import LARGEST, as_rows, canonical_csr, finite_range, is_sparse, numeric_array, refuse_cell
+from foci._support.arrays import Array, Floats, Ints
+from foci._support.threads import run_slices
+from foci.kernels.distance.curves import ARC, LINEAR, ROOT, Curve
+from foci.kernels.distance.tiles import ChebyshevRows, ManhattanRows, SquaredRows
+from foci.spaces.blocks.space import LargeDataInBlocks
+from foci.spaces.inputs.frames import degrees_under_other_names, frame_columns
+from foci.spaces.inputs.large import refuse_large
+from foci.spaces.inputs.names import in_columns, is_frame, row_names
+from foci.spaces.inputs.numbers import (
+    LARGEST,
+    as_rows,
+    canonical_csr,
+    finite_range,
+    is_sparse,
+    numeric_array,
+    refuse_cell,
+)
+from foci.spaces.inputs.roles import latitude_and_longitude
 from foci.spaces.rows import RowSpace, stacked
-from foci.spaces.tables import DenseTable, SparseTable, Table
+from foci.spaces.tiled.bit_table import BitTable, bit_table, is_zero_one
+from foci.spaces.tiled.tables import DenseTable, SparseTable, Table
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -36,7 +45,7 @@ METRICS = tuple(_LAYOUTS)
 _SMALL = 1 << 19  # values; up to here float32 is widened, which is faster and saves compiling a second set of kernels
 
 
-class Vectors(RowSpace):
+class Vectors(LargeDataInBlocks, RowSpace):
     """Rows of numbers: an array, a data frame, a memory map or a SciPy sparse matrix. 1-D data is points on a line.
 
     `metric` is euclidean, manhattan, chebyshev, cosine (1 − cos) or haversine (latitude and longitude in degrees,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Floats
+from foci._support.arrays import Floats
 from foci.theory.inputs import distinct_points, euclidean_space
 
 _ROUNDING = 1e-12

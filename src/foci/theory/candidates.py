@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Array, Floats, read_only
-from foci.settings import check_count
+from foci._support.arrays import Array, Floats, read_only
+from foci._support.checks import check_count
 from foci.theory.angle import angle_bounds
 from foci.theory.inputs import distinct_points, euclidean_space
 

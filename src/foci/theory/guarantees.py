@@ -5,59 +5,23 @@ docs/guarantees.md shows the same table, with proofs.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foci.arrays import Array, Ints
-from foci.problem import Problem
-from foci.spaces.numbers import dense
+from foci._support.arrays import Array, Ints
+from foci.methods.base import Evidence, Guarantee, Optimum
+from foci.problem.problem import Problem
+from foci.spaces.inputs.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.theory.candidates import CentroidCandidates
 from foci.theory.tatti import swap_factor
 
 if TYPE_CHECKING:
-    from foci.certificates.certificate import Certificate
+    pass
 
-Optimum = Literal["free", "candidates"]
 
 _ROWS_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Guarantee:
-    """cost ≤ `factor` × the optimum, with centres anywhere ("free") or on the candidates ("candidates")."""
-
-    factor: float
-    against: Optimum
-    theorem: str
-    has_centers: bool = True
-
-    def __str__(self) -> str:
-        centers = "free centres" if self.against == "free" else "centres on the candidates"
-        factor = f"{self.factor:.{6 if self.factor > 1.001 else 11}g}"
-        claim = "the optimum" if self.factor == 1 else f"at most {factor} times the optimum"
-        return f"{claim}{f' with {centers}' * self.has_centers} ({self.theorem})"
-
-    def adds_to(self, certificate: "Certificate | None") -> bool:
-        """Whether it is worth saying beside this certificate: only if its factor is smaller than the one proved.
-
-        A larger factor against free centres does not follow from a bound on the candidates, but it would be read as
-        doubt about that bound.
-        """
-        if certificate is None:
-            return True
-        return not certificate.optimal and self.factor * certificate.lower_bound < certificate.cost
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a method established, about the centres that it returns or about costlier ones before them."""
-
-    farthest_first: bool = False
-    """They came from a complete Gonzalez run, begun at one point, at its nearest site, or at just the fixed centres."""
-    stable: int = 0
-    """No swap of at most this many of them for `problem.sites` helps. If free, they lie in the hull of the points."""
 
 
 @dataclass(frozen=True)
@@ -184,10 +148,6 @@ THEOREMS = (
         lambda case: (5 + 4 / case.p) ** 2,
     ),
 )
-
-
-def strongest(*guarantees: Guarantee | None) -> Guarantee | None:
-    return min(filter(None, guarantees), key=lambda guarantee: guarantee.factor, default=None)
 
 
 def guarantee_for(problem: Problem, evidence: Evidence, candidate_set: Any = None) -> Guarantee | None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from foci.arrays import Floats
-from foci.spaces.large import refuse_large
-from foci.spaces.numbers import dense
+from foci._support.arrays import Floats
+from foci.spaces.inputs.large import refuse_large
+from foci.spaces.inputs.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Vectors
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from foci.budget import Budget
-from foci.settings import check_count
+from foci._support.budget import Budget
+from foci._support.checks import check_count
 
 
 def is_stable(data: Any, centers: Any, candidates: Any, p: int, objective: str = "kmeans") -> bool:
@@ -16,9 +16,9 @@ def is_stable(data: Any, centers: Any, candidates: Any, p: int, objective: str =
     `candidates` is "points", indices, a mask or rows. `centers` is indices, a mask or rows, and need not be candidates.
     """
     # The methods import the table of guarantees from this package, so they cannot be imported before it.
-    from foci.methods.bottleneck_swap import lowering_swap
-    from foci.methods.multiswap import improving_swap, is_hopeless
-    from foci.posing import is_indices, pose, rows_of, selection
+    from foci.methods.swap.bottleneck import lowering_swap
+    from foci.methods.swap.multiswap import improving_swap, is_hopeless
+    from foci.problem.posing import is_indices, pose, rows_of, selection
 
     p = check_count("p", p)
     if candidates is None or (isinstance(candidates, str) and candidates != "points"):

@@ -5,8 +5,8 @@ from numbers import Real
 
 import numpy as np
 
-from foci.arrays import Floats
-from foci.settings import check_count
+from foci._support.arrays import Floats
+from foci._support.checks import check_count
 
 _MOST_VALUES = 10**8
 

@@ -7,11 +7,13 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from foci.budget import Budget
-from foci.certificates.free_means import check, checker, rows, search
-from foci.certificates.free_means.peng_wei import Relaxation
-from foci.kernels.box_walk import LEAF, MAX_DEPTH
-from foci.kernels.pool import using_threads
+from foci._support.budget import Budget
+from foci._support.threads import using_threads
+from foci.certificates.check import free_means, rows
+from foci.certificates.check.free_means import check
+from foci.certificates.search.free_means.peng_wei import Relaxation
+from foci.certificates.search.free_means.planner import search
+from foci.kernels.bounds.box_walk import LEAF, MAX_DEPTH
 
 
 class Table:
@@ -148,10 +150,10 @@ def test_a_tree_bounds_the_gain_everywhere_and_closely():
     data, centers = blobs(60, 2, 3, spread=1)
     weights = np.random.default_rng(0).uniform(1, 3, 60)
     bound, witness = proved(data, centers, weights)
-    order, prices = witness["rows"], witness["prices"]
+    order, multipliers = witness["rows"], witness["prices"]
     grid = np.stack(np.meshgrid(*[np.linspace(data.min(), data.max(), 300)] * 2), axis=-1).reshape(-1, 2)
-    highest = ((prices - cdist(grid, data[order], "sqeuclidean")).clip(0) @ weights[order]).max()
-    assert bound <= weights[order] @ prices - 3 * highest <= bound * 1.001
+    highest = ((multipliers - cdist(grid, data[order], "sqeuclidean")).clip(0) @ weights[order]).max()
+    assert bound <= weights[order] @ multipliers - 3 * highest <= bound * 1.001
 
 
 @pytest.mark.parametrize(
@@ -200,7 +202,7 @@ def test_the_spectral_bound_is_the_trailing_singular_values():
     data, _ = blobs(100, 8, 3)
     weights = np.linspace(1, 4, 100)
     scaled = (data - np.average(data, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
-    bound = checker.plain_bound(Table(data + 1e6), weights, 3, data[:0], np.arange(100))
+    bound = free_means.plain_bound(Table(data + 1e6), weights, 3, data[:0], np.arange(100))
     assert bound == pytest.approx((np.linalg.svd(scaled, compute_uv=False)[2:] ** 2).sum(), rel=1e-8)
 
 
@@ -224,7 +226,7 @@ def test_a_grid_adds_at_most_its_variance_to_any_cost_and_all_of_it_to_one_centr
     random = np.random.default_rng(0)
     data, weights = random.normal(size=(3000, dimension)), 10 ** random.uniform(-3, 3, 3000)
     data[:50], data[50:60] = data[:50].round(), data[50:60] * 100
-    grid = checker.on_grid(checker.Sites(data, weights, data[:0], 0.0, 0.0), step)
+    grid = free_means.on_grid(free_means.Sites(data, weights, data[:0], 0.0, 0.0), step)
     assert grid.weights.sum() == pytest.approx(weights.sum(), rel=1e-11)
     assert len(grid.points) < 2000 or step < 1
     for k in (1, 2, 5, 20):
@@ -236,8 +238,8 @@ def test_a_grid_adds_at_most_its_variance_to_any_cost_and_all_of_it_to_one_centr
 
 @pytest.mark.parametrize("dimension", [1, 2])
 def test_bounds_through_a_grid_are_true_on_tiny_inputs(dimension, monkeypatch):
-    monkeypatch.setattr("foci.certificates.free_means.boxes._FEW_SITES", 1)
-    monkeypatch.setattr("foci.certificates.free_means.boxes._FEW_SITES_PER_CENTER", 4)
+    monkeypatch.setattr("foci.certificates.search.free_means.boxes._FEW_SITES", 1)
+    monkeypatch.setattr("foci.certificates.search.free_means.boxes._FEW_SITES_PER_CENTER", 4)
     gridded = 0
     for seed in range(16):
         data, weights, centers, n_fixed = tiny_problem(seed, dimension)
@@ -255,12 +257,14 @@ def test_a_few_steps_prove_most_of_the_cost_even_with_many_centres():
     relaxation = Relaxation(squares, weights, weights * np.inf, 50)
     for _ in range(5):
         relaxation.step()
-    bound = checker.peng_wei_bound(squares, weights, 50, relaxation.prices(), relaxation.floors(), relaxation.scale)
+    bound = free_means.peng_wei_bound(
+        squares, weights, 50, relaxation.multipliers(), relaxation.floors(), relaxation.scale
+    )
     assert 0.9 < bound / cost(data, weights, centers) <= 1
 
 
 def test_parts_cover_all_the_rows_alike_at_any_thread_count(monkeypatch):
-    monkeypatch.setattr("foci.certificates.free_means.parts._LARGEST_PART", 250)
+    monkeypatch.setattr("foci.certificates.search.free_means.parts._LARGEST_PART", 250)
     data, centers = blobs(1001, 16, 4, spread=1)
     with using_threads(1):
         bound, witness = proved(data, centers)
@@ -319,8 +323,8 @@ def with_first(value):
         (2, "rows", lambda rows: rows * 1.0),
         (2, "prices", with_first(-1)),
         (2, "prices", with_first(np.nan)),
-        (2, "prices", lambda prices: prices * 0 + 1e308),
-        (2, "prices", lambda prices: prices[1:]),
+        (2, "prices", lambda multipliers: multipliers * 0 + 1e308),
+        (2, "prices", lambda multipliers: multipliers[1:]),
         (2, "prices", list),
         (2, "origin", with_first(np.inf)),
         (2, "origin", with_first(1e308)),
@@ -343,7 +347,7 @@ def with_first(value):
         (9, "sizes", lambda _: np.full(4, 2**62)),
         (9, "floors", with_first(np.nan)),
         (9, "floors", lambda floors: floors[1:]),
-        (9, "prices", lambda prices: prices * 0 + 1e308),
+        (9, "prices", lambda multipliers: multipliers * 0 + 1e308),
         (9, "scales", with_first(np.inf)),
         (9, "scales", lambda scales: scales[:0]),
     ],

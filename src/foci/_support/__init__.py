@@ -1,0 +1,1 @@
+"""What any program needs: arrays, checks, the clock, threads, text and the archive format."""

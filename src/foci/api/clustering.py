@@ -1,0 +1,182 @@
+"""`cluster`: validate once, run the method, assemble the result."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foci._support.budget import Budget
+from foci._support.checks import check_amount, generator
+from foci._support.progress import progress_bar
+from foci._support.threads import checked_threads, using_threads
+from foci.api.compatibility import SCOPES, preferred_candidates, refusal
+from foci.methods.auto import Auto
+from foci.methods.base import Method, Run, Solution, strongest
+from foci.methods.feasibility import Unreachable
+from foci.problem.cost_range import check_cost, check_weights_and_distances
+from foci.problem.posing import Posed, pose, starting_centers
+from foci.results.result import Result, assemble
+from foci.spaces.inputs.large import is_large, opened
+from foci.theory.guarantees import guarantee_for
+
+
+def cluster(
+    data: Any,
+    k: int | None = None,
+    objective: str | None = None,
+    *,
+    metric: str | None = None,
+    candidates: Any = "auto",
+    weights: Any = None,
+    fixed: Any = None,
+    radius: float | None = None,
+    method: Method = Auto(),  # noqa: B008
+    init: Any = None,
+    seed: Any = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Choose k centres that minimise Σ w·d² ("kmeans"), Σ w·d ("kmedian") or the largest d ("kcenter").
+
+    Here d is the distance from a point to its nearest centre, and w is its weight. Three more objectives have no
+    centres, and count the pairs within each cluster: "diameter" is the largest d, "minsum" Σ w·w′·d, and
+    "minsum_squared" Σ w·w′·d².
+
+    Args:
+        data: An array or frame with a row for each point, or a space: `Vectors`, `Bits`, `Matrix`, `Graph`, `Items`.
+            A Dask array or frame, a large memory map or a large .npy file is read in blocks: see docs/large-data.md.
+        k: The number of centres, fixed ones included.
+        objective: By default k-means under the Euclidean or cosine distance, k-center with `radius`, else k-median.
+        metric: For a bare array or frame: a distance of `Vectors` or `Bits`, or "precomputed".
+        candidates: Where centres may lie: "free", "points", or indices, a boolean mask or rows. "auto" is "free" for
+            k-means under the Euclidean or cosine distance and for `PTAS`, else "points".
+        weights: One for each point. Weight m acts as m copies. A point of weight 0 adds no cost, but can be a centre.
+        fixed: Centres that must stay, as indices, a mask or rows. They come first, and need not be candidates.
+        radius: In place of k: use few centres, and cover every point within this distance.
+        method: `Auto`, `Gonzalez`, `Lloyd`, `Swap`, `Exact` or `PTAS`.
+        init: A start, as indices, a mask or rows. Fewer than k are completed.
+        seed: An integer, a NumPy generator, or None for fresh randomness.
+        time_limit: A cap in seconds, compilation aside. The best answer so far is returned.
+        threads: By default, the processors that this process may use. The answer does not depend on it.
+        device: Only "cpu".
+        progress: Whether to show a progress bar. By default, on long runs at a terminal.
+    """
+    check_method(method)
+    if device not in (None, "cpu"):
+        raise ValueError(f"device={device!r} is not supported: foci runs on the CPU.")
+    if time_limit is not None:
+        time_limit = check_amount("time_limit", time_limit, may_be_infinite=True)
+    with using_threads(checked_threads(threads)), progress_bar(progress) as reporter:
+        run, data = Run(generator(seed), Budget(time_limit, reporter)), opened(data)
+        if is_large(data) and metric != "precomputed":
+            from foci.api.in_blocks import cluster_in_passes
+
+            result: Result = cluster_in_passes(
+                data, k, objective, method, run, metric=metric, candidates=candidates, weights=weights, fixed=fixed,
+                radius=radius, init=init, has_threads=threads is not None,
+            )  # fmt: skip
+        else:
+            posed = pose(
+                data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
+                prefers=preferred_candidates(method), later_centers={"init": init},
+            )  # fmt: skip
+            result = solve_posed(posed, method, init, run, candidates)
+    if k is not None:
+        warn_if_fewer_centers(result, k)
+    return result
+
+
+def warn_if_fewer_centers(result: Result, k: int) -> None:
+    """For a public function to call, so that the warning names the line of its caller."""
+    if result.k >= k:
+        return
+    if result.has_centers:
+        reason = "centres already stand on every distinct point"
+    else:
+        reason = "clusters already hold one distinct point each"
+    warnings.warn(f"k is {k}, but {result.k} {reason}.", UserWarning, stacklevel=3)
+
+
+def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: Any = None) -> Result:
+    """Refuse or solve. `init` and `candidates` are as the caller gave them."""
+    problem = posed.problem
+    if reason := refusal(
+        problem.objective.name, problem.space.metric, problem.is_free, type(method), problem.radius is not None
+    ):
+        raise ValueError(reason)
+    check_weights_and_distances(problem)
+    result = _solved(posed, method, init, run, candidates)
+    check_cost(problem, result._solution, result.cost)
+    return result
+
+
+def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:
+    problem = posed.problem
+    if problem.is_free and not SCOPES[type(method)].free_centers:
+        return _solve_on_points(posed, method, init, run)
+    try:
+        if problem.objective.is_pairwise:
+            from foci.results.pairwise import solve_pairwise
+
+            return solve_pairwise(posed, method, init, run)
+        method.check(problem, run.budget.time_limit < np.inf)
+        _check_reach(posed)
+        return _result(posed, method.solve(problem, starting_centers(posed, init), run), run, candidates)
+    except Unreachable as error:
+        parts = "clusters" if problem.objective.is_pairwise else "centres"
+        raise ValueError(
+            f"With k = {problem.k}, no {parts} were found that reach every point. "
+            f"Left unreachable: {posed.row_names(error.rows)}. Raise k, or give those points weight 0."
+        ) from None
+
+
+def _solve_on_points(posed: Posed, method: Method, init: Any, run: Run) -> Result:
+    """The centres are points and keep their indices, but a certificate speaks of the free optimum, as was asked."""
+    problem = posed.problem
+    on_points = pose(
+        posed.data, problem.k if problem.radius is None else None, problem.objective.name, candidates="points",
+        weights=posed.weights if posed.is_weighted else None, fixed=posed.fixed, radius=problem.radius,
+    )  # fmt: skip
+    result = solve_posed(on_points, method, init, run)
+    centers = np.concatenate([problem.fixed, on_points.data.coordinates(result._solution[len(problem.fixed) :])])
+    return replace(result, _solution=centers, _posed=posed)
+
+
+def check_method(method: Any) -> None:
+    if type(method) not in SCOPES:
+        raise TypeError(
+            f"`method` is one of {', '.join(f'foci.{kind.__name__}()' for kind in SCOPES)}, not {method!r}."
+        )
+
+
+def _check_reach(posed: Posed) -> None:
+    """With a radius, every point needs some candidate within it."""
+    problem = posed.problem
+    if problem.radius is None or problem.points_are_candidates:
+        return
+    sites = np.concatenate([problem.fixed, problem.sites])
+    needed = problem.space.nearest(sites[:: len(sites) // 256 + 1])[1][:, 0]  # a few sites settle most points
+    if len(doubtful := np.flatnonzero(needed > problem.radius)):
+        needed[doubtful] = problem.space.take(doubtful).nearest(sites)[1][:, 0]
+    if len(beyond := np.flatnonzero(needed > problem.radius)):
+        worst = np.array([needed.argmax()])
+        needs = f"needs a radius of {needed[worst[0]]:.10g}" if needed[worst[0]] < np.inf else "can reach none"
+        raise ValueError(
+            f"No candidate is within {problem.radius:.10g} of {len(beyond):,} of the points. "
+            f"The worst, {posed.row_names(worst)}, {needs}."
+        )
+
+
+def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Result:
+    problem, assignment = posed.problem, solution.assignment
+    if assignment.labels.min() < 0:
+        raise Unreachable(np.flatnonzero(assignment.labels < 0))
+    # Paths add up differently in different searches, so a graph is labelled as `predict` would do it.
+    if posed.rows is not None or posed.data.measures_by_search:
+        assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
+    stop = "time_limit" if run.budget.cut_short else solution.stop
+    guarantee = strongest(solution.guarantee, guarantee_for(problem, solution.evidence, candidates))
+    return assemble(posed, assignment.centers, assignment.labels, assignment.distances, stop, guarantee)

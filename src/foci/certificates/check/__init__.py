@@ -1,0 +1,1 @@
+"""From a witness to a lower bound. This code is trusted, and never imports a search."""

@@ -1,0 +1,1 @@
+"""The searches for witnesses. No bound rests on this code being right."""

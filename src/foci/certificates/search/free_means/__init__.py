@@ -1,0 +1,1 @@
+"""The searches for witnesses of Euclidean k-means with free centres."""

@@ -1,0 +1,52 @@
+"""Growing a tree of boxes over given prices, to bound the highest gain and to find centres that gain much."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foci._support.arrays import Array, Floats
+from foci.certificates.search.free_means.clock import Clock
+from foci.kernels.bounds.box_search import grow_tree
+from foci.kernels.bounds.box_walk import FINISHED, ROOT, Walk
+
+_BOXES_PER_CALL = 8192
+_MOST_BOXES = 2**24
+
+
+class Tree(NamedTuple):
+    splits: Array
+    highest: float
+    """No centre gains more."""
+    peaks: Floats
+    """If collected, centres that gain more than the level."""
+
+
+def grow(walk: Walk, level: float, slack: float, clock: Clock, seconds: float, peaks_wanted: int = 0) -> Tree:
+    """A whole tree in about `seconds`. When they run short the slack widens, so the rest is coarse but still true."""
+    dimension = len(walk.peak)
+    splits, found = np.empty(_BOXES_PER_CALL, np.int8), np.empty((_BOXES_PER_CALL, dimension + 1))
+    chunks, peaks = [], [found[:0]]
+    start, depth, highest, total, next_widening = clock.now, ROOT, 0.0, 0, 0.8
+    while depth != FINISHED:
+        depth, level, bound, boxes, count = grow_tree(walk, depth, level, slack, peaks_wanted > 0, splits, found)
+        chunks.append(splits[:boxes].copy())
+        peaks.append(found[:count].copy())
+        highest, total = max(highest, bound), total + boxes
+        if len(peaks) > 64:
+            peaks = [_thinned(peaks, peaks_wanted)]
+        used = max((clock.now - start) / max(seconds, 1e-9), total / _MOST_BOXES)
+        if used >= 1.1:
+            slack = np.inf
+        while next_widening < used < 1.1:
+            slack, next_widening = 2 * slack, next_widening + (1.1 - next_widening) / 4
+    return Tree(np.concatenate(chunks), highest, _thinned(peaks, peaks_wanted)[:, :dimension])
+
+
+def _thinned(peaks: list[Floats], count: int) -> Floats:
+    """The highest peak from each of `count` stretches of the walk, so that no region crowds out the others."""
+    together = np.concatenate(peaks)
+    if len(together) <= count:
+        return together
+    stretches = np.arange(len(together)) * count // len(together)
+    ranked = np.lexsort((-together[:, -1], stretches))
+    return together[ranked[np.searchsorted(stretches, np.arange(count))]]

@@ -1,0 +1,1 @@
+"""Reading the command's files, and writing its tables."""

@@ -1,0 +1,1 @@
+"""`Exact` and `PTAS`: searches that prove their answer."""

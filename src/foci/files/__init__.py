@@ -1,1 +1,0 @@
-"""The command's files: reading each format into a space, and writing tables of results."""

@@ -1,0 +1,1 @@
+"""Distances by tiles and by paths, and the reductions over them."""

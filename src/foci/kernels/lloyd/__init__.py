@@ -1,0 +1,1 @@
+"""The bookkeeping of Lloyd's iteration, and its integer screens."""

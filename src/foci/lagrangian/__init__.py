@@ -1,0 +1,1 @@
+"""The subgradient ascent on Lagrange multipliers, which searches and certificates share."""

@@ -1,0 +1,1 @@
+"""The best centre of one cluster, under each objective."""

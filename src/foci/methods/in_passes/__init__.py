@@ -1,1 +1,0 @@
-"""Recipes for partitioned data: the methods run on rows drawn from all blocks, and a few passes do the rest."""

@@ -1,0 +1,1 @@
+"""The default for k-center, and for covers within a radius."""

@@ -1,0 +1,1 @@
+"""The default for k-means with free centres."""

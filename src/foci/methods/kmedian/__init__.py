@@ -1,0 +1,1 @@
+"""The default for k-median, and for k-means on candidates."""

@@ -1,0 +1,1 @@
+"""Local search by swaps of at most p centres."""

@@ -1,0 +1,1 @@
+"""From whatever a caller holds to checked arrays and names."""

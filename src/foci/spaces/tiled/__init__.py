@@ -1,0 +1,1 @@
+"""How `Vectors`, `Bits` and `Matrix` answer questions: by tiles of distances."""
