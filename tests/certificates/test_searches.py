@@ -90,7 +90,7 @@ def test_inputs_too_large_for_all_pairs_fall_back(monkeypatch, objective, metric
     rows = 40 * np.random.default_rng(1).random((1300, dimension))
     result = foci.cluster(rows, 3, objective, metric=metric, candidates="points", fixed=[0], method=foci.Lloyd())
     direct = result.certify(np.inf).lower_bound
-    monkeypatch.setattr(plan, "search_prices", fail_on_all_rows(len(rows)))
+    monkeypatch.setattr(plan, "search_multipliers", fail_on_all_rows(len(rows)))
     monkeypatch.setattr(median_boxes, "_SAMPLE", 300)
     certificate = result.certify(60)
     assert certificate.witness.kind == kind

@@ -110,7 +110,7 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
     check_weights_and_distances(problem)
     result = _solved(posed, method, init, run, candidates)
     check_cost(problem, result._solution, result.cost)
-    return result
+    return replace(result, plan=tuple(map(str, run.stages)))
 
 
 def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:

@@ -8,6 +8,7 @@ import numpy as np
 
 from foci._support.arrays import Centers
 from foci._support.budget import Budget
+from foci.methods.plan import Stage
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
@@ -64,6 +65,13 @@ class Run:
 
     rng: np.random.Generator
     budget: Budget
+    stages: list[Stage] = field(default_factory=list)
+    """Those that have run so far, in order, for `Result.plan`."""
+
+    def begin(self, stage: Stage) -> None:
+        """Note a stage that is about to run. One that comes round again is noted once."""
+        if stage not in self.stages:
+            self.stages.append(stage)
 
 
 @dataclass(frozen=True)

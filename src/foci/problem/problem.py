@@ -1,6 +1,6 @@
 """A clustering problem, validated, in the form that methods and certificates work on."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,13 @@ from foci.spaces.assignment import Assignment
 from foci.spaces.base import Space
 from foci.spaces.objectives import Objective
 
+_PLAIN_FIELDS = ("space", "objective", "k", "weights", "candidates", "weightless")
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """Every field but those of the plain problem is a *condition*, which is None or empty unless it was asked for."""
+
     space: Space
     """The points of positive weight, and the sites."""
     objective: Objective
@@ -27,6 +31,15 @@ class Problem:
     radius: float | None = None
     weightless: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The sites on the rows of weight 0, ascending. They are no points of `space`, but they may be candidates."""
+
+    @cached_property
+    def conditions(self) -> frozenset[str]:
+        """The names of those that were asked for. A method, theorem or witness applies only if it lists them all."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in _PLAIN_FIELDS}
+        return frozenset(name for name, value in values.items() if value is not None and np.size(value))
+
+    def has_only(self, *conditions: str) -> bool:
+        return self.conditions.issubset(conditions)
 
     @property
     def is_free(self) -> bool:

@@ -67,6 +67,8 @@ class Result:
     _solution: Centers
     _schema: Schema
     _posed: Posed | None = field(default=None)
+    plan: tuple[str, ...] = ()
+    """The stages that ran, in words."""
 
     @property
     def objective(self) -> str:

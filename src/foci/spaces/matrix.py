@@ -19,7 +19,7 @@ from foci.spaces.inputs.long_table import pivoted
 from foci.spaces.inputs.names import in_columns, is_frame, listing, row_names
 from foci.spaces.inputs.numbers import LARGEST, as_rows, in_blocks, is_sparse, numeric_array, refuse_first, value_range
 from foci.spaces.tiled.space import TiledSpace
-from foci.spaces.tiled.tables import Table, fill_lanes
+from foci.spaces.tiled.tables import Table, fill_lanes, pair_work_for
 
 ALWAYS_COPIED = 1 << 29
 """Bytes. Up to here a copy is quicker than searching on the transpose and then checking the answer."""
@@ -181,7 +181,7 @@ class Matrix(TiledSpace):
         else:
             space.table = space.site_table = StoredTable(table.points().entries.reshape(table.size, -1).T)
             space.is_approximate = True
-        space.pair_work = (1 + StoredTable.row_work) / LANES
+        space.pair_work = pair_work_for(StoredTable.row_work)
         return space
 
     def toward_each_other(self, rows: Ints) -> tuple[Any, Array, Array]:

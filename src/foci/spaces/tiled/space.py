@@ -24,7 +24,7 @@ from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.objectives import Objective
 from foci.spaces.tiled.farthest import among_the_farthest, in_buckets
 from foci.spaces.tiled.grid import gains_on_grid, gains_pair_work, suits_grid
-from foci.spaces.tiled.tables import DenseTable, Table
+from foci.spaces.tiled.tables import DenseTable, Table, pair_work_for
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
 _MOST_GAPS = 1 << 22
@@ -44,7 +44,7 @@ class TiledSpace(Space):
     def _hold(self, table: Table) -> None:
         self.table = self.site_table = table
         self.rows = np.arange(table.size, dtype=np.uint32)
-        self.n_sites, self.pair_work = table.size, (1 + table.row_work) / LANES
+        self.n_sites, self.pair_work = table.size, pair_work_for(table.row_work)
 
     @cached_property
     def own_sites(self) -> Ints | None:  # type: ignore[override]

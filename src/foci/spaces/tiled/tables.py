@@ -16,6 +16,7 @@ from foci.kernels.simd import LANES
 
 MOST_COLUMNS = 1 << 32
 """Kernels number the columns of sparse rows in 32 bits."""
+_NOMINAL_LANES = 16
 
 
 def check_columns(width: int) -> None:
@@ -49,6 +50,11 @@ def wide_panels(centers: Floats, is_squared: bool, as_shares: bool) -> Floats:
 
     run_slices(fill, len(panels), centers.shape[1] * LANES)
     return panels
+
+
+def pair_work_for(row_work: float) -> float:
+    """Rough nanoseconds for one distance. Plans rest on it, so it assumes one processor whatever the host is."""
+    return (1 + row_work) / _NOMINAL_LANES
 
 
 class Table(ABC):
