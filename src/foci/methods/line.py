@@ -38,6 +38,8 @@ _WIDEST_WEIGHTS = 1e13  # total over least; beyond it rounding could hide a poin
 
 def is_on_a_line(problem: Problem) -> bool:
     """Whether the points have one coordinate, and the centres, none of them fixed, may lie on every point."""
+    if not problem.has_only("fixed", "radius"):
+        return False
     space = problem.space
     if not isinstance(space, RowSpace) or space.table.width != 1 or space.metric in ("cosine", "tanimoto"):
         return False
