@@ -9,14 +9,30 @@ from dataclasses import dataclass
 
 from foci._support.arrays import Centers
 from foci._support.checks import check_amount, check_count
+from foci._support.text import counted
 from foci.methods.base import Method, Run, Solution
 from foci.methods.centers.recentering import Recenter, recentering
 from foci.methods.feasibility import reaching_all
-from foci.methods.seeding import fill, seeded
+from foci.methods.plan import Stage
+from foci.methods.seeding import SEEDING, fill, seeded
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 _DEFAULT_TOL = 1e-4
+
+
+@dataclass(frozen=True)
+class LloydIterations(Stage):
+    max_iter: int = 300
+    tol: float = 0
+
+    def __str__(self) -> str:
+        return f"refine by Lloyd's method, for at most {counted(self.max_iter, 'iteration')}"
+
+    def refine(self, problem: Problem, assignment: Assignment, run: Run, recenter: Recenter | None = None) -> str:
+        """Note this stage, and `iterate`."""
+        run.begin(self)
+        return iterate(problem, assignment, run, self.max_iter, self.tol, recenter)
 
 
 @dataclass(frozen=True)
@@ -41,8 +57,11 @@ class Lloyd(Method):
             raise ValueError(f"Under {problem.space.metric}, centres stop when none moves: use `max_iter`, not `tol`.")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        if len(start) < problem.k:
+            run.begin(SEEDING)
         assignment = reaching_all(problem, seeded(problem, start, run), run)
-        return Solution(assignment, iterate(problem, assignment, run, self.max_iter, self.tol))
+        stop = LloydIterations(self.max_iter, self.tol).refine(problem, assignment, run)
+        return Solution(assignment, stop)
 
 
 def iterate(

@@ -13,12 +13,13 @@ import numpy as np
 from foci._support.arrays import Centers, first_of_each
 from foci.kernels.search.local_search import add_best_of_trials
 from foci.methods.base import Run
-from foci.methods.sampling import coreset, draw, sites_for
+from foci.methods.plan import Step
+from foci.methods.sampling import ROUGH_CENTERS, coreset, draw, sites_for
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.objectives import KMEDIAN
 
-_ROUGH_CENTERS = 16
+SEEDING = Step("seed the centres by greedy k-means++")
 
 
 class _Pace(NamedTuple):
@@ -56,12 +57,16 @@ def _seeds(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:
     return _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run, pace)
 
 
+def is_worth_a_coreset(n_points: int, size: int) -> bool:
+    return n_points >= 2 * size
+
+
 def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
-    """The problem on a summary of about `size` points, if that saves work."""
-    if len(problem.space) < 2 * size or problem.space.measures_by_search:
+    """The problem on a coreset of about `size` points, if that saves work."""
+    if not is_worth_a_coreset(len(problem.space), size) or problem.space.measures_by_search:
         return problem
     rows = np.unique(draw(problem.weights, 512, run.rng))
-    few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + _ROUGH_CENTERS))
+    few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + ROUGH_CENTERS))
     return coreset(problem, problem.assign(_add_greedily(few, start, run, _CARELESS)), size, run.rng)
 
 
@@ -83,6 +88,19 @@ def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Ce
             break
         assignment.add(problem.centers_at(sites))
     return assignment.centers
+
+
+def keep_start_if_better(
+    problem: Problem, start: Centers, found: Assignment, depth: int = 1, may_be_partial: bool = False
+) -> Assignment:
+    """The assignment to the caller's `start` if that costs less than what was `found`, as when a coreset has misled.
+
+    A start of fewer than k centres counts only if it `may_be_partial`.
+    """
+    is_rival = len(start) == problem.k or (may_be_partial and len(start) > len(problem.fixed))
+    if is_rival and (given := problem.assign(start, depth)).cost < found.cost:
+        return given
+    return found
 
 
 def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
