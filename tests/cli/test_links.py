@@ -11,6 +11,8 @@ HEADERS = [
     "from_id,to_id,travel_time",
     "customer,store,km",
     "here,there,minutes",
+    "von,nach,minuten",
+    "home,clinic,effort",
 ]
 
 
@@ -159,3 +161,27 @@ def test_row_names_in_a_later_column_are_no_site(foci):
     foci.write("m.csv", "SiteA,SiteB,zone\n30,40,1\n35,25,2\n20,45,4\n50,15,7\n")
     assert "'zone'" in foci.error("cluster m.csv --as matrix -k 1")
     assert foci.json("cluster m.csv --as matrix -k 1 --exclude zone")["cost"] == 125
+
+
+@pytest.mark.parametrize("flags", ["", "--directed"])
+def test_two_way_streets_with_a_row_for_each_direction(foci, flags):
+    foci.write("roads.csv", "u,v,oneway,minutes\n1,2,False,1\n2,1,False,9\n2,3,False,1\n3,2,False,9\n")
+    assert foci.json(f"cluster roads.csv --as edges -k 1 {flags}")["cost"] == 3
+
+
+def test_customers_are_served_whichever_way_goods_go(foci):
+    foci.write("od.csv", "from_warehouse,to_customer,cost\nN,a,1\nN,b,2\nS,a,5\nS,b,NA\n")
+    assert foci.json("cluster od.csv --as pairs -k 1 --missing unreachable")["center_ids"] == ["N"]
+
+
+def test_pairs_that_leave_out_the_diagonal(foci):
+    foci.write("od.csv", "InputID,TargetID,Distance\nA,B,3\nA,C,5\nB,A,3\nB,C,7\nC,A,5\nC,B,7\n")
+    assert "to itself" in foci.error("cluster od.csv --as pairs -k 3")
+    assert foci.json("cluster od.csv --as pairs -k 3 --missing unreachable")["cost"] == 11
+
+
+def test_unsorted_numbers_may_name_rows_and_towns_are_sites(foci):
+    foci.write("m.csv", "district,North,South\n12,30,40\n3,35,25\n24,20,45\n17,50,15\n")
+    assert "--id 1" in foci.error("cluster m.csv --as matrix -k 1")
+    foci.write("m.csv", "id,Madrid,Eilat,Ashkelon\na,30,40,50\nb,35,26,60\n")
+    assert foci.json("cluster m.csv --as matrix -k 1")["center_ids"] == ["Madrid"]

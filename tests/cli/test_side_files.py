@@ -131,3 +131,37 @@ def test_stray_quotes_never_join_baskets(foci):
 def test_messages_name_points_as_the_file_does(foci):
     foci.write("sites.csv", "x,y\n0,0\n10,0\n")
     assert "The worst, 'e'," in foci.error("cluster line.csv --radius 2 --candidates sites.csv")
+
+
+def test_the_side_file_s_own_numbers_are_not_its_key(foci):
+    foci.write("roads.csv", "from,to,km\n1,2,1\n2,3,1\n")
+    command = "cluster roads.csv --as edges -k 1 --weights homes.csv"
+    foci.write("homes.csv", "id,node_id,demand\n1,3,100\n2,2,1\n")
+    report = foci.json(command)
+    assert report["center_ids"] == ["3"]
+    assert "node_id as node" in report["reading"]["weights"]
+    foci.write("homes.csv", "fid,osmid,demand\n1,3,100\n2,2,1\n")
+    assert "fid or osmid" in foci.error(command)
+
+
+@pytest.mark.parametrize(
+    ("sites", "message"),
+    [
+        ("WKT,id\nPOINT (-3.2 55.9),1\nPOINT (-2.1 57.1),2\n", "places of their own"),
+        ('site_id,location\n1,"55.9,-3.2"\n2,"57.1,-2.1"\n', "places of their own"),
+        ("id,candidate\n1,no\n2,no\n3,no\n4,yes\n", "marks only some"),
+    ],
+)
+def test_site_files_that_say_more_than_names(foci, sites, message):
+    foci.write("towns.csv", TOWNS)
+    foci.write("sites.csv", sites)
+    assert message in foci.error("cluster towns.csv -k 1 --candidates sites.csv")
+
+
+def test_numbered_stores_are_not_numbered_customers_or_nodes(foci):
+    foci.write("towns.csv", TOWNS.replace("id", "customer_id"))
+    foci.write("stores.csv", "store_id,address\n1,High Street\n")
+    assert "places of their own" in foci.error("cluster towns.csv -k 2 --fixed stores.csv")
+    foci.write("roads.csv", "from,to,km\n1,2,1\n2,3,1\n")
+    foci.write("stores.csv", "id,lat,lon\n1,55.9,-3.2\n")
+    assert "names nodes" in foci.error("cluster roads.csv --as edges -k 2 --fixed stores.csv")

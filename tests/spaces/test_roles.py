@@ -24,7 +24,8 @@ FLAGS = [0, 1] * 6
 NO_FEATURES = [
     *((name, REPEATED, "identifier") for name in ("id", "customerID", "Store Id", "CustomerNo", "order_key")),
     *((name, DISTINCT, "identifier") for name in ("AccountNumber", "OBJECTID", "index", "Unnamed: 0", "Policy #")),
-    *((name, REPEATED, "code") for name in ("Zip", "zip_code", "PostalCode", "FIPS", "Phone", "area_code")),
+    *((name, DISTINCT, "identifier") for name in ("OID_", "OBJECTID_1", "Kundennummer")),
+    *((name, REPEATED, "code") for name in ("Zip", "zip_code", "PostalCode", "FIPS", "Phone", "TRACTCE", "area_code")),
     *((name, DAYS, "date") for name in ("date", "opened", "SignupDate", "created_at", "birthdate")),
     ("order_date", [20240100 + number for number in REPEATED], "date"),
     ("time", [1.7e9 + number for number in DISTINCT], "date"),
@@ -35,7 +36,7 @@ FEATURES = [
     *((name, DISTINCT) for name in ("amount_paid", "acid", "humid", "price", "number_of_visits", "distance")),
     *((name, REPEATED) for name in ("education_num", "key", "opened", "year", "room_number", "day")),
     *((name, FRACTIONS) for name in ("body_mass_index", "NO", "mach_number", "long_term_debt", "lat_ms", "cluster")),
-    *((name, DAYS) for name in ("income", "sales_to_date", "time", "amount_owed")),
+    *((name, DAYS) for name in ("income", "sales_to_date", "time", "amount_owed", "units_shipped", "total_purchased")),
     *((name, FLAGS) for name in ("smoker_no", "zip", "name")),
 ]
 
@@ -79,7 +80,7 @@ def test_feature_with_a_misleading_name(tmp_path, name, cells):
 )
 def test_roles_by_name(role, names, others):
     def fits(name):
-        return Column(name, lambda: list(map(str, REPEATED))).is_a(role)
+        return Column(name, lambda: list(map(str, REPEATED))).may_be(role)
 
     assert list(filter(fits, names.split())) == names.split()
     assert not list(filter(fits, others.split()))
@@ -96,6 +97,7 @@ def test_leading_zeros_and_earlier_results_in_a_file(tmp_path):
 LONDON_AND_CARDIFF = [51.5074, 51.48], [-0.1278, -3.18]
 DEGREES = [
     ("latitude", "longitude"),
+    ("Lattitude", "Longitude"),
     ("CustomerLat", "CustomerLon"),
     ("INTPTLAT", "INTPTLONG"),
     ("Lat (°)", "Long (°)"),
@@ -114,7 +116,17 @@ def test_degrees_give_kilometres(tmp_path, names, step):
     assert foci.cluster(frame, 1, "kcenter", metric="euclidean").cost == approx(3.05, abs=0.01)
 
 
-@pytest.mark.parametrize("names", [("Y", "X"), ("POINT_Y", "POINT_X"), ("ycoord", "xcoord")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Y", "X"),
+        ("CENTROIDY", "CENTROIDX"),
+        ("North", "East"),
+        ("Breite", "Länge"),
+        ("POINT_Y", "POINT_X"),
+        ("ycoord", "xcoord"),
+    ],
+)
 def test_x_is_the_longitude(tmp_path, names):
     frame = pd.DataFrame(dict(zip(names, LONDON_AND_CARDIFF, strict=True))).iloc[:, ::-1]
     for options in ({}, {"columns": ",".join(frame.columns)}):
@@ -166,3 +178,33 @@ def test_missing_value_in_a_pandas_column(dtype):
         foci.cluster(pd.DataFrame({"a": DISTINCT, "b": column}), 2)
     with pytest.raises(ValueError, match=r"weights.*row 4"):
         foci.cluster(FRACTIONS, 2, weights=column)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("atomic_number", DISTINCT), ("Price_Index", DISTINCT), ("Chlorid", DISTINCT), ("loan_closed", DAYS)],
+)
+def test_a_mere_hint_is_a_question(tmp_path, name, cells):
+    frame = pd.DataFrame({"a": FRACTIONS, name: cells})
+    with pytest.raises(ValueError, match=f"--exclude {name}"):
+        from_file(tmp_path, frame)
+    with pytest.raises(ValueError, match=name):
+        foci.cluster(frame, 2)
+    assert from_file(tmp_path, frame, columns=f"a,{name}").feature_names == ["a", name]
+
+
+@pytest.mark.parametrize("names", [("pct_flat", "pct_long"), ("Eilat", "Ashkelon"), ("u", "v")])
+def test_names_that_only_end_like_coordinates(tmp_path, names):
+    frame = pd.DataFrame(dict(zip(names, (REPEATED, [20 + number for number in REPEATED]), strict=True)))
+    assert from_file(tmp_path, frame).space.metric == foci.cluster(frame, 2).metric == "euclidean"
+
+
+def test_a_frame_of_pairs_is_no_table_of_features():
+    frame = pd.DataFrame({"origin": [1, 1, 2, 2], "destination": [1, 2, 1, 2], "minutes": [40, 50, 45, 60]})
+    with pytest.raises(ValueError, match=r"Matrix\.from_pairs"):
+        foci.cluster(frame, 2)
+
+
+def test_missing_weight_in_a_nullable_array():
+    with pytest.raises(ValueError, match="row 1"):
+        foci.cluster([0, 1, 2], 1, weights=pd.array([1, None, 2], dtype="Int64"))

@@ -16,6 +16,7 @@ _REWORDINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"`?\btime_limit\b`?", "--time-limit"),
     (r"\b(is_metric|packed)=True", lambda match: "--" + match[1].replace("_", "-")),
     (rf'\b({_ARGUMENTS})="(\w+)"', r"--\1 \2"),
+    (r"\bradius=(\d+)", r"--radius \1"),
     (rf"`({_ARGUMENTS})`", r"--\1"),
     (r'the objective "(\w+)", not "(\w+)"', r"--objective \1, not \2"),
     (r"`predict`", "foci assign"),

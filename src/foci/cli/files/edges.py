@@ -8,7 +8,7 @@ from foci._support.text import counted, listed
 from foci.cli.files.array_files import as_table
 from foci.cli.files.dataset import Dataset, describe_rows
 from foci.cli.files.layout import check_totals_row
-from foci.cli.files.links import crosses, lengths_among, link_ends, look_alike_notes, named_ends
+from foci.cli.files.links import crosses, lengths_among, link_ends, look_alike_notes
 from foci.cli.files.names import Names
 from foci.cli.files.options import ReadOptions
 from foci.cli.files.references import read_weights
@@ -48,9 +48,11 @@ def read_edges(source: Source, array: Array | None) -> Dataset:
         table.require(lengths >= 0, chosen.features[2:], "is negative, and no length can be.")
         if Role.ONE_WAY in place:
             goes_forward, goes_backward = _directions(table, place[Role.ONE_WAY])
+            direction = f"{np.count_nonzero(goes_forward != goes_backward):,} of them one-way"
+            if _lists_both_ways(sources, targets, goes_forward & goes_backward):
+                goes_backward = goes_backward & ~goes_forward
             forward, backward = np.where(goes_forward, lengths, -1), np.where(goes_backward, lengths, -1)
             graph = _two_ways(sources, targets, forward, backward)
-            direction = f"{np.count_nonzero(goes_forward != goes_backward):,} of them one-way"
         else:
             graph = foci.Graph.from_edges(sources, targets, lengths, directed=options.directed)
             direction = "all one-way" if options.directed else "all two-way"
@@ -78,14 +80,17 @@ def _select(table: Table, columns: list[Column], options: ReadOptions) -> Select
     if len(chosen) == 4 and columns[chosen[3]].is_a(Role.ONE_WAY):
         meanings[chosen[3]] = Role.ONE_WAY
     if len(chosen) < 4:
-        meanings |= _direction_column(table, columns, chosen, [place for place in usable if place not in chosen])
+        free = [place for place in usable if place not in chosen]
+        if options.directed:  # it says that each row is one direction, whatever the street is
+            free = [place for place in free if not columns[place].is_a(Role.ONE_WAY)]
+        meanings |= _direction_column(table, columns, chosen, free)
     unused = {place: "not used" for place in range(len(columns)) if place not in meanings}
     return Selection(list(meanings), None, unused | excluded, meanings)
 
 
 def _guess(table: Table, columns: list[Column], usable: list[int]) -> list[int]:
     filled = [place for place in usable if columns[place].cells or table.select(f"max({table.text(place)})")[0][0]]
-    ends = [filled[end] for end in named_ends([columns[place] for place in filled])]
+    ends = [filled[end] for end in roles.named_ends([columns[place] for place in filled])]
     if not ends:
         ends = filled[:2]
         has_edge_numbers = len(filled) > 3 and bool(columns[ends[0]].why_no_feature)
@@ -110,9 +115,12 @@ def _direction_column(table: Table, columns: list[Column], chosen: list[int], fr
         for place in reverses:
             if roles.is_reverse_of(columns[place].name, columns[length].name):
                 return {place: Role.REVERSE_LENGTH}
-    for place in free:
-        if columns[place].is_a(Role.ONE_WAY):
-            return {place: Role.ONE_WAY}
+    one_ways = [place for place in free if columns[place].is_a(Role.ONE_WAY)]
+    if len(one_ways) > 1:
+        titles = " and ".join(map(table.title, one_ways))
+        raise ValueError(f"{titles} both say which way the edges of {table.label} run. Leave one out with --exclude.")
+    if one_ways:
+        return {one_ways[0]: Role.ONE_WAY}
     if reverses:
         names = listed([table.title(place) for place in reverses])
         raise ValueError(
@@ -133,6 +141,13 @@ def _directions(table: Table, column: int) -> tuple[Array, Array]:
         f"or leave the column out with --exclude {table.title(column)}.",
     )
     return forward | both, backward | both
+
+
+def _lists_both_ways(sources: Array, targets: Array, is_two_way: Array) -> bool:
+    """Whether every two-way street has a row for each direction, with a length of its own, as OSMnx writes them."""
+    numbers = np.unique(np.concatenate([sources[is_two_way], targets[is_two_way]]), return_inverse=True)[1]
+    starts, ends = np.split(numbers.astype(np.int64), 2)
+    return bool(np.isin(ends * len(numbers) + starts, starts * len(numbers) + ends).all())
 
 
 def _two_ways(sources: Array, targets: Array, forward: Floats, backward: Floats) -> "foci.Graph":

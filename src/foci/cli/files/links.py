@@ -1,5 +1,7 @@
 """Tables whose rows link two things: a graph's edges, or the pairs of an origin and a site."""
 
+from itertools import combinations
+
 import numpy as np
 
 from foci._support.arrays import Array
@@ -12,13 +14,6 @@ from foci.spaces.inputs.roles import Column, Role
 _NEARLY_ALL = 0.9
 _MOST_NAME_COLUMNS = 6  # that are tried against one another
 _ROWS_TO_A_RATING = 10
-
-
-def named_ends(columns: list[Column]) -> list[int]:
-    """The columns of where each link starts and ends, if their names say so."""
-    starts = roles.having(columns, Role.SOURCE) or roles.having(columns, Role.ORIGIN)
-    ends = roles.having(columns, Role.TARGET) or roles.having(columns, Role.SITE)
-    return [starts[0], ends[0]] if starts and ends else []
 
 
 def lengths_among(columns: list[Column], free: list[int]) -> list[int]:
@@ -59,34 +54,37 @@ def crosses(table: Table, first: int, second: int) -> bool:
 def refuse_links(table: Table) -> None:
     """Refuses a table that was to be read as features only because nothing else was said."""
     columns = columns_of(table)
-    if _has_link_names(columns) or _is_long_table(table, columns) or _joins_nodes(table, columns):
+    if roles.names_links(columns) or _is_long_table(table, columns) or _joins_nodes(table, columns):
         raise ValueError(
             f"Each row of {table.label} seems to link two things. Pass --as pairs if it gives the cost from an origin "
             "to a site, --as edges if it is an edge of a network, or --as vectors to cluster the rows themselves."
         )
 
 
-def _has_link_names(columns: list[Column]) -> bool:
-    ends = named_ends(columns)
-    if not ends or not all(roles.labels(columns[end]) or columns[end].why_no_feature for end in ends):
-        return False
-    if columns[ends[0]].is_a(Role.SOURCE):
-        return True
-    # A table of customers may well name each one's store.
-    return bool(roles.having(columns, Role.LENGTH)) and not roles.distinct_names(columns[ends[0]])
-
-
 def _is_long_table(table: Table, columns: list[Column]) -> bool:
     """Whether two columns of names cross, beside a length or beside the only other column."""
-    is_named = [roles.text(column) or bool(column.why_no_feature) for column in columns[: 2 * _MOST_NAME_COLUMNS]]
-    names = [place for place, named in enumerate(is_named) if named and not columns[place].is_a(Role.DATE)]
     lengths = roles.having(columns, Role.LENGTH)
     if len(columns) == 3 and lengths:
         names = [place for place in range(3) if place != lengths[-1] and roles.labels(columns[place])]
-    elif len(columns) != 3 and not lengths:
+    elif len(columns) == 3:
+        names = [place for place in range(3) if _holds_names(columns[place]) or _is_numbering(table, columns, place)]
+    elif lengths:
+        names = [place for place, column in enumerate(columns[: 2 * _MOST_NAME_COLUMNS]) if _holds_names(column)]
+    else:
         return False
-    names = names[:_MOST_NAME_COLUMNS]
-    return any(crosses(table, first, second) for second in names for first in names if first < second)
+    return any(crosses(table, first, second) for first, second in combinations(names[:_MOST_NAME_COLUMNS], 2))
+
+
+def _holds_names(column: Column) -> bool:
+    return (roles.text(column) or bool(column.why_no_feature)) and not column.is_a(Role.DATE)
+
+
+def _is_numbering(table: Table, columns: list[Column], place: int) -> bool:
+    """Whether one of the first two columns, under a name that is no coordinate's, numbers things from 1."""
+    column = columns[place]
+    if place > 1 or not table.has_header or roles.is_coordinate_name(column.name) or not roles.whole(column):
+        return False
+    return set(column.numbers) == set(range(1, len(set(column.numbers)) + 1))
 
 
 def _joins_nodes(table: Table, columns: list[Column]) -> bool:

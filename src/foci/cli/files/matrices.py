@@ -16,7 +16,7 @@ import numpy as np
 import foci
 from foci._support.arrays import Array, Floats
 from foci._support.text import counted, listed, quoted
-from foci.cli.files.cells import is_number_like, is_plain_number, is_word
+from foci.cli.files.cells import GAP, is_number_like, is_plain_number, is_word
 from foci.cli.files.dataset import Dataset
 from foci.cli.files.layout import SAMPLE_ROWS, ends_in_total
 from foci.cli.files.matrix_layout import find_matrix_layout, has_zero_diagonal
@@ -124,7 +124,7 @@ def _distances(source: Source, cells: list[str], row: int) -> Floats:
         distances = np.array([float(cell) if is_plain_number(cell) else np.nan for cell in cells])
     for column in np.flatnonzero(np.isnan(distances)).tolist():
         cell = written[column].strip()
-        if not cell and source.options.missing == Missing.UNREACHABLE:
+        if re.fullmatch(f"{GAP}|na", cell.lower()) and source.options.missing == Missing.UNREACHABLE:
             continue
         advice = "Write inf where there is no way, or leave out a column of text with --exclude."
         if not cell:
@@ -258,7 +258,8 @@ def _refuse_attributes(source: Source, titles: list[str], matrix: Array) -> None
     def cells(place: int) -> list[str]:
         return list(map(str, matrix[:SAMPLE_ROWS, place]))
 
-    columns = [Column(title, partial(cells, place), is_in_file=False) for place, title in enumerate(titles)]
+    before = Column("", list)  # so that no site is judged as a first column would be
+    columns = [Column(title, partial(cells, place), before, is_in_file=False) for place, title in enumerate(titles)]
     for column in columns:
         if column.is_a(Role.IDENTIFIER) and not column.is_a(Role.SITE) and roles.distinct_names(column):
             raise ValueError(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from foci.cli.files.cells import is_word
 from foci.cli.files.layout import REMARK, SAMPLE_ROWS, filled, heads_names
-from foci.cli.files.links import named_ends
 from foci.cli.files.options import ReadOptions
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Column, Role
@@ -77,7 +76,7 @@ def _column(name: str, data: list[list[str]], place: int) -> Column:
 
 def _refuse_long_table(header: list[str], data: list[list[str]], label: str) -> None:
     columns = [_column(name, data, place) for place, name in enumerate(header)]
-    ends = named_ends(columns)
+    ends = roles.named_ends(columns)
     if ends and not all(roles.distinct_names(columns[end]) for end in ends) and roles.having(columns, Role.LENGTH):
         raise ValueError(
             f"{label} seems to list one pair a row, but a matrix has one column a site. Pass --as pairs, or --as edges."
@@ -85,7 +84,7 @@ def _refuse_long_table(header: list[str], data: list[list[str]], label: str) -> 
 
 
 def _may_name_rows(header: list[str] | None, data: list[list[str]]) -> bool:
-    """Whether a first column of numbers is unlike the distances beside it."""
+    """Whether a first column of numbers could be names, for all that its title and the diagonal say."""
     lead = _column("", data, 0)
     if len(data) < 2 or len(data[0]) < 2 or not lead.numbers or not roles.distinct_names(lead):
         return False
@@ -95,13 +94,7 @@ def _may_name_rows(header: list[str] | None, data: list[list[str]]) -> bool:
         return True
     if header is None:
         return len(data) >= _FEWEST_ROW_NUMBERS and _counts(lead.cells)
-    if _stem(header[0]) == _stem(header[1]):
-        return False
-    others = [_column("", data, place) for place in range(1, min(len(data[0]), SAMPLE_ROWS))]
-    distances = [number for column in others for number in column.numbers]
-    is_apart = not distances or min(lead.numbers) > max(distances) or max(lead.numbers) < min(distances)
-    is_only_one_of_its_kind = not any(map(roles.distinct_names, others))
-    return lead.numbers == sorted(lead.numbers) or is_apart or is_only_one_of_its_kind or roles.padded(lead)
+    return _stem(header[0]) != _stem(header[1])
 
 
 def has_zero_diagonal(data: list[list[str]], offset: int) -> bool:

@@ -64,6 +64,9 @@ class Names:
     def __contains__(self, name: str) -> bool:
         return bool(self._rows_named([name])[name])
 
+    def has_all(self, names: Sequence[str]) -> bool:
+        return all(self._rows_named(names).values())
+
     def find(self, names: Sequence[str], option: str) -> Ints:
         """The row of each name."""
         rows = self._rows_named(names)

@@ -6,9 +6,10 @@ import foci
 from foci._support.arrays import Array, Floats
 from foci._support.text import counted
 from foci.cli.files.array_files import as_table
+from foci.cli.files.cells import GAP
 from foci.cli.files.dataset import Dataset, describe_rows
 from foci.cli.files.layout import check_totals_row
-from foci.cli.files.links import lengths_among, link_ends, look_alike_notes, named_ends
+from foci.cli.files.links import lengths_among, link_ends, look_alike_notes
 from foci.cli.files.names import Names
 from foci.cli.files.options import Missing, ReadOptions
 from foci.cli.files.references import read_weights, weights_in
@@ -29,6 +30,8 @@ def read_pairs(source: Source, array: Array | None) -> Dataset:
     origin, site, cost = chosen.features
     (origins,), (sites,) = link_ends(table, [origin], "origin"), link_ends(table, [site], "site")
     _refuse_repeats(table, origin, site, cost)
+    if options.missing != Missing.UNREACHABLE:
+        _refuse_missing_diagonal(table, origin, site)
     costs = _costs(table, cost, options)
     space = foci.Matrix.from_pairs(origins, sites, costs)
 
@@ -67,7 +70,7 @@ def _select(table: Table, options: ReadOptions, demand: int | None) -> Selection
 
 
 def _guess(table: Table, columns: list[Column], free: list[int]) -> list[int]:
-    ends = [free[end] for end in named_ends([columns[place] for place in free])]
+    ends = [free[end] for end in roles.named_ends([columns[place] for place in free], are_pairs=True)]
     if not ends:
         ends = [place for place in free if not columns[place].is_a(Role.LENGTH, Role.WEIGHT)]
         ends = ends[:2] if len(ends) == len(free) == 3 else ends
@@ -118,14 +121,24 @@ def _refuse_repeats(table: Table, origin: int, site: int, cost: int) -> None:
         )
 
 
+def _refuse_missing_diagonal(table: Table, origin: int, site: int) -> None:
+    """A GIS leaves out the distance from each place to itself, and then no site could serve its own place."""
+    origins, sites = table.word(origin), table.word(site)
+    are_the_same = f"list_sort(list(DISTINCT {origins})) = list_sort(list(DISTINCT {sites}))"
+    if table.select(f"{are_the_same} AND NOT bool_or({origins} = {sites})")[0][0]:
+        raise ValueError(
+            f"The origins and sites of {table.label} have the same names, but no pair leads from a place to itself. "
+            "If a site serves its own place, add such pairs at cost 0; if not, pass --missing unreachable."
+        )
+
+
 def _costs(table: Table, column: int, options: ReadOptions) -> Floats:
-    number = table.number(column)
-    if options.missing == Missing.UNREACHABLE:
-        number = f"CASE WHEN {table.text(column)} = '' THEN 'inf'::DOUBLE ELSE {number} END"
-    (costs,) = table.arrays([f"coalesce({number}, 'nan'::DOUBLE)"])
-    (is_blank,) = table.arrays([f"{table.text(column)} = ''"])
-    advice = "If the site cannot be reached, write inf, or pass --missing unreachable."
-    table.require(~(is_blank & np.isnan(costs)), [column], f"is no cost. {advice}")
+    is_gap = f"regexp_full_match(lower({table.text(column)}), '{GAP}|na')"
+    gaps, costs = table.arrays([is_gap, f"coalesce({table.number(column)}, 'nan'::DOUBLE)"])
+    if options.missing != Missing.UNREACHABLE:
+        advice = "If the site cannot be reached, write inf, or pass --missing unreachable."
+        table.require(~gaps, [column], f"is no cost. {advice}")
+    costs = np.where(gaps, np.inf, costs)
     if not np.isinf(costs).any():
         table.numbers([column])  # it knows best what is wrong with a number
     table.require(costs >= 0, [column], "is no cost. A cost is a number from 0 up, or inf.")

@@ -39,7 +39,7 @@ def _per_point(source: Source, reference: str, option: str, points: Names, role:
     column = _value_column(table, option, role)
     origin = f"{table.title(column)} in {reference}" if len(table.names) > 1 and table.names[column] else reference
 
-    if key := find_key(table, points, [place for place in range(len(table.names)) if place != column]):
+    if key := find_key(table, points, [place for place in range(len(table.names)) if place != column], option):
         # Rows that repeat the data's names in order are matched even if some share a name.
         is_in_order = len(table) == len(in_order) and key.cells == [name.strip() for name in key.names.at(in_order)]
         return _Values(table, column, in_order if is_in_order else key.rows(option), f"{origin}, {key}")

@@ -117,6 +117,12 @@ def _why_no_feature(table: Table, place: int, column: Column, numeric: bool) -> 
         role = None  # these are categories like any other
     if role and len(table.names) > 1:
         return role if column.cells else "empty"
+    if numeric and column.doubt and len(table.names) > 1:
+        title = table.title(place)
+        raise ValueError(
+            f"Column {title!r} of {table.label} could be a feature, or hold {column.doubt}s. "
+            f"Leave it out with --exclude {title}, or name all the features with --columns."
+        )
     if numeric and column.numbers:
         return None
     if not numeric and len(set(column.cells)) < len(column.cells):
@@ -138,7 +144,7 @@ def _why_no_feature(table: Table, place: int, column: Column, numeric: bool) -> 
 
 def find_identifier(table: Table, columns: list[Column], among: list[int]) -> int | None:
     """The first column with no repeated value, among those named as identifiers, then among codes and text."""
-    named = [place for place in among if columns[place].is_a(Role.IDENTIFIER, Role.ROW_NUMBERS)]
+    named = [place for place in among if columns[place].may_be(Role.IDENTIFIER, Role.ROW_NUMBERS)]
     others = [
         place
         for place in among[:_MOST_TRIED_AS_IDENTIFIER]

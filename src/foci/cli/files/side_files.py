@@ -13,7 +13,7 @@ from foci.cli.files.selection import columns_of
 from foci.cli.files.source import ARRAYS, PARQUET, WORKBOOKS, Source, format_suffix
 from foci.cli.files.table import Table
 from foci.cli.files.tables import read_table
-from foci.spaces.inputs.roles import Column, Role, text, words_of
+from foci.spaces.inputs.roles import Column, Role, labels, text, words_of
 
 CENTER_HEADERS = ("center", "centre", "center_row")
 _NAMING_ROLES = (Role.IDENTIFIER, Role.ORIGIN, Role.SITE)
@@ -82,30 +82,59 @@ class Key(NamedTuple):
     def rows(self, option: str) -> Ints:
         return self.names.find(self.cells, option)
 
+    @property
+    def title(self) -> str:
+        return self.table.names[self.column].strip()
+
+    @property
+    def is_named_alike(self) -> bool:
+        """Whether its title says that it holds the data's names, as `nearest_node` does of `node`."""
+        return set(words_of(self.names.title).split("_")) <= set(words_of(self.title).split("_"))
+
     def __str__(self) -> str:
-        if self.names.column is None or self.names.title in ("row", "column"):
-            return f"by {self.names.title} number"
-        return "by id" if words_of(self.names.title) == "id" else f"by id ({self.names.title})"
+        is_numbered = self.names.column is None or self.names.title in ("row", "column")
+        way = f"by {self.names.title} number" if is_numbered else "by id"
+        if self.title and words_of(self.title) != words_of(self.names.title):
+            return f"{way} ({self.title} as {self.names.title})"
+        return way if is_numbered or words_of(self.names.title) == "id" else f"{way} ({self.names.title})"
 
 
-def find_key(table: Table, known: Names, among: list[int]) -> Key | None:
-    """The column that names rows of `known`: the only one there is, or one named as theirs, or an identifier."""
+def find_key(table: Table, known: Names, among: list[int], option: str) -> Key | None:
+    """The column that names rows of `known`. If two could, it asks."""
     columns = columns_of(table)
-    ours = {words_of(column.name): (place, column) for place, column in enumerate(columns_of(known.table))}
-    ours.pop("", None)
     for place in among:
         if words_of(columns[place].name) == words_of(known.title):
             return Key(table, place, known)
-    if table.has_header is not False:
-        for place in among:
-            our_place, our_column = ours.get(words_of(columns[place].name), (None, None))
-            if our_column is None:
-                continue
-            is_name = text(our_column) or our_column.is_a(Role.IDENTIFIER, Role.CODE)
-            if len(among) == 1 or (is_name and table.is_distinct(place)):
-                return Key(table, place, Names(known.table, our_place))
+    keys = _keys_by_shared_title(table, columns, known, among)
     if len(among) == 1:
-        return Key(table, among[0], known)
-    named = [place for place in among if columns[place].is_a(*_NAMING_ROLES) and table.is_distinct(place)]
-    titled = [place for place in named if columns[place].name.strip()]  # a blank title heads the file's own row numbers
-    return Key(table, titled[0], known) if titled else None
+        return keys[0] if keys else Key(table, among[0], known)
+    if not keys:
+        # A blank title heads the file's own row numbers.
+        titled = [Key(table, place, known) for place in among if columns[place].name.strip()]
+        keys = [key for key in titled if key.is_named_alike and labels(columns[key.column])]
+        keys = keys or [key for key in titled if columns[key.column].may_be(*_NAMING_ROLES)]
+        keys = [key for key in keys if table.is_distinct(key.column)]
+    fitting = [key for key in keys if key.cells[0] in key.names]
+    if len({tuple(key.rows(option)) for key in fitting if key.names.has_all(key.cells)}) > 1:
+        titles = " or ".join(key.title for key in fitting)
+        raise ValueError(
+            f"{option}: {titles} in {table.label} could name the {known.title}. Call that one {known.title}."
+        )
+    return next((key for key in fitting if key.names.has_all(key.cells)), keys[0] if keys else None)
+
+
+def _keys_by_shared_title(table: Table, columns: list[Column], known: Names, among: list[int]) -> list[Key]:
+    """Columns that the data has too, besides its identifier."""
+    if table.has_header is False:
+        return []
+    ours = {words_of(column.name): (place, column) for place, column in enumerate(columns_of(known.table))}
+    keys = []
+    for place in among:
+        title = words_of(columns[place].name)
+        if not title or title not in ours:
+            continue
+        our_place, our_column = ours[title]
+        holds_names = text(our_column) or our_column.is_a(Role.IDENTIFIER, Role.CODE)
+        if len(among) == 1 or (holds_names and table.is_distinct(place) and known.table.is_distinct(our_place)):
+            keys.append(Key(table, place, Names(known.table, our_place)))
+    return keys

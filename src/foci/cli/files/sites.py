@@ -9,6 +9,7 @@ from foci._support.arrays import Array, Ints
 from foci._support.text import listed
 from foci.cli.files.array_files import load_array
 from foci.cli.files.binary import read_fingerprints
+from foci.cli.files.cells import NO, YES
 from foci.cli.files.dataset import Dataset
 from foci.cli.files.layout import ends_in_total
 from foci.cli.files.names import Names
@@ -19,7 +20,8 @@ from foci.cli.files.table import Table
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Role
 
-_COORDINATES = (Role.LATITUDE, Role.LONGITUDE, Role.X, Role.Y)
+_PLACE_ROLES = (Role.LATITUDE, Role.LONGITUDE, Role.X, Role.Y, Role.GEOMETRY)
+_OWN_OUTPUT = {"cluster", "rows", "cost"}  # columns of --centers-out
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ def read_sites(source: Source, dataset: Dataset, reference: str, option: str, kn
         return rows
     listings = [_listing(side, dataset, option, names) for names in known]
     key, names = next(((key, names) for key, names in listings if key.cells[0] in key.names), listings[0])
-    unused = _unused_numbers(key.table, [key.column])
-    _refuse_unused_coordinates(key, unused, dataset, option)
-    return Sites(names, key.rows(option), origin=f"from {side}, {key}{_not_used(key.table, unused)}")
+    _refuse_places_of_their_own(key, dataset, option)
+    _refuse_marks(key.table, [key.column], option)
+    return Sites(names, key.rows(option), origin=f"from {side}, {key}{_not_used(key.table, [key.column])}")
 
 
 def _listing(side: Source, dataset: Dataset, option: str, known: Names) -> tuple[Key, Names]:
@@ -59,44 +61,62 @@ def _listing(side: Source, dataset: Dataset, option: str, known: Names) -> tuple
     titles = [roles.words_of(name) for name in table.names]
     centers = [place for place, title in enumerate(titles) if title in CENTER_HEADERS]
     is_own_output = centers and roles.words_of(known.title) not in titles
-    key = find_key(table, known, centers[:1] if is_own_output else list(range(len(titles))))
+    key = find_key(table, known, centers[:1] if is_own_output else list(range(len(titles))), option)
     if key is None:
         wanted = f", or the columns {listed(dataset.feature_names)}" if dataset.values is not None else ""
         raise ValueError(f"{option}: {side} needs a column {known.title!r}{wanted}. {table.describe_columns()}")
     return key, known
 
 
-def _unused_numbers(table: Table, used: list[int]) -> list[int]:
-    columns = columns_of(table)
-    return [
-        place
-        for place, column in enumerate(columns)
-        if place not in used and (table.is_list(place) or column.numbers) and not column.why_no_feature
-    ]
+def _not_used(table: Table, used: list[int]) -> str:
+    unused = [table.title(place) for place in range(len(table.names)) if place not in used]
+    return f"; not used: {listed(unused)}" if unused else ""
 
 
-def _not_used(table: Table, unused: list[int]) -> str:
-    return f"; not used: {listed([table.title(place) for place in unused])}" if unused else ""
-
-
-def _refuse_unused_coordinates(key: Key, unused: list[int], dataset: Dataset, option: str) -> None:
-    """A file's numbers may be places of its own, whose names only happen to be those of some points."""
-    if dataset.values is None:
+def _refuse_marks(table: Table, used: list[int], option: str) -> None:
+    """A column of yes and no may say which of the rows are meant."""
+    if _OWN_OUTPUT.issubset(table.names):
         return
+    for place, column in enumerate(columns_of(table)):
+        cells = {cell.lower() for cell in column.cells}
+        has_blanks = len(column.cells) < min(len(table), roles.SAMPLE_ROWS)
+        says_yes, says_no = cells & {*YES, "1"}, cells & {*NO, "0"}
+        if place not in used and cells == says_yes | says_no and says_yes and (says_no or has_blanks):
+            raise ValueError(
+                f"{option}: every row of {table.label} would be taken, but its column {table.title(place)!r} marks "
+                "only some. Keep just the rows that are meant, or remove that column."
+            )
+
+
+def _refuse_places_of_their_own(key: Key, dataset: Dataset, option: str) -> None:
+    """A file may hold places of its own, whose names only happen to be those of some points."""
     table, features = key.table, dataset.feature_names
     columns = columns_of(table)
+    others = [place for place in range(len(columns)) if place != key.column]
+    places = [place for place in others if columns[place].is_a(*_PLACE_ROLES)]
     are_names_numbers = bool(columns[key.column].numbers)
+    if _OWN_OUTPUT.issubset(table.names) and not places:
+        return
+    if dataset.values is None:
+        is_network = dataset.space.metric == "path"
+        if is_network and places and are_names_numbers and not key.is_named_alike:
+            raise ValueError(
+                f"{option}: {table.label} has coordinates, but the data has none. If its column {key.title!r} "
+                f"names nodes of the network, call that column {key.names.title!r}."
+            )
+        return
     if len(features) == 1 and table.has_header is False and are_names_numbers and key.names.column is None:
         raise ValueError(
             f"{option}: the numbers in {table.label} could be values of {features[0]!r}, or row numbers. "
             f"Put a line above them that says {features[0]} or row."
         )
-    has_some_features = any(place in unused for place in find_features(table, features, dataset.space.metric))
-    has_coordinates = any(columns[place].is_a(*_COORDINATES) for place in unused)
-    if has_some_features or has_coordinates or (are_names_numbers and len(unused) >= len(features)):
+    numbers = [p for p in others if (table.is_list(p) or columns[p].numbers) and not columns[p].why_no_feature]
+    has_some_features = any(place in others for place in find_features(table, features, dataset.space.metric))
+    names_other_things = bool(others) and not key.is_named_alike and columns[key.column].is_a(Role.SITE)
+    if has_some_features or places or (are_names_numbers and (len(numbers) >= len(features) or names_other_things)):
         raise ValueError(
-            f"{option}: {table.label} has the numbers {listed([table.title(place) for place in unused])}, but not all "
-            f"of the data's features. If its rows are places of their own, give it the columns {listed(features)}. "
+            f"{option}: {table.label} has {listed([table.title(place) for place in others])}, but not all of the "
+            f"data's features. If its rows are places of their own, give it the columns {listed(features)}. "
             f"If they name points of the data, keep only its column {table.title(key.column)!r}."
         )
 
@@ -129,9 +149,12 @@ def _table_rows(side: Source, dataset: Dataset, option: str, known: Names) -> Si
             raise ValueError(f"The last row of {side} is the total of the others. Remove it.")
     if values.shape[1] != width:
         raise ValueError(f"{option}: {side} has {values.shape[1]:,} features, but the data has {width:,}.")
-    unused = _not_used(table, _unused_numbers(table, features))
+    name_column = _name_column(table, features, known)
+    if option != "--candidates":  # among candidates, a yes or no mostly tells which of them exist today
+        _refuse_marks(table, features, option)
+    unused = _not_used(table, features if name_column is None else [*features, name_column])
     origin = f"from {side}, by coordinates ({listed([table.title(place) for place in features], 4)}){unused}"
-    return Sites(Names(table, _name_column(table, features, known)), np.arange(len(table)), values, origin)
+    return Sites(Names(table, name_column), np.arange(len(table)), values, origin)
 
 
 def _name_column(table: Table, features: list[int], known: Names) -> int | None:

@@ -42,7 +42,12 @@ def degrees_under_other_names(rows: Any, fitted: list[Any] | None) -> list[Any]:
 def metric_of(frame: Any) -> str:
     """Haversine for a latitude and a longitude, and else Euclidean. Columns that measure nothing are refused."""
     columns = frame_columns(frame)
-    misfits = {column.name: role for column in columns if (role := column.why_no_feature)}
+    if roles.names_links(columns) and roles.having(columns, roles.Role.LENGTH):
+        raise ValueError(
+            "Each row seems to link two things. Pass foci.Matrix.from_pairs(origins, sites, costs) for costs, "
+            'foci.Graph.from_edges(sources, targets, lengths) for a network, or metric="euclidean" to cluster the rows.'
+        )
+    misfits = {column.name: role for column in columns if (role := column.why_no_feature or column.doubt)}
     if misfits and len(columns) > 1:
         listed = ", ".join(f"{name!r} ({role})" for name, role in misfits.items())
         raise ValueError(

@@ -43,7 +43,7 @@ def numeric_array(data: Any, what: str = "data") -> Array:
     if columns is not None:
         _refuse_disguised(data, columns, what)
     if np.ma.is_masked(data):
-        refuse_cell(np.argwhere(data.mask)[0], "a masked entry", "Fill it in or drop the row.", what=what)
+        refuse_cell(np.argwhere(np.ma.getmask(data))[0], "a masked entry", "Fill it in or drop the row.", what=what)
     try:
         array = np.asarray(data.to_numpy() if columns is not None else data)
     except ValueError as error:

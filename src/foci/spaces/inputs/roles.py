@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 SAMPLE_ROWS = 200
 """A column is judged by this many of its first cells."""
 
 _FEWEST_ROW_NUMBERS = 10
+_FEWEST_TELLING_ROWS = 50  # among fewer, whole measurements may all differ by chance
 _DAY_NUMBERS = (5e3, 8e4)  # since 1900, as in spreadsheets, or since 1970
 _DIGIT_DATES = (1900_01_01, 2100_12_31)
 _UNIX_TIMES = [(1e8 * ticks, 5e9 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
@@ -31,6 +33,7 @@ class Role(StrEnum):
     LONGITUDE = "longitude"
     X = "x"
     Y = "y"
+    GEOMETRY = "geometry"
     WEIGHT = "weight"
     LABEL = "label"
     SOURCE = "source"
@@ -78,12 +81,25 @@ class Column:
             return []
 
     def is_a(self, *roles: Role) -> bool:
-        return any(rule.role in roles and rule.holds(self) for rule in _rules_for(self.name))
+        return any(rule.is_sure for rule in self._rules(roles))
+
+    def may_be(self, *roles: Role) -> bool:
+        """Also true where the name is a mere hint, which is a reason to ask and never to decide."""
+        return any(self._rules(roles))
 
     @property
     def why_no_feature(self) -> Role | None:
-        rules = (rule for rule in _rules_for(self.name) if rule.role in NO_FEATURES)
-        return next((rule.role for rule in rules if rule.holds(self)), None)
+        return next((rule.role for rule in self._rules(NO_FEATURES) if rule.is_sure), None)
+
+    @property
+    def doubt(self) -> Role | None:
+        """Why a column of numbers may be no feature, though that is not sure."""
+        if self.why_no_feature:
+            return None
+        return next((rule.role for rule in self._rules(NO_FEATURES) if self.numbers), None)
+
+    def _rules(self, roles: Sequence[Role]) -> Iterator[Rule]:
+        return (rule for rule in _rules_for(self.name) if rule.role in roles and rule.holds(self))
 
 
 def words_of(name: str) -> str:
@@ -119,6 +135,24 @@ def names(column: Column) -> bool:
 
 def distinct_names(column: Column) -> bool:
     return labels(column) and len(set(column.cells)) == len(column.cells)
+
+
+def leading_names(column: Column) -> bool:
+    return column.previous is None and distinct_names(column)
+
+
+def many_distinct_names(column: Column) -> bool:
+    return len(column.cells) >= _FEWEST_TELLING_ROWS and distinct_names(column)
+
+
+def directions(column: Column) -> bool:
+    return bool(column.cells) and {cell.lower() for cell in column.cells} <= {"ft", "tf", "b", "f", "t", "both"}
+
+
+def shapes(column: Column) -> bool:
+    """Well-known text, or two numbers in one cell."""
+    pattern = r"(multi)?(point|polygon|linestring)\b.*|[(\[]?-?\d+\.\d+[,; ]+-?\d+\.\d+[)\]]?"
+    return bool(column.cells) and bool(re.fullmatch(pattern, column.cells[0].lower()))
 
 
 def padded(column: Column) -> bool:
@@ -179,68 +213,90 @@ class Rule(NamedTuple):
     pattern: str
     """What the whole name must match, as `words_of` spells it."""
     holds: Callable[[Column], bool]
+    is_sure: bool = True
 
 
 _ANY = r".*"
 _BEFORE, _AFTER = r"(.*_)?", r"(_.*)?"
-_TAG = r"_?(o?id|fid|no|nr|num|number|code|key|ref|name|#)"
+_TAG = r"_?(o?id|fid|no|nr|num|number|nummer|code|key|ref|name|#)"
 _DEMAND = r"(customer|cust|client|demand_point|point|tract|zone|taz|household|patient|incident)"
 _SUPPLY = r"(site|facility|depot|store|shop|warehouse|hub|plant|candidate|branch)"
 _THING = (
     rf"({_DEMAND}|{_SUPPLY}|account|acct|order|invoice|member|user|employee|student|respondent|subject|sample|case"
-    r"|record|policy|ticket|card|serial|product|item|part|node|station|origin|kunden?)"
+    r"|record|policy|ticket|card|serial|product|item|part|node|station|origin|kunden?|object|geoname|osm)"
 )
 _END_TAG = rf"(_?(node|vertex|station|stop|zone))?({_TAG})?"
 _WORDS_IN_ID = r"(?<!ac)(?<!pa)(?<!lip)(?<!hum)(?<!u)(?<!sol)(?<!val)(?<!gr)(?<!o)(?<!b)"  # acid, paid, liquid, ...
+_DATE = r"(date|datum|fecha|dt|timestamp|datetime|dob|birthday|signup|expiry|login)"
 _EVENT = (
-    r"(date|datum|fecha|dt|timestamp|datetime|dob|born|opened|closed|created|updated"
-    r"|modified|joined|hired|registered|enrolled|ordered|purchased|shipped|delivered|started|ended|signup|since"
-    r"|expires|expiry|seen|login)"
+    r"(born|opened|closed|created|updated|modified|joined|hired|registered|enrolled|ordered|purchased|shipped"
+    r"|delivered|started|ended|since|expires|seen)"
 )
+_AMOUNT = r"(amount|total|sum|count|number|num|qty|quantity|value|[a-z]+s)"
 _LENGTH = (
-    r"(length|len|distance|dist|cost|impedance|(travel|drive)?time|duration|seconds|secs?|minutes|mins?|hours"
-    r"|km|kilomet(er|re)s|met(er|re)s|miles)"
+    r"(length|len|distance|dist|cost|impedance|(travel|drive|walk)?time|drive|duration|seconds|secs?|minutes|mins?"
+    r"|hours|km|kilomet(er|re)s|met(er|re)s|miles|minuten|distanz|entfernung|dauer|kosten|distancia)"
 )
 _COORDINATE = r"[xyzt]\d*"
 _REVERSE = r"(reverse|rev|backward|back|return)"
+_LATITUDE = r"(lat+itude?|lat|breitengrad)"
+_LONGITUDE = r"(longt?itude?|long|lon|lng|längengrad)"
+_NUMBERED = r".*_(index|idx|num|number|ref)|.*nummer|no"
+_RUN_ON_ID = rf".*{_WORDS_IN_ID}id(_\d+)?"
+_WEIGHT = r"(weights?|demand|population|pop|people|residents|households|einwohner)"
+_STOP = r"_?(node|id|station)"
 
 RULES = [
     Rule(Role.EARLIER_RESULT, r"cluster(_\d+)?", labels),
     Rule(Role.EARLIER_RESULT, r"(center|distance)(_\d+)?", after_earlier_result),
+    # Identifiers and codes
     Rule(Role.IDENTIFIER, _ANY, stored_as("index")),
     Rule(Role.IDENTIFIER, r"", first),
     Rule(Role.IDENTIFIER, rf"{_BEFORE}(id|uuid|guid)|id_.*|#|unnamed_0|index_level_\d+|null_dask_index", anything),
-    Rule(Role.IDENTIFIER, rf"{_BEFORE}{_THING}{_TAG}|.*_key|{_BEFORE}name|row(_?(number|name|no))?", names),
-    Rule(Role.IDENTIFIER, rf"{_THING}|{_BEFORE}(key|index|idx|no|nr|#)|.*_(num|number|ref)", distinct_names),
-    Rule(Role.IDENTIFIER, rf".*{_WORDS_IN_ID}id", distinct_names),
+    Rule(Role.IDENTIFIER, rf"{_BEFORE}{_THING}{_TAG}(_\d+)?|.*_key|{_BEFORE}name|row(_?(number|name|no))?", names),
+    Rule(Role.IDENTIFIER, rf"{_THING}|key|index|idx|[ofg]id|{_BEFORE}(nr|#)|.*_no", distinct_names),
+    Rule(Role.IDENTIFIER, f"{_NUMBERED}|{_RUN_ON_ID}", leading_names),
+    Rule(Role.IDENTIFIER, _NUMBERED, many_distinct_names),
+    Rule(Role.IDENTIFIER, f"{_NUMBERED}|{_RUN_ON_ID}", distinct_names, is_sure=False),
     Rule(Role.ROW_NUMBERS, rf"(?!{_COORDINATE}$).*", counting),
     Rule(Role.CODE, rf"{_BEFORE}(zip|zip_?code|post_?code|postal(_?code)?|plz|fips|geoid|zcta)_?\d*", names),
     Rule(Role.CODE, rf"{_BEFORE}((tele)?phone|fax|sku|ean|upc|isbn|ssn|iban)({_TAG})?|.*_code", names),
+    Rule(Role.CODE, r"(state|county|tract|place|block|blkgrp|zcta5)(fp|ce)\d*", labels),
     Rule(Role.CODE, _ANY, padded),
     Rule(Role.CATEGORY, _ANY, stored_as("category")),
+    # Dates
     Rule(Role.DATE, _ANY, stored_as("date")),
     Rule(Role.DATE, r"date|datum|fecha|datetime|timestamp|dob", names),
-    Rule(Role.DATE, rf"(?!.*to_date)({_BEFORE}{_EVENT}|.*_(at|on)|date_.*|.*(?<!up)(?<!candi)date)", dates),
-    Rule(Role.DATE, rf"day|{_BEFORE}(birth|start|end|first|last)_?day", dates),
-    Rule(Role.DATE, rf"{_BEFORE}(time|ts|epoch)", unix_times),
+    Rule(Role.DATE, rf"(?!.*to_date)({_BEFORE}{_DATE}|date_.*|.*(?<!up)(?<!candi)date)", dates),
+    Rule(Role.DATE, rf"((first|last)_)?{_EVENT}|{_BEFORE}{_EVENT}_(at|on)|day", dates),
+    Rule(Role.DATE, rf"(?!{_AMOUNT}_).*_({_EVENT}|at|on|day)", dates, is_sure=False),
+    Rule(Role.DATE, rf"{_BEFORE}(time|ts|epoch)|.*_at", unix_times),
     Rule(Role.DURATION, _ANY, stored_as("duration")),
-    Rule(Role.LATITUDE, rf"{_BEFORE}(lat|latitude|latitud|breitengrad)\d*{_AFTER}", anything),
-    Rule(Role.LATITUDE, rf".*(lat|latitude)\d*{_AFTER}", latitudes),
-    Rule(Role.LONGITUDE, rf"{_BEFORE}(lon|lng|longitude|longitud|längengrad)\d*{_AFTER}|{_BEFORE}long", anything),
-    Rule(Role.LONGITUDE, rf".*(lon|long|lng|longitude)\d*{_AFTER}", longitudes),
-    Rule(Role.X, rf"{_BEFORE}x(_?coord(inate)?)?{_AFTER}|easting", anything),
-    Rule(Role.Y, rf"{_BEFORE}y(_?coord(inate)?)?{_AFTER}|northing", anything),
-    Rule(Role.WEIGHT, r"(total_)?(weights?|demand|population|pop)(_?\d+)?", anything),
+    # Places. A name that only ends like a coordinate counts beside a partner with the same stem.
+    Rule(Role.LATITUDE, rf"{_BEFORE}{_LATITUDE}\d*{_AFTER}", anything),
+    Rule(Role.LATITUDE, rf".*{_LATITUDE}\d*", latitudes, is_sure=False),
+    Rule(Role.LONGITUDE, rf"(?!.*long_){_BEFORE}{_LONGITUDE}\d*{_AFTER}", anything),
+    Rule(Role.LONGITUDE, rf".*{_LONGITUDE}\d*{_AFTER}", longitudes, is_sure=False),
+    Rule(Role.X, rf"{_BEFORE}x(_?coord(inate)?)?{_AFTER}|east(ing)?|l(ä|ae)nge", anything),
+    Rule(Role.Y, rf"{_BEFORE}y(_?coord(inate)?)?{_AFTER}|north(ing)?|breite", anything),
+    Rule(Role.X, r".*x", anything, is_sure=False),
+    Rule(Role.Y, r".*y", anything, is_sure=False),
+    Rule(Role.GEOMETRY, r"wk[tb](_geometry)?|(the_)?geom(etry)?|coordinates|coords", anything),
+    Rule(Role.GEOMETRY, _ANY, shapes),
+    # Side files
+    Rule(Role.WEIGHT, rf"(total_)?{_WEIGHT}(_?\d+)?", anything),
     Rule(Role.LABEL, r"cluster|labels?", anything),
-    Rule(Role.SOURCE, rf"(source|src|from|tail){_END_TAG}|node_?(1|a)|start_?(node|id|station){_END_TAG}", anything),
-    Rule(Role.TARGET, rf"(target|dst|to|head){_END_TAG}|node_?(2|b)|end_?(node|id|station){_END_TAG}", anything),
-    Rule(Role.SOURCE, r"u", names),
-    Rule(Role.TARGET, r"v", names),
-    Rule(Role.ORIGIN, rf"(origin|orig|{_DEMAND}){_END_TAG}|(input|in|demand){_TAG}", anything),
-    Rule(Role.SITE, rf"(destination|dest|{_SUPPLY}){_END_TAG}|near{_TAG}", anything),
+    # Edges and pairs
+    Rule(Role.SOURCE, rf"(source|src|from|tail|von)(_{_THING})?{_END_TAG}|node_?[1a]|start{_STOP}{_END_TAG}", anything),
+    Rule(Role.TARGET, rf"(target|dst|to|head|nach)(_{_THING})?{_END_TAG}|node_?[2b]|end{_STOP}{_END_TAG}", anything),
+    Rule(Role.SOURCE, r"u", names, is_sure=False),
+    Rule(Role.TARGET, r"v", names, is_sure=False),
+    Rule(Role.ORIGIN, rf"((from|to)_)?(origin|orig|{_DEMAND}){_END_TAG}|(input|in|demand){_TAG}", anything),
+    Rule(Role.SITE, rf"((from|to)_)?(destination|dest|{_SUPPLY}){_END_TAG}|near{_TAG}", anything),
     Rule(Role.LENGTH, rf"(?!{_BEFORE}{_REVERSE}{_AFTER}$)({_BEFORE}{_LENGTH}{_AFTER}|weight)", anything),
     Rule(Role.REVERSE_LENGTH, rf"({_REVERSE}|r)_?{_LENGTH}{_AFTER}|{_LENGTH}{_AFTER}_{_REVERSE}", anything),
-    Rule(Role.ONE_WAY, r"(is_)?one_?way", anything),
+    Rule(Role.ONE_WAY, rf"(is_)?one_?way{_AFTER}|einbahn.*", anything),
+    Rule(Role.ONE_WAY, rf"{_BEFORE}(dir|direction){_AFTER}", directions),
 ]
 _PATTERNS = [re.compile(rule.pattern) for rule in RULES]
 
@@ -270,20 +326,56 @@ def having(columns: Sequence[Column], *roles: Role) -> list[int]:
 
 def named_degrees(columns: Sequence[Column]) -> list[int]:
     """A latitude and a longitude by name, in that order; nothing unless there are both."""
-    north, east = having(columns, Role.LATITUDE), having(columns, Role.LONGITUDE)
-    if not north or not east or north[0] == east[0]:
-        return []
-    return [north[0], east[0]]
+    pairs = _partners(columns, Role.LATITUDE, Role.LONGITUDE, _LATITUDE, _LONGITUDE)
+    return pairs[0] if pairs else []
 
 
 def axes_as_degrees(columns: Sequence[Column]) -> list[int]:
     """Y and X, in that order, if they could be a latitude and a longitude."""
-    north, east = having(columns, Role.Y), having(columns, Role.X)
-    if len(north) != 1 or len(east) != 1 or north == east:
+    pairs = _partners(columns, Role.Y, Role.X, "y$", "x$")
+    if len(pairs) != 1:
         return []
-    if not latitudes(columns[north[0]]) or not longitudes(columns[east[0]]):
-        return []
-    return north + east
+    north, east = pairs[0]
+    return pairs[0] if latitudes(columns[north]) and longitudes(columns[east]) else []
+
+
+def _partners(columns: Sequence[Column], north: Role, east: Role, north_word: str, east_word: str) -> list[list[int]]:
+    """The pairs of columns that surely have these roles, or else those that may and share a stem, as INTPTLAT does."""
+    sure = [[one, other] for one in having(columns, north) for other in having(columns, east) if one != other]
+    if sure:
+        return sure
+
+    def by_stem(role: Role, word: str) -> dict[str, int]:
+        places = (place for place, column in enumerate(columns) if column.may_be(role))
+        return {re.sub(word, "", words_of(columns[place].name)): place for place in places}
+
+    norths, easts = by_stem(north, north_word), by_stem(east, east_word)
+    return [[place, easts[stem]] for stem, place in norths.items() if easts.get(stem, place) != place]
+
+
+def named_ends(columns: Sequence[Column], are_pairs: bool = False) -> list[int]:
+    """Where each link starts and ends, if names say so. In a pair the customer comes first, whichever way goods go."""
+    starts, ends = [Role.SOURCE, Role.ORIGIN], [Role.TARGET, Role.SITE]
+    if are_pairs:
+        starts.reverse()
+        ends.reverse()
+    for start, end in product(starts, ends):
+        firsts = [place for place, column in enumerate(columns) if column.may_be(start)]
+        seconds = [place for place, column in enumerate(columns) if column.may_be(end)]
+        if firsts and seconds and firsts[0] != seconds[0]:
+            return [firsts[0], seconds[0]]
+    return []
+
+
+def names_links(columns: Sequence[Column]) -> bool:
+    """Whether the names say that each row links two things."""
+    ends = [columns[end] for end in named_ends(columns)]
+    if not ends or not all(labels(end) or end.why_no_feature for end in ends):
+        return False
+    if ends[0].is_a(Role.SOURCE):
+        return True
+    # A table of customers may well name each one's store, and u and v may be winds.
+    return bool(having(columns, Role.LENGTH)) and (ends[0].may_be(Role.SOURCE) or not distinct_names(ends[0]))
 
 
 def latitude_and_longitude(columns: Sequence[Column]) -> list[int]:
