@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from foci import theory as theory
     from foci.api.clustering import cluster as cluster
     from foci.api.evaluating import evaluate as evaluate
+    from foci.api.loading import load as load
     from foci.api.sweeping import Sweep as Sweep
     from foci.api.sweeping import sweep as sweep
     from foci.api.verifying import verify as verify
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from foci.methods.lloyd import Lloyd as Lloyd
     from foci.methods.swap.search import Swap as Swap
     from foci.results.result import Result as Result
-    from foci.results.saving import load as load
     from foci.spaces.bits import Bits as Bits
     from foci.spaces.graph import Graph as Graph
     from foci.spaces.items import Items as Items
@@ -45,11 +45,13 @@ _HOMES = {
     "Vectors": "spaces.vectors",
     "cluster": "api.clustering",
     "evaluate": "api.evaluating",
-    "load": "results.saving",
+    "load": "api.loading",
     "sweep": "api.sweeping",
     "verify": "api.verifying",
 }
 _SUBMODULES = ("plot", "sklearn", "theory")
+# A pickle names these by their `__module__`, which must stay valid wherever their code moves.
+_NAMED_IN_PICKLES = ("load", "Auto", "Exact", "Gonzalez", "Lloyd", "PTAS", "Swap")
 
 __all__ = [*_HOMES]
 
@@ -60,6 +62,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'foci' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"foci.{_HOMES[name]}"), name)
+    if name in _NAMED_IN_PICKLES:
+        value.__module__ = __name__
     return value
 
 

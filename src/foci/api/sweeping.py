@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from foci._support import archive
 from foci._support.arrays import Array, Centers
 from foci._support.budget import Budget
 from foci._support.checks import check_amount, check_count, generator
@@ -95,9 +96,19 @@ class Sweep(Mapping[int, Result]):
             "largest": np.array([result.sizes.max() for result in self.values()]),
         }
 
-    def __getstate__(self) -> dict[str, Any]:
-        judged = {"_shapes": self._shapes, "_suggestion": self._suggestion}
-        return {**vars(self), **judged, "_space": None, "_cost_at": None}
+    def __reduce__(self) -> tuple[Any, ...]:
+        shapes = {k: (shape.silhouette, shape.has_valleys) for k, shape in self._shapes.items()}
+        fields = {"results": self._results, "shapes": shapes, "suggestion": self._suggestion}
+        return archive.for_pickle(archive.Stored("sweep", fields, {}))
+
+    @classmethod
+    def restored(cls, stored: archive.Stored) -> "Sweep":
+        """From a pickle, which holds all that was worked out from the data, and not the data."""
+        sweep = cls(stored.fields["results"], None, None, lambda k: math.inf)  # type: ignore[arg-type]
+        sweep._shapes = {k: Shape(*shape) for k, shape in stored.fields["shapes"].items()}
+        if stored.fields["suggestion"]:
+            sweep._suggestion = stored.fields["suggestion"]
+        return sweep
 
     def __repr__(self) -> str:
         last = self[max(self)]

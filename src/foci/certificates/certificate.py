@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 
 from foci._support import archive
+from foci._support.archive import field_of
 from foci._support.arrays import Centers
 from foci.certificates.check.witnesses import Witness
-from foci.problem.statement import Statement, field_of
+from foci.problem.statement import Statement
 
 KIND = "certificate"
 OPTIMAL_GAP = 1e-9
@@ -60,7 +61,10 @@ class Certificate:
         """Write one versioned file, which `foci.load` reads."""
         archive.write(path, self.stored())
 
-    def stored(self) -> archive.Stored:
+    def __reduce__(self) -> tuple[object, ...]:
+        return archive.for_pickle(self.stored(for_pickle=True))
+
+    def stored(self, for_pickle: bool = False) -> archive.Stored:
         fields = self.problem.fields() | {
             "lower_bound": self.lower_bound,
             "cost": self.cost,
@@ -69,7 +73,7 @@ class Certificate:
             "weights_fingerprint": self.weights_fingerprint,
         }
         witness = {_WITNESS + name: array for name, array in self.witness.arrays.items()}
-        return archive.Stored(KIND, fields, self.problem.arrays() | {"centers": self.centers} | witness)
+        return archive.Stored(KIND, fields, self.problem.arrays(for_pickle) | {"centers": self.centers} | witness)
 
     @classmethod
     def restored(cls, stored: archive.Stored) -> "Certificate":

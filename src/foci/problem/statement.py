@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from foci._support.archive import field_of
 from foci._support.arrays import Array, Centers, Ints
+from foci._support.text import counted
 from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.objectives import OBJECTIVES
 
@@ -35,18 +37,18 @@ class Statement:
         """Where the centres that are not fixed may lie, in words."""
         if self.candidates is None:
             return "anywhere"
-        named = len(self.candidates) - self.n_joined
-        where = f"among {named:,} candidate" if named == 1 else f"among {named:,} candidates"
+        where = f"among {counted(len(self.candidates) - self.n_joined, 'candidate')}"
         if self.n_joined:
             return f"{where} and {self.n_joined:,} of the given centres"
         return where
 
     def __str__(self) -> str:
-        fixed = f"{len(self.fixed):,} fixed and " if len(self.fixed) else ""
-        new = self.k - len(self.fixed)
-        parts = f"{fixed}{new:,} centre{'s' * (new != 1)} {self.where}"
         if self.objective in OBJECTIVES and OBJECTIVES[self.objective].is_pairwise:
-            parts = f"{new:,} cluster{'s' * (new != 1)}"
+            parts = counted(self.k, "cluster")
+        else:
+            parts = f"{counted(self.k - len(self.fixed), 'centre')} {self.where}"
+        if len(self.fixed):
+            parts = f"{len(self.fixed):,} fixed and {parts}"
         return f"{self.objective} of {self.n_rows:,} points, {self.metric} distance, {parts}"
 
     def fields(self) -> dict[str, Any]:
@@ -55,20 +57,19 @@ class Statement:
             for name in ("objective", "metric", "k", "n_rows", "has_separate_sites", "is_cover", "n_joined")
         }
 
-    def arrays(self) -> dict[str, Array]:
-        arrays, rows = {"fixed": self.fixed}, self.site_rows
+    def arrays(self, for_pickle: bool = False) -> dict[str, Array]:
+        arrays = {"fixed": self.fixed}
         if self.candidates is not None:
             arrays["candidates"] = self.candidates
-        return arrays if rows is None else arrays | rows_to_arrays("site_rows", rows)
+        if self.site_rows is not None:
+            arrays |= rows_to_arrays("site_rows", self.site_rows, for_pickle)
+        return arrays
 
     @classmethod
     def restored(cls, fields: Any, arrays: Any) -> "Statement":
-        words = [field_of(fields, name, str) for name in ("objective", "metric")]
-        if not all(word.isidentifier() and word.isascii() for word in words):
-            raise ValueError("the objective or the metric is not a word")
         return cls(
-            words[0],
-            words[1],
+            word_of(fields, "objective"),
+            word_of(fields, "metric"),
             field_of(fields, "k", int),
             field_of(fields, "n_rows", int),
             arrays.get("candidates"),
@@ -80,16 +81,25 @@ class Statement:
         )
 
 
-def field_of(fields: Any, name: str, kind: type) -> Any:
-    if not isinstance(fields[name], kind):
-        raise ValueError(f"{name} is not a {kind.__name__}")
-    return fields[name]
+def word_of(fields: Any, name: str) -> str:
+    word = field_of(fields, name, str)
+    if not (word.isidentifier() and word.isascii()):
+        raise ValueError(f"the {name} is not a word")
+    return word
 
 
-def rows_to_arrays(name: str, rows: Any) -> dict[str, Array]:
+def rows_to_arrays(name: str, rows: Any, for_pickle: bool = False) -> dict[str, Array]:
+    """Dense rows, sparse rows or items. Only a pickle can hold items that are not text."""
     if is_sparse(rows):
         return {f"{name}/{part}": np.asarray(getattr(rows, part)) for part in (*_SPARSE_PARTS, "shape")}
-    return {name: _plain(rows)}
+    if isinstance(rows, np.ndarray) and (for_pickle or rows.dtype != object):
+        return {name: rows}
+    if not all(isinstance(row, str) and not row.endswith("\0") for row in rows):
+        raise TypeError(
+            "Candidates or centres given as Python objects cannot be saved, since the file holds no pickle. "
+            "Add them to the items with weight 0, and name them by index."
+        )
+    return {name: np.array(list(rows), str)}
 
 
 def rows_from_arrays(name: str, arrays: Any) -> Any:
@@ -103,14 +113,3 @@ def rows_from_arrays(name: str, arrays: Any) -> Any:
     elif rows is not None and rows.dtype.kind == "U":
         rows = rows.tolist()
     return rows
-
-
-def _plain(rows: Any) -> Array:
-    if isinstance(rows, np.ndarray) and rows.dtype != object:
-        return rows
-    if all(isinstance(row, str) and not row.endswith("\0") for row in rows):
-        return np.array(list(rows), str)
-    raise TypeError(
-        "Candidates or centres given as Python objects cannot be saved, since the file holds no pickle. "
-        "Add them to the items with weight 0, and name them by index."
-    )
