@@ -1,4 +1,4 @@
-"""Names for the array types that the layers pass to each other."""
+"""The array types that the layers pass to each other, and small operations on them."""
 
 import ctypes
 import math
@@ -17,6 +17,8 @@ Labels = NDArray[np.int32]
 Centers = NDArray[Any]
 """Either site numbers (1-D int64) or the coordinates of free centres (2-D float64)."""
 
+_CACHE_LINE = 64  # bytes
+
 
 def read_only(array: Array) -> Array:
     """A view that cannot be written. Numba compiles such views apart, so data is always passed as one."""
@@ -28,8 +30,10 @@ def read_only(array: Array) -> Array:
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64, zeroed: bool = False) -> Array:
     """A new array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = (np.zeros if zeroed else recycled)(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64)
+    allocate = np.zeros if zeroed else recycled
+    memory = allocate(size + _CACHE_LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 
 def totals_by(labels: Array, values: Array, k: int) -> Floats:
@@ -46,7 +50,8 @@ def is_among(numbers: Ints, others: Ints, count: int) -> Array:
 
 def ranks_within(labels: Labels, k: int) -> Ints:
     """For each position, how many earlier ones have the same label."""
-    sizes, ranks = np.bincount(labels, minlength=k), np.empty(len(labels), np.int64)
+    sizes = np.bincount(labels, minlength=k)
+    ranks = np.empty(len(labels), np.int64)
     ranks[by_label(labels, k)] = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return ranks
 

@@ -29,7 +29,7 @@ Candidates = Annotated[
     str | None, _problem("Where centres may lie: free, points, a yes/no column, or a file.", "COL|FILE")
 ]
 Fixed = Annotated[str | None, _problem("Centres that must stay. They count toward k.", "COL|FILE")]
-Threads = Annotated[int | None, _search("By default, every processor allowed.", "N")]
+Threads = Annotated[int | None, _search("How many threads; by default, as many as the system allows.", "N")]
 Out = Annotated[Path | None, _output("Write the rows with their cluster, centre and distance.", "FILE")]
 AsJson = Annotated[bool, _output("Print one JSON object in place of the summary.", None, "--json")]
 
@@ -40,10 +40,14 @@ class Solving:
     candidates: Candidates = None
     fixed: Fixed = None
     method: Annotated[str, _search("auto (default), gonzalez, lloyd, swap, swap2, exact or ptas.", "NAME")] = "auto"
-    effort: Annotated[float | None, _search("How hard auto searches; by default 1.", "E")] = None
-    eps: Annotated[float | None, _search("ptas comes within 1 + E of the optimum; by default 0.1.", "E")] = None
+    effort: Annotated[float | None, _search("How long auto searches; by default 1. More gives a lower cost.", "E")] = (
+        None
+    )
+    eps: Annotated[float | None, _search("For ptas: cost at most 1 + E times the optimum; by default 0.1.", "E")] = None
     seed: Annotated[int, _search("The same seed gives the same answer; by default 0.", "N")] = 0
-    time_limit: Annotated[float | None, _search("Stop then with the best answer so far.", "SECONDS")] = None
+    time_limit: Annotated[
+        float | None, _search("Stop the search after this long, with the best answer so far.", "SECONDS")
+    ] = None
     threads: Threads = None
 
 
@@ -62,7 +66,9 @@ class _Counts:
 @dataclass(frozen=True)
 class Search(Solving, _Count):
     scheduler: Annotated[str | None, _search("Run on the Dask cluster at this address.", "ADDRESS")] = None
-    in_memory: Annotated[bool, _search("Load a large .npy file whole, for every option.", None, "--in-memory")] = False
+    in_memory: Annotated[
+        bool, _search("Load a large .npy file whole, so that every option works.", None, "--in-memory")
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -83,10 +89,10 @@ class Given:
 @dataclass(frozen=True)
 class Outputs:
     out: Out = None
-    centers_out: Annotated[Path | None, _output("Write one row a cluster, with its centre.", "FILE")] = None
-    certify: Annotated[float | None, _output("Spend this long proving how near optimal the answer is.", "SECONDS")] = (
-        None
-    )
+    centers_out: Annotated[Path | None, _output("Write a table of the clusters and their centres.", "FILE")] = None
+    certify: Annotated[
+        float | None, _output("Spend this long on proving how close to optimal the answer is.", "SECONDS")
+    ] = None
     certificate: Annotated[Path | None, _output("Save that proof, for foci verify.", "FILE")] = None
     save: Annotated[Path | None, _output("Save the result, for foci assign or foci.load.", "FILE")] = None
     report: Annotated[Path | None, _output("Write one page with the picture and the clusters.", "FILE.html")] = None

@@ -17,6 +17,16 @@ from foci.spaces.inputs.roles import Column, Role, words_of
 
 SAMPLE_ROWS = 200
 
+_MOST_TITLE_ROWS = 10
+_COLUMNS_JUDGED = 50  # to find a header; a table may have thousands
+_CELLS_JUDGED = 30
+_FEWEST_EVEN_LABELS = 5
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+
+_TOTAL_TOLERANCE = 1e-3  # totals are often rounded
+_LEAST_EVIDENCE_OF_A_TOTAL = 12  # rows × columns that add up
+_COLUMNS_WITH_CAPTIONS = 5
+
 REMARK = re.compile(r"# |sep=|```")
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?")
 
@@ -40,7 +50,8 @@ def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> La
     usual = sorted(filled(row) for row in full)[len(full) // 2]
 
     titles = 0 if options.skip_lines is not None else _count_titles([row for _, row in rows], width, usual)
-    (place, first), body = rows[titles], [row for _, row in rows[titles + 1 :] if len(row) == width]
+    place, first = rows[titles]
+    body = [row for _, row in rows[titles + 1 :] if len(row) == width]
     has_header = _is_header(first, body, width) if options.header is None else options.header
     if has_header is None:
         raise ValueError(
@@ -61,7 +72,7 @@ def _count_titles(rows: list[list[str]], width: int, usual: int) -> int:
     remarks = 0
     while remarks + 1 < len(rows) and REMARK.match(rows[remarks][0]) and filled(rows[remarks]) < max(usual, 2):
         remarks += 1
-    for place in range(remarks, min(len(rows) - 1, remarks + 10)):
+    for place in range(remarks, min(len(rows) - 1, remarks + _MOST_TITLE_ROWS)):
         if filled(rows[place]) >= max(usual - 1, 2) and _is_header(rows[place], rows[place + 1 :], width):
             # Of two such rows, group names lie above the column names, and units below them.
             is_group_row = filled(rows[place]) < filled(rows[place + 1]) and rows[place][0].strip() != ""
@@ -86,8 +97,7 @@ def _is_header(first: list[str], body: list[list[str]], width: int) -> bool | No
     columns = list(zip(*(row for row in body if len(row) == width), strict=True))
     if not columns:
         return not any(map(is_number_like, first))
-    # Judging a few dozen columns is enough, and a table may have thousands.
-    pairs = list(zip(first[:50], columns, strict=False))
+    pairs = list(zip(first[:_COLUMNS_JUDGED], columns, strict=False))
     over_numbers = [(cell.strip(), cells) for cell, cells in pairs if _mostly_numbers(cells)]
     words = [cell for cell, _ in over_numbers if is_word(cell)]
     numbers = [(cell, cells) for cell, cells in over_numbers if is_number_like(cell)]
@@ -98,9 +108,11 @@ def _is_header(first: list[str], body: list[list[str]], width: int) -> bool | No
     if words:
         return True
     values = {cell.strip() for cells in columns for cell in cells} - {""}
-    return not any(cell.strip() in values or is_number_like(cell) for cell in first) and not (
-        over_numbers and all(cell for cell, _ in over_numbers)
-    )
+    if any(cell.strip() in values or is_number_like(cell) for cell in first):
+        return False
+    # What is left above the numbers is blank, as in a header, or a gap such as n/a, as in data.
+    has_only_gaps = bool(over_numbers) and all(cell for cell, _ in over_numbers)
+    return not has_only_gaps
 
 
 def heads_names(title: str, cells: Sequence[str]) -> bool:
@@ -115,7 +127,7 @@ def _is_identifier_title(title: str) -> bool:
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
-    present = [cell for cell in cells[:30] if not is_missing(cell)]
+    present = [cell for cell in cells[:_CELLS_JUDGED] if not is_missing(cell)]
     return 2 * sum(map(is_number_like, present)) >= max(len(present), 1)
 
 
@@ -124,20 +136,18 @@ def _are_column_labels(numbers: list[tuple[str, tuple[str, ...]]]) -> bool:
     if len(numbers) < 2 or not all(cell.isdecimal() for cell, _ in numbers):
         return False
     labels = [int(cell) for cell, _ in numbers]
-    if all(1800 <= earlier < later <= 2200 for earlier, later in pairwise(labels)):
-        return not all(re.fullmatch(r"(1[89]|2[01])\d\d", cells[0].strip()) for _, cells in numbers)
+    if labels == sorted(set(labels)) and all(_YEAR.fullmatch(cell) for cell, _ in numbers):
+        return not all(_YEAR.fullmatch(cells[0].strip()) for _, cells in numbers)
     has_fractions = all(any(re.search(r"[.,]\d", cell) for cell in cells[:2]) for _, cells in numbers)
-    if len(labels) > 4 and _rise_evenly([cell for cell, _ in numbers]):
+    if len(labels) >= _FEWEST_EVEN_LABELS and _rise_evenly([cell for cell, _ in numbers]):
         return not _rise_evenly([cells[0].strip() for _, cells in numbers])
     return labels == list(range(len(labels))) and has_fractions
 
 
 def _rise_evenly(cells: list[str]) -> bool:
-    steps = (
-        {int(later) - int(earlier) for earlier, later in pairwise(cells)}
-        if "".join(cells).isdecimal() and all(cells)
-        else set()
-    )
+    if not all(map(str.isdecimal, cells)):
+        return False
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
     return len(steps) == 1 and min(steps) > 0
 
 
@@ -153,8 +163,9 @@ def skip_rows(table: Table, wanted: str | None) -> None:
 
 def check_totals_row(table: Table, values: Floats) -> list[str]:
     """Refuses a last row that sums the others. One that is only called a total earns a note."""
-    cells = ", ".join(map(table.text, range(min(len(table.names), 5))))
-    is_named = any(TOTAL.fullmatch(cell.lower()) for cell in table.select(cells, "WHERE rowid = ?", len(table) - 1)[0])
+    cells = ", ".join(map(table.text, range(min(len(table.names), _COLUMNS_WITH_CAPTIONS))))
+    (captions,) = table.select(cells, "WHERE rowid = ?", len(table) - 1)
+    is_named = any(TOTAL.fullmatch(caption.lower()) for caption in captions)
     if ends_in_total(values, is_named):
         raise ValueError(f"The last row of {table.label} is the total of the others. Leave it out with --skip-rows -1.")
     return ["The last row may be a total. If so, leave it out with --skip-rows -1."] if is_named else []
@@ -162,12 +173,15 @@ def check_totals_row(table: Table, values: Floats) -> list[str]:
 
 def ends_in_total(values: Floats, is_named: bool = False) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
-        adds_up = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=1e-3, atol=0) & np.isfinite(values[-1])
+        adds_up = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=_TOTAL_TOLERANCE, atol=0)
+        adds_up &= np.isfinite(values[-1])
         if not adds_up.any():
             return False
         is_telling = adds_up & (np.count_nonzero(values[:-1], axis=0) > 1)
         if is_named:
             return bool(is_telling.any())
         # In a short table, and in a series that doubles, a row may be the sum of the others by chance.
-        is_beyond_chance = len(values) * is_telling.sum() >= 12 and not np.allclose(values[-1], 2 * values[-2], 0.01, 0)
-    return bool(adds_up.all() and is_beyond_chance)
+        if len(values) * is_telling.sum() < _LEAST_EVIDENCE_OF_A_TOTAL:
+            return False
+        is_doubling = np.allclose(values[-1], 2 * values[-2], rtol=10 * _TOTAL_TOLERANCE, atol=0)
+    return bool(adds_up.all() and not is_doubling)

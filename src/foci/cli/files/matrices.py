@@ -3,12 +3,10 @@
 A matrix is read a row at a time into floats. Held as text, with a column for each site, it would be many times larger.
 """
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,78 +14,70 @@ import numpy as np
 import foci
 from foci._support.arrays import Array, Floats
 from foci._support.text import counted, listed, quoted
-from foci.cli.files.cells import GAP, is_number_like, is_plain_number, is_word
+from foci.cli.files.cells import is_plain_number, is_word
 from foci.cli.files.dataset import Dataset
 from foci.cli.files.layout import SAMPLE_ROWS, ends_in_total
+from foci.cli.files.matrix_cells import MatrixCells, distances_in
 from foci.cli.files.matrix_layout import find_matrix_layout, has_zero_diagonal
 from foci.cli.files.names import Names
 from foci.cli.files.options import Missing, Order, ReadOptions
+from foci.cli.files.phylip import read_phylip
 from foci.cli.files.references import read_weights, weights_in
 from foci.cli.files.source import PARQUET, Source, records
-from foci.cli.files.table import GROUPED_NUMBER, Table, point_question
+from foci.cli.files.table import Table, point_question
 from foci.cli.files.tables import read_table
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Column, Role
 from foci.spaces.matrix import ORDERS
 
 
-@dataclass
-class Grid:
-    distances: Array
-    row_names: list[str] | None = None
-    column_names: list[str] | None = None
-    form: str = ""
-    weights: Floats | None = None
-    left_out: str = ""
-
-
 def read_matrix(source: Source, array: Any) -> Dataset:
     options = source.options
-    grid = _read_grid(source) if array is None else _array_grid(source, array)
-    _align_columns(grid)
-    rows, columns = grid.row_names, grid.column_names
-    is_condensed = grid.distances.ndim == 1
-    is_square = is_condensed or grid.distances.shape[0] == grid.distances.shape[1]
+    found = _read_table(source) if array is None else _from_array(source, array)
+    _align_columns(found)
+    rows, columns = found.row_names, found.column_names
+    is_condensed = found.distances.ndim == 1
+    is_square = is_condensed or found.distances.shape[0] == found.distances.shape[1]
     has_own_sites = is_square and (not rows or not columns or rows == columns)
     if has_own_sites:
         rows, columns = rows or columns, None
     order = {"order": str(options.order)} if options.order else {}
-    space = foci.Matrix(grid.distances, options.is_metric, ids=rows, site_ids=columns, **order)
+    space = foci.Matrix(found.distances, options.is_metric, ids=rows, site_ids=columns, **order)
 
     def names(title: str, given: list[str] | None, count: int) -> Names:
         workspace, label = source.workspace, str(source)
         return Names.of(workspace, "id", given, label) if given else Names.numbered(workspace, title, count, label)
 
     shape = counted(len(space), "point") + ("" if has_own_sites else f" by {counted(space.n_sites, 'site')}")
-    dataset = Dataset(space, names("row", rows, len(space)), f"a matrix of {shape}{grid.form}{grid.left_out}")
+    dataset = Dataset(space, names("row", rows, len(space)), f"a matrix of {shape}{found.form}{found.left_out}")
     if not has_own_sites:
         dataset.sites = names("column", columns, space.n_sites)
-    if grid.weights is None:
+    if found.weights is None:
         read_weights(source, dataset)
     else:
-        dataset.weights, dataset.weights_origin = grid.weights, str(options.weights)
+        dataset.weights, dataset.weights_origin = found.weights, str(options.weights)
     return dataset
 
 
-def _array_grid(source: Source, array: Any) -> Grid:
+def _from_array(source: Source, array: Any) -> MatrixCells:
     if not isinstance(array, np.ndarray):
         raise ValueError(f"{source} is sparse, and a missing entry is no distance. List its edges and pass --as edges.")
     if array.ndim == 1:
         source.allow_only({"is_metric", "order"}, "a condensed matrix")
-        return Grid(array, form=f", condensed in {ORDERS[source.options.order or Order.UPPER]}; see --order")
+        return MatrixCells(array, form=f", condensed in {ORDERS[source.options.order or Order.UPPER]}; see --order")
     source.allow_only({"is_metric"}, "a matrix")
-    return Grid(array)
+    return MatrixCells(array)
 
 
-def _align_columns(grid: Grid) -> None:
+def _align_columns(found: MatrixCells) -> None:
     """Puts the columns in the rows' order, where they name the same things."""
-    rows, columns = grid.row_names, grid.column_names
+    rows, columns = found.row_names, found.column_names
     if rows and columns and rows != columns and sorted(set(rows)) == sorted(columns) and len(rows) == len(columns):
         place = {name: column for column, name in enumerate(columns)}
-        grid.distances, grid.column_names = grid.distances[:, [place[name] for name in rows]], rows
+        found.distances, found.column_names = found.distances[:, [place[name] for name in rows]], rows
 
 
-def _read_grid(source: Source) -> Grid:
+def _read_table(source: Source) -> MatrixCells:
     source.allow_only({"is_metric", "id", "exclude", "missing"}, "a matrix")
     source.options.allow_missing(Missing.UNREACHABLE, "a matrix")
     if source.suffix in PARQUET:
@@ -97,7 +87,7 @@ def _read_grid(source: Source) -> Grid:
         lines = list(islice(filter(str.strip, text), 10))
     if len(lines) > 1 and lines[0].strip().isdecimal():
         source.options.allow_only({"is_metric", "encoding", "skip_lines", "decimal_comma"}, "a PHYLIP matrix")
-        return _read_phylip(source, copy, int(lines[0]))
+        return read_phylip(source, copy, int(lines[0]))
     separator = source.separator(copy)
     if separator == " " or not any(separator in line for line in lines):
         with copy.open(encoding="utf-8") as text:
@@ -113,38 +103,6 @@ def _parquet_lines(table: Table) -> Iterator[list[str]]:
     yield from map(list, table.head(len(table), columns))
 
 
-def _distances(source: Source, cells: list[str], row: int) -> Floats:
-    """With --missing unreachable, a blank cell is NaN. Anything else that is no number is refused."""
-    written = cells
-    if source.options.decimal_comma:
-        cells = [_with_decimal_point(cell) for cell in cells]
-    try:
-        distances = np.array(cells, float)
-    except ValueError:
-        distances = np.array([float(cell) if is_plain_number(cell) else np.nan for cell in cells])
-    for column in np.flatnonzero(np.isnan(distances)).tolist():
-        cell = written[column].strip()
-        if re.fullmatch(f"{GAP}|na", cell.lower()) and source.options.missing == Missing.UNREACHABLE:
-            continue
-        advice = "Write inf where there is no way, or leave out a column of text with --exclude."
-        if not cell:
-            advice = "If blank cells cannot be reached, pass --missing unreachable."
-        elif re.search(r"\d[,;.|\s]\d", cell):
-            advice = "See --decimal-comma and --separator."
-        raise ValueError(
-            f"{source}, row {row + 1}, column {column + 1} of the distances: "
-            f"{quoted(cell) if cell else 'a blank cell'} is not a number. {advice}"
-        )
-    return distances
-
-
-def _with_decimal_point(cell: str) -> str:
-    """Beside decimal commas, a point separates thousands or is a mistake."""
-    if "." in cell and not re.fullmatch(GROUPED_NUMBER, cell):
-        return f"#{cell}"
-    return cell.replace(".", "").replace(",", ".")
-
-
 def _ask_about_points(source: Source, rows: list[list[str]], separator: str) -> None:
     """Whether 1.200 is 1200 is the question that a table of the first distances would ask."""
     cells = [cell for row in rows for cell in row[:SAMPLE_ROWS] if is_plain_number(cell) and float(cell)]
@@ -154,7 +112,7 @@ def _ask_about_points(source: Source, rows: list[list[str]], separator: str) -> 
         raise ValueError(f"{source}: {quoted(cells[doubtful[0]])} {point_question(cells[doubtful[0]])}")
 
 
-def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions, separator: str = ",") -> Grid:
+def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions, separator: str = ",") -> MatrixCells:
     rows = (cells for cells in lines if any(map(str.strip, cells)))
     sample = _without_blank_margin(list(islice(rows, SAMPLE_ROWS)))
     layout = find_matrix_layout(sample, options, str(source))
@@ -179,23 +137,23 @@ def _read_cells(source: Source, lines: Iterable[list[str]], options: ReadOptions
             weights.append(values[weights_column])
         if len(sites) < layout.width:
             values = [values[column] for column in sites]
-        distances.append(_distances(source, values, len(distances)))
+        distances.append(distances_in(source, values, len(distances)))
 
     matrix = np.array(distances)
     if not matrix.size:
         raise ValueError(f"{source} has no distances.")
     site_names = [titles[column] for column in sites] if layout.column_names else None
-    grid = Grid(matrix, names or None, site_names, ", with a header" if site_names else ", no header")
+    found = MatrixCells(matrix, names or None, site_names, ", with a header" if site_names else ", no header")
     if names:
-        grid.form += ", rows named"
+        found.form += ", rows named"
     if excluded:
-        grid.left_out = f"; left out: {listed([titles[column] or column + 1 for column in excluded])}"
+        found.left_out = f"; left out: {listed([titles[column] or column + 1 for column in excluded])}"
     if weights_column is not None:
         table = Table.of(source.workspace, [titles[weights_column]], [np.array(weights, object)], str(source))
         table.decimal_comma = bool(options.decimal_comma)
-        grid.weights = weights_in(table, 0)
-    _check_grid(source, grid)
-    return grid
+        found.weights = weights_in(table, 0)
+    _check(source, found)
+    return found
 
 
 def _without_blank_margin(rows: list[list[str]]) -> list[list[str]]:
@@ -230,12 +188,12 @@ def _other_columns(source: Source, titles: list[str], has_row_names: bool) -> tu
     return None if weights is None else weights - has_row_names, [column - has_row_names for column in excluded]
 
 
-def _check_grid(source: Source, grid: Grid) -> None:
+def _check(source: Source, found: MatrixCells) -> None:
     """Refuses what is probably no distances, and makes blank cells unreachable."""
-    matrix = grid.distances
+    matrix = found.distances
     is_square = matrix.shape[0] == matrix.shape[1]
     if not is_square or matrix.diagonal().any():
-        _refuse_attributes(source, grid.column_names or [], matrix)
+        _refuse_attributes(source, found.column_names or [], matrix)
     if ends_in_total(matrix) or ends_in_total(matrix.T):
         raise ValueError(f"The last row or column of {source} is the total of the others. Remove it.")
     is_blank = np.isnan(matrix)
@@ -249,7 +207,7 @@ def _check_grid(source: Source, grid: Grid) -> None:
                 "Fill them in, with inf where there is no way."
             )
     matrix[is_blank] = np.inf
-    grid.form += f", {counted(int(is_blank.sum()), 'blank cell')} unreachable"
+    found.form += f", {counted(int(is_blank.sum()), 'blank cell')} unreachable"
 
 
 def _refuse_attributes(source: Source, titles: list[str], matrix: Array) -> None:
@@ -273,44 +231,3 @@ def _refuse_attributes(source: Source, titles: list[str], matrix: Array) -> None
         )
     if degrees := [titles[place] for place in roles.named_degrees(columns)]:
         raise ValueError(f"Coordinates in {source} would be taken for sites. Pass --exclude {','.join(degrees)}.")
-
-
-def _phylip_records(copy: Path) -> Iterator[str]:
-    """Each row's text. A line that begins with a space and a number continues the row above."""
-    with copy.open(encoding="utf-8") as text:
-        record = ""
-        for line in islice(filter(str.strip, text), 1, None):
-            if record and not (line[0].isspace() and is_plain_number(line.split(maxsplit=1)[0])):
-                yield record
-                record = ""
-            record += line
-        yield record
-
-
-def _read_phylip(source: Source, copy: Path, count: int) -> Grid:
-    """The number of rows, then each row's name and its distances: all, or those up to the diagonal or before it."""
-    names, rows = list[str](), list[Floats]()
-    for record in _phylip_records(copy):
-        # A name ends at a tab; else at a space, unless it has spaces within the format's ten characters.
-        spaced = record[:10].split()
-        if "\t" in record:
-            name, rest = record.strip(" ").split("\t", 1)
-        elif len(spaced) > 1 and not is_number_like(spaced[1]):
-            name, rest = record[:10], record[10:]
-        else:
-            name, rest = (*record.split(maxsplit=1), "")[:2]
-        names.append(name.strip())
-        rows.append(_distances(source, rest.split(), len(rows)))
-    if len(rows) != count:
-        raise ValueError(f"{source} announces {counted(count, 'row')} on its first line, but has {len(rows)}.")
-    first = len(rows[0])
-    is_square = first > 1
-    for row, distances in enumerate(rows):
-        if len(distances) != (expected := count if is_square else row + first):
-            raise ValueError(f"{source}, row {row + 1}: there are {len(distances)} distances, not {expected}.")
-    if is_square:
-        return Grid(np.array(rows), names, form=", PHYLIP")
-    square = np.zeros((count, count))
-    for row, distances in enumerate(rows):
-        square[row, : len(distances)] = square[: len(distances), row] = distances
-    return Grid(square, names, form=", PHYLIP lower triangle")

@@ -46,28 +46,39 @@ class ReadOptions:
         str | None,
         _meaning("euclidean, manhattan, chebyshev, cosine, haversine; on bits hamming, tanimoto.", metavar="NAME"),
     ] = None
-    columns: Annotated[str | None, _meaning("The columns to use: names, positions from 1, 2-5.", metavar="A,B")] = None
+    columns: Annotated[
+        str | None,
+        _meaning("The columns to use, by name or by position from 1, as in age,income or 2-5.", metavar="A,B"),
+    ] = None
     exclude: Annotated[str | None, _meaning("Columns to leave out.", metavar="A,B")] = None
-    id: Annotated[str | None, _meaning("The column that names each row; for a matrix 1 or none.", metavar="COL")] = None
-    weights: Annotated[str | None, _meaning("A column, or a file of identifier, weight.", metavar="COL|FILE")] = None
-    scale: Annotated[bool, _meaning("Give every column the same spread.", "--scale")] = False
+    id: Annotated[str | None, _meaning("The column of row identifiers. For a matrix, 1 or none.", metavar="COL")] = None
+    weights: Annotated[
+        str | None, _meaning("Each point's weight: a column, or a file of identifiers and weights.", metavar="COL|FILE")
+    ] = None
+    scale: Annotated[bool, _meaning("Standardise each column to mean 0 and standard deviation 1.", "--scale")] = False
     missing: Annotated[
         Missing | None,
-        _meaning("What a blank cell means: error (default), a category, or in a matrix unreachable.", metavar="WORD"),
+        _meaning("What a blank cell is: error (default), category, or unreachable.", metavar="WORD"),
     ] = None
     order: Annotated[
         Order | None,
-        _meaning("A condensed matrix's triangle: SciPy's (default) or RDKit's.", metavar="upper|lower"),
+        _meaning(
+            "The order of a condensed matrix: upper as in SciPy (default), lower as in RDKit.", metavar="upper|lower"
+        ),
     ] = None
-    directed: Annotated[bool, _meaning("Edges run one way, from point to centre.", "--directed")] = False
-    is_metric: Annotated[bool, _meaning("The matrix obeys the triangle inequality.", "--is-metric")] = False
+    directed: Annotated[
+        bool, _meaning("Each edge runs one way. Paths lead from a point to its centre.", "--directed")
+    ] = False
+    is_metric: Annotated[
+        bool, _meaning("Declare that the matrix is a metric, which earns guarantees.", "--is-metric")
+    ] = False
     header: Annotated[bool | None, _format("Whether the first row names the columns.", "--header/--no-header")] = None
     separator: Annotated[str | None, _format("One character, or 'tab' or 'space'.", metavar="CHAR")] = None
     decimal_comma: Annotated[
         bool | None, _format("Whether numbers are written 12,5 or 12.5.", "--decimal-comma/--decimal-point")
     ] = None
     encoding: Annotated[str | None, _format("Such as cp1252 or utf-16; by default UTF-8.", metavar="NAME")] = None
-    skip_lines: Annotated[int | None, _format("Lines above the table.", metavar="N")] = None
+    skip_lines: Annotated[int | None, _format("How many lines to skip above the table.", metavar="N")] = None
     skip_rows: Annotated[str | None, _format("Data rows to leave out; -1 is the last.", metavar="1,-1")] = None
     sheet: Annotated[str | None, _format("The sheet of a workbook.", metavar="NAME")] = None
     packed: Annotated[bool, _format("The array holds bits packed into bytes.", "--packed")] = False

@@ -18,8 +18,11 @@ from foci.cli.files.references import read_weights
 from foci.cli.files.source import ARRAYS, Source
 from foci.cli.files.table import Table
 from foci.spaces.inputs.scaling import Scaling
+from foci.spaces.inputs.squares import square_marks
 
-DOMINANT_SHARE = 0.95
+_DOMINANT_SHARE = 0.95  # of the variance
+_ROWS_FOR_SPREAD = 5000
+_CONSTANT_SPREAD = 1e-15  # as a share of the column's largest value
 
 
 def read_vectors(source: Source, array: Any, claims: dict[str, str]) -> Dataset:
@@ -77,14 +80,12 @@ def _from_table(source: Source, table: Table, claims: dict[str, str]) -> Dataset
 
 def refuse_matrix(label: str, values: Array) -> None:
     """Refuses a square table with the zero diagonal of distances or the symmetry of similarities."""
-    if values.ndim == 2 and len(values) == values.shape[1] > 1:
-        corner = np.asarray(values[:500, :500], float)
-        has_zero_diagonal = np.abs(np.diagonal(corner)).max() <= 1e-9 * corner.max() and corner.min() > -1e-9
-        if has_zero_diagonal or (len(values) > 2 and np.allclose(corner, corner.T, atol=0)):
-            raise ValueError(
-                f"{label} looks like a matrix of distances or similarities: {counted(len(values), 'row')} by as many "
-                "columns. Pass --as matrix for distances, or --as vectors to cluster its rows as features."
-            )
+    marks = square_marks(values)
+    if marks.has_zero_diagonal or (marks.is_symmetric and len(values) > 2):
+        raise ValueError(
+            f"{label} looks like a matrix of distances or similarities: {counted(len(values), 'row')} by as many "
+            "columns. Pass --as matrix for distances, or --as vectors to cluster its rows as features."
+        )
 
 
 def _scaling(
@@ -96,9 +97,9 @@ def _scaling(
             raise ValueError(f"--scale does not apply to the {metric} distance. Leave it out, or choose a --metric.")
         return None
     if not options.scale:
-        sample = np.asarray(values[:: len(values) // 5000 + 1], float)
+        sample = np.asarray(values[:: len(values) // _ROWS_FOR_SPREAD + 1], float)
         variances = (sample / (np.abs(sample).max() or 1)).var(axis=0)
-        if np.count_nonzero(variances) > 1 and variances.max() >= DOMINANT_SHARE * variances.sum():
+        if np.count_nonzero(variances) > 1 and variances.max() >= _DOMINANT_SHARE * variances.sum():
             notes.append(
                 f"Column {names[variances.argmax()]!r} holds nearly all the spread, so it decides the clusters. "
                 "If the columns have different units, pass --scale."
@@ -109,4 +110,4 @@ def _scaling(
     shrunk = values / unit  # so that squares neither overflow nor vanish, and a constant column's mean is exact
     mean = np.average(shrunk, axis=0, weights=weights)
     spread = np.sqrt(np.average((shrunk - mean) ** 2, axis=0, weights=weights))
-    return Scaling(mean * unit, np.where(spread > 1e-15, spread, 1) * unit)
+    return Scaling(mean * unit, np.where(spread > _CONSTANT_SPREAD, spread, 1) * unit)
