@@ -13,8 +13,8 @@ from scipy.spatial.distance import cdist
 
 import foci
 from foci._support.budget import Budget
-from foci.certificates.check.relaxations import as_free_means, as_free_medians, has_points_as_sites
-from foci.certificates.check.witnesses import Witness, proved_bound
+from foci.certificates.check.relaxations import as_free_medians, has_points_as_sites
+from foci.certificates.check.witnesses import KINDS, Witness, proved_bound
 from foci.certificates.search.median_boxes import search_box_multipliers
 from foci.certificates.search.plan import proof_by_parts, spread_rows
 
@@ -103,7 +103,7 @@ def other_witnesses(result, witness, rng):
         for rows in spread_rows(problem, Budget()), np.unique(rng.integers(n, size=problem.k + 1)):
             if len(rows):
                 yield Witness("spread", {"rows": rows})
-    if as_free_medians(problem):
+    if KINDS["free_medians"].speaks_of(problem):
         arrays = {"prices": typical * rng.uniform(1, 2, n), "guess": np.array(0.0), "tolerance": np.array(0.01)}
         yield Witness("free_medians", arrays)
 
@@ -162,7 +162,7 @@ def test_bounds_on_free_means_never_pass_the_optimum(form, n_fixed):
     with warnings.catch_warnings(action="ignore"):  # of duplicates
         result = foci.cluster(space, 2 + n_fixed, "kmeans", weights=weights, fixed=[0] * n_fixed)
     certificate, problem = result.certify(30), result._posed.problem
-    assert as_free_means(problem)
+    assert KINDS["free_means"].speaks_of(problem)
     assert 0.4 * optimum < certificate.lower_bound <= optimum * (1 + 1e-10)
     assert foci.verify(space, certificate, weights=weights) == certificate.lower_bound
     assert 0 < proved_bound(problem, proof_by_parts(problem, result._solution, Budget()).witness) <= optimum

@@ -12,7 +12,7 @@ from foci._support.threads import checked_threads, using_threads
 from foci.certificates.certificate import Certificate
 from foci.certificates.check.fingerprint import fingerprint_of_rows, fingerprint_of_space
 from foci.certificates.check.relaxations import Coordinates
-from foci.certificates.check.witnesses import NO_WITNESS, Witness, proved_bound
+from foci.certificates.check.witnesses import NO_WITNESS, Witness, check_conditions, proved_bound
 from foci.certificates.search.plan import best_witness
 from foci.problem.cost_range import check_cost
 from foci.problem.posing import Posed, is_indices, pose
@@ -33,7 +33,9 @@ def certify(
     posed: Posed, statement: Statement, centers: Centers, cost: float, time_limit: float | None, threads: int | None
 ) -> Certificate:
     seconds = DEFAULT_SECONDS if time_limit is None else check_amount("time_limit", time_limit, may_be_infinite=True)
-    budget, problem = Budget(seconds), replace(posed.problem, k=statement.k, radius=None)
+    budget = Budget(seconds)
+    problem = replace(posed.problem, k=statement.k, radius=None)  # a cover is certified as k-center
+    check_conditions(problem)
     with using_threads(checked_threads(threads)):
         check_cost(problem, centers, cost)
         fingerprints = fingerprint_of_space(posed.data), weights_fingerprint(posed)
@@ -63,6 +65,11 @@ def pose_result_again(
 def statement_of(posed: Posed, centers: Centers) -> Statement:
     """The problem without its data. One posed by a radius becomes k-center with the number of centres used."""
     problem, data = posed.problem, posed.data
+    if unknown := sorted(problem.conditions - {"fixed", "radius"}):
+        raise ValueError(
+            f"A problem with {' and '.join(unknown)} cannot be certified or saved, since a certificate or a file "
+            "could not state that condition. Pose the problem without it."
+        )
     is_separate = not isinstance(posed.candidates, str) and not is_indices(posed.candidates)
     given = np.arange(0 if is_separate else posed.indexed.n_sites, data.n_sites)
     k = problem.k if problem.radius is None else len(centers)

@@ -41,6 +41,7 @@ class Exact(Method):
     """The optimum, proved to nine digits. With a `time_limit`, the best answer and the factor proved by then."""
 
     def check(self, problem: Problem, has_time_limit: bool) -> None:
+        _check_conditions(self, problem)
         n, name = len(problem.space), problem.objective.name
         advice = "Use Auto(), and certify() its result to see how near optimal it is."
         if not problem.objective.is_pairwise and is_on_a_line(problem):
@@ -63,6 +64,7 @@ class Exact(Method):
         raise ValueError(f"Exact {kind} takes at most {TINY[name]} points, not {n:,}. {more}")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        _check_conditions(self, problem)
         if problem.radius is None or is_on_a_line(problem):
             return _proved(problem, start, run, 0)
         from foci.exact.sites import smallest_cover
@@ -75,6 +77,7 @@ class Exact(Method):
         from foci.exact.partitions import best_partition
         from foci.spaces.pairs import cost_of_labels
 
+        _check_conditions(self, problem)
         space, objective, weights = problem.space, problem.objective, problem.weights
         lower = cost = cost_of_labels(space, objective, weights, labels)
         theorem = "there is nothing to choose"
@@ -101,6 +104,7 @@ class PTAS(Method):
         check_amount("eps", self.eps, may_be_zero=False)
 
     def check(self, problem: Problem, has_time_limit: bool) -> None:
+        _check_conditions(self, problem)
         if is_on_a_line(problem) or _is_plain(problem):
             return
         n, width, k = len(problem.space), _width(problem), problem.k - len(problem.fixed)
@@ -117,7 +121,18 @@ class PTAS(Method):
             raise ValueError(f"PTAS({self.eps:g}) cannot finish here. {_limits(problem)}")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
+        _check_conditions(self, problem)
         return _proved(problem, start, run, self.eps)
+
+
+def _check_conditions(method: Exact | PTAS, problem: Problem) -> None:
+    """Refuse a condition that the proofs do not allow for."""
+    allowed = {"fixed", "radius"} if isinstance(method, Exact) else {"fixed"}
+    if unknown := sorted(problem.conditions - allowed):
+        raise ValueError(
+            f"{type(method).__name__} proves nothing about a problem with {' and '.join(unknown)}. "
+            "Pose the problem without that, or use another method."
+        )
 
 
 def _width(problem: Problem) -> int:

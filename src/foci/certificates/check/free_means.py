@@ -18,6 +18,7 @@ import numpy as np
 from foci._support.arrays import Array, Floats, Ints, read_only
 from foci._support.threads import run_tasks
 from foci.certificates.check.blas import one_blas_thread
+from foci.certificates.check.reading import Arrays
 from foci.certificates.check.rows import ArrayRows, Rows, rows_per_tile, tiles
 from foci.kernels.bounds.box_walk import FINISHED, LEAF, MAX_DEPTH, ROOT, follow_tree, start_walk
 from foci.kernels.bounds.plain_geometry import find_nearest, project
@@ -29,8 +30,9 @@ MAX_AXES = 6
 MAX_SPECTRAL_DIMENSION = 1024
 
 
-def check(points: Rows, weights: Floats, k: int, fixed: Floats, witness: Witness) -> float:
+def check(points: Rows, weights: Floats, k: int, fixed: Floats, arrays: Arrays) -> float:
     """A lower bound on the cost of any k centres that include the `fixed` ones. An empty witness proves 0."""
+    witness = dict(arrays)
     if not witness:
         return 0.0
     if set(witness) == {"rows", "origin", "axes", "step", "prices", "splits"}:

@@ -1,6 +1,6 @@
 """Easier problems whose optimum is no higher, so that their bounds hold for the problem as posed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,27 +33,40 @@ def coordinates_of(problem: Problem, centers: Centers) -> Floats:
     return centers if centers.ndim == 2 else problem.space.coordinates(centers)
 
 
-def as_free_means(problem: Problem) -> tuple[Coordinates, Floats] | None:
-    """The points and weights of Euclidean k-means with free centres, if that is a relaxation of the problem."""
-    space, objective = problem.space, problem.objective
-    if not isinstance(space, RowSpace) or not objective.is_sum:
-        return None
-    if (space.metric, objective.power) == ("cosine", 1):  # 1 − cos is half the squared distance of unit vectors
-        return Coordinates(space), problem.weights / 2
-    return (Coordinates(space), problem.weights) if (space.metric, objective.power) == ("euclidean", 2) else None
+def relaxes_to_free_means(problem: Problem) -> bool:
+    """Whether a problem with a sum of costs has Euclidean k-means with free centres as a relaxation."""
+    is_squared = (problem.space.metric, problem.objective.power) in [("euclidean", 2), ("cosine", 1)]
+    return is_squared and isinstance(problem.space, RowSpace)
 
 
-def as_free_medians(problem: Problem) -> Problem | None:
-    """k-median with free centres under a norm in low dimension, if that is a relaxation of the problem."""
-    space, objective = problem.space, problem.objective
-    if not isinstance(space, Vectors) or not objective.is_sum or objective.power != 1 or space.metric == "cosine":
-        return None
-    if space.table.width > MOST_BOX_DIMENSIONS:
-        return None
-    # An arc is no shorter than its chord.
+def as_free_means(problem: Problem) -> tuple[Coordinates, Floats]:
+    """The points and weights of that relaxation. 1 − cos is half the squared distance of unit vectors."""
+    assert isinstance(problem.space, RowSpace)
+    weights = problem.weights / 2 if problem.space.metric == "cosine" else problem.weights
+    return Coordinates(problem.space), weights
+
+
+def relaxes_to_free_medians(problem: Problem) -> bool:
+    """Whether a problem with a sum of costs has free k-median under a norm in low dimension as a relaxation."""
+    space = problem.space
+    if not isinstance(space, Vectors) or space.metric == "cosine":
+        return False
+    return problem.objective.power == 1 and space.table.width <= MOST_BOX_DIMENSIONS
+
+
+def as_free_medians(problem: Problem) -> Problem:
+    """That relaxation. Under haversine it measures chords, which are no longer than arcs."""
+    space = problem.space
+    assert isinstance(space, Vectors)
     metric, scale = ("euclidean", EARTH_RADIUS_KM) if space.metric == "haversine" else (space.metric, 1.0)
-    points = Vectors(Coordinates(space).dense(np.arange(len(space))), metric)
-    return Problem(points, objective, problem.k, scale * problem.weights, None, coordinates_of(problem, problem.fixed))
+    return replace(
+        problem,
+        space=Vectors(Coordinates(space).dense(np.arange(len(space))), metric),
+        weights=scale * problem.weights,
+        candidates=None,
+        fixed=coordinates_of(problem, problem.fixed),
+        weightless=problem.weightless[:0],
+    )
 
 
 def has_points_as_sites(problem: Problem) -> bool:

@@ -1,6 +1,6 @@
-"""The kinds of witness: which problems each can speak of, which arrays it holds, and which checker reads it."""
+"""The kinds of witness: which problems each speaks of, which arrays it holds, and which checker reads them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,61 +8,160 @@ import numpy as np
 from foci._support.arrays import Array, Ints
 from foci.certificates.check import bounds, pairs
 from foci.certificates.check.median_boxes import box_bound
-from foci.certificates.check.relaxations import as_free_means, as_free_medians, coordinates_of, has_points_as_sites
+from foci.certificates.check.reading import Arrays, read_array, read_number, read_rows
+from foci.certificates.check.relaxations import (
+    as_free_means,
+    as_free_medians,
+    coordinates_of,
+    has_points_as_sites,
+    relaxes_to_free_means,
+    relaxes_to_free_medians,
+)
 from foci.problem.problem import Problem
+from foci.spaces.objectives import OBJECTIVES
 
 
 class Witness(NamedTuple):
     kind: str
-    arrays: Mapping[str, Array]
+    arrays: Arrays
 
 
 NO_WITNESS = Witness("none", {})
 
 
+class WitnessKind(NamedTuple):
+    objectives: tuple[str, ...]
+    conditions: tuple[str, ...]
+    """Those of `Problem.conditions` that its proof allows for. Under any other, its bound could be false."""
+    arrays: tuple[str, ...]
+    checker: Callable[[Problem, Arrays], float]
+    requires: Callable[[Problem], bool] = lambda problem: True
+    """What its proof needs of the space and the candidates."""
+
+    def speaks_of(self, problem: Problem) -> bool:
+        is_known = problem.objective.name in self.objectives and problem.has_only(*self.conditions)
+        return is_known and self.requires(problem)
+
+
 def proved_bound(problem: Problem, witness: Witness) -> float:
     """The lower bound that the witness proves. One that is malformed, or not for such a problem, is a ValueError."""
-    n, is_sum, arrays = len(problem.space), problem.objective.is_sum, witness.arrays
-
-    def numbers(name: str, *shape: int, dtype: type = np.float64) -> Array:
-        array = arrays.get(name)
-        if array is None or array.dtype != dtype or array.shape != shape or not np.all((array >= 0) & (array < np.inf)):
-            raise ValueError(f"The witness needs {name}: finite {np.dtype(dtype)} from 0 up, of shape {shape}.")
-        return array
-
-    def rows() -> Ints:
-        listed = numbers("rows", np.size(arrays.get("rows", 0)), dtype=np.int64)
-        if not len(listed) or listed[-1] >= n or np.any(np.diff(listed) <= 0):
-            raise ValueError(f"The witness's rows must be one or more ascending numbers below {n:,}.")
-        return listed
-
+    check_conditions(problem)
+    kind = KINDS.get(witness.kind)
+    if kind is None or not kind.speaks_of(problem):
+        raise ValueError(
+            f"A witness of the kind {witness.kind!r} proves nothing about {problem.objective.title} on this data. "
+            "If the distance was declared a metric when the certificate was made, declare it so again."
+        )
+    if unknown := sorted(set(witness.arrays) - set(kind.arrays)):
+        raise ValueError(f"The arrays {unknown} do not belong in a witness of the kind {witness.kind!r}.")
     # A witness whose numbers overflow proves nothing, and the checkers then return 0.
     with np.errstate(over="ignore", invalid="ignore"):
-        match witness.kind:
-            case "none":
-                return 0.0
-            case "apart" if problem.objective.is_pairwise and not is_sum:
-                return pairs.apart_bound(problem, rows())
-            case "levels" if problem.objective.is_pairwise and is_sum:
-                return pairs.level_bound(problem, numbers("levels", n))
-            case _ if problem.objective.is_pairwise:
-                pass  # every other kind is about centres
-            case "prices" if is_sum and not problem.is_free:
-                return bounds.multiplier_bound(problem, numbers("prices", n), bool(numbers("whole", dtype=np.bool_)))
-            case "point_prices" if is_sum and has_points_as_sites(problem):
-                return bounds.point_multiplier_bound(problem, numbers("prices", n), numbers("parts", n, dtype=np.int64))
-            case "packing" if not is_sum and not problem.is_free:
-                weights = numbers("weights", len(rows()))
-                return bounds.packing_bound(problem, rows(), weights, float(numbers("radius")), float(numbers("reach")))
-            case "spread" if not is_sum and has_points_as_sites(problem):
-                return bounds.spread_bound(problem, rows())
-            case "free_medians" if medians := as_free_medians(problem):
-                return box_bound(medians, numbers("prices", n), float(numbers("guess")), float(numbers("tolerance")))
-            case "free_means" if means := as_free_means(problem):
-                from foci.certificates.check.free_means import check
+        return kind.checker(problem, witness.arrays)
 
-                return check(*means, problem.k, coordinates_of(problem, problem.fixed), dict(arrays))
-    raise ValueError(
-        f"A witness of the kind {witness.kind!r} proves nothing about {problem.objective.title} on this data. "
-        "If the distance was declared a metric when the certificate was made, declare it so again."
-    )
+
+def check_conditions(problem: Problem) -> None:
+    """Refuse a problem with a condition that no kind of witness allows for."""
+    if unknown := problem.conditions.difference(*(kind.conditions for kind in KINDS.values())):
+        raise ValueError(
+            f"No lower bound is known for a problem with {' and '.join(sorted(unknown))}, so a witness proves nothing "
+            "about it. To get a certificate, pose the problem without that."
+        )
+
+
+def _for_each_point(problem: Problem, arrays: Arrays, name: str, dtype: type = np.float64) -> Array:
+    return read_array(arrays, name, dtype, (len(problem.space),))
+
+
+def _ascending_rows(problem: Problem, arrays: Arrays) -> Ints:
+    rows = read_rows(arrays, len(problem.space))
+    if np.any(np.diff(rows) <= 0):
+        raise ValueError("The witness's rows must be in ascending order.")
+    return rows
+
+
+def _check_multipliers(problem: Problem, arrays: Arrays) -> float:
+    multipliers = _for_each_point(problem, arrays, "prices")
+    return bounds.multiplier_bound(problem, multipliers, bool(read_array(arrays, "whole", np.bool_, ())))
+
+
+def _check_point_multipliers(problem: Problem, arrays: Arrays) -> float:
+    multipliers = _for_each_point(problem, arrays, "prices")
+    return bounds.point_multiplier_bound(problem, multipliers, _for_each_point(problem, arrays, "parts", np.int64))
+
+
+def _check_packing(problem: Problem, arrays: Arrays) -> float:
+    rows = _ascending_rows(problem, arrays)
+    weights = read_array(arrays, "weights", np.float64, rows.shape)
+    return bounds.packing_bound(problem, rows, weights, read_number(arrays, "radius"), read_number(arrays, "reach"))
+
+
+def _check_free_medians(problem: Problem, arrays: Arrays) -> float:
+    multipliers = _for_each_point(problem, arrays, "prices")
+    guess, tolerance = read_number(arrays, "guess"), read_number(arrays, "tolerance")
+    return box_bound(as_free_medians(problem), multipliers, guess, tolerance)
+
+
+def _check_free_means(problem: Problem, arrays: Arrays) -> float:
+    from foci.certificates.check.free_means import check  # loading a certificate need not import its kernels
+
+    return check(*as_free_means(problem), problem.k, coordinates_of(problem, problem.fixed), arrays)
+
+
+# Files hold these names of kinds and arrays. In them, "prices" are Lagrange multipliers.
+KINDS = {
+    "none": WitnessKind(tuple(OBJECTIVES), conditions=("fixed",), arrays=(), checker=lambda problem, arrays: 0.0),
+    "prices": WitnessKind(
+        objectives=("kmedian", "kmeans"),
+        requires=lambda problem: not problem.is_free,
+        conditions=("fixed",),
+        arrays=("prices", "whole"),
+        checker=_check_multipliers,
+    ),
+    "point_prices": WitnessKind(
+        objectives=("kmedian", "kmeans"),
+        requires=has_points_as_sites,
+        conditions=("fixed",),
+        arrays=("prices", "parts"),
+        checker=_check_point_multipliers,
+    ),
+    "free_medians": WitnessKind(
+        objectives=("kmedian", "kmeans"),
+        requires=relaxes_to_free_medians,
+        conditions=("fixed",),
+        arrays=("prices", "guess", "tolerance"),
+        checker=_check_free_medians,
+    ),
+    "free_means": WitnessKind(
+        objectives=("kmedian", "kmeans"),
+        requires=relaxes_to_free_means,
+        conditions=("fixed",),
+        arrays=("rows", "prices", "origin", "axes", "step", "splits", "sizes", "floors", "scales"),
+        checker=_check_free_means,
+    ),
+    "packing": WitnessKind(
+        objectives=("kcenter",),
+        requires=lambda problem: not problem.is_free,
+        conditions=("fixed",),
+        arrays=("rows", "weights", "radius", "reach"),
+        checker=_check_packing,
+    ),
+    "spread": WitnessKind(
+        objectives=("kcenter",),
+        requires=has_points_as_sites,
+        conditions=("fixed",),
+        arrays=("rows",),
+        checker=lambda problem, arrays: bounds.spread_bound(problem, _ascending_rows(problem, arrays)),
+    ),
+    "apart": WitnessKind(
+        objectives=("diameter",),
+        conditions=(),
+        arrays=("rows",),
+        checker=lambda problem, arrays: pairs.apart_bound(problem, _ascending_rows(problem, arrays)),
+    ),
+    "levels": WitnessKind(
+        objectives=("minsum", "minsum_squared"),
+        conditions=(),
+        arrays=("levels",),
+        checker=lambda problem, arrays: pairs.level_bound(problem, _for_each_point(problem, arrays, "levels")),
+    ),
+}

@@ -9,8 +9,8 @@ import numpy as np
 from foci._support.arrays import Centers, Ints
 from foci._support.budget import Budget
 from foci.certificates.check.bounds import point_discount, spread_bound
-from foci.certificates.check.relaxations import as_free_means, as_free_medians, coordinates_of, has_points_as_sites
-from foci.certificates.check.witnesses import NO_WITNESS, Witness
+from foci.certificates.check.relaxations import as_free_means, as_free_medians, coordinates_of
+from foci.certificates.check.witnesses import KINDS, NO_WITNESS, Witness
 from foci.certificates.search.median_boxes import search_box_multipliers
 from foci.certificates.search.packing import search_packing
 from foci.lagrangian.multipliers import search_multipliers
@@ -28,7 +28,7 @@ class Proof(NamedTuple):
 def best_witness(problem: Problem, centers: Centers, budget: Budget, enough: float = np.inf) -> Witness:
     """The best witness found in time to check it, or the first to prove `enough`. `centers` is any finite solution."""
     best = Proof(0.0, NO_WITNESS)
-    if budget.remaining <= 0:
+    if budget.remaining <= 0 or not KINDS["none"].speaks_of(problem):
         return best.witness
     if problem.objective.is_pairwise:
         return _pairwise_witness(problem, budget)
@@ -65,7 +65,8 @@ def _sum_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[
 
 
 def _free_mean_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
-    if means := as_free_means(problem):
+    if KINDS["free_means"].speaks_of(problem):
+        means = as_free_means(problem)
         from foci.certificates.search.free_means.planner import search
 
         for bound, arrays in search(*means, problem.k, coordinates_of(problem, centers), len(problem.fixed), budget):
@@ -73,7 +74,8 @@ def _free_mean_proofs(problem: Problem, centers: Centers, budget: Budget) -> Ite
 
 
 def _free_median_proofs(problem: Problem, centers: Centers, budget: Budget) -> Iterator[Proof]:
-    if medians := as_free_medians(problem):
+    if KINDS["free_medians"].speaks_of(problem):
+        medians = as_free_medians(problem)
         for found in search_box_multipliers(medians, coordinates_of(problem, centers), budget):
             yield _proof(
                 found.bound, "free_medians", prices=found.multipliers, guess=found.guess, tolerance=found.tolerance
@@ -143,4 +145,7 @@ def spread_rows(problem: Problem, budget: Budget) -> Ints:
 
 def _may_use_triangles(problem: Problem) -> bool:
     """A matrix can be read in linear time, so its certificates need not rest on its maker's word."""
-    return has_points_as_sites(problem) and problem.space.metric != "precomputed"
+    return (
+        KINDS["point_prices" if problem.objective.is_sum else "spread"].speaks_of(problem)
+        and problem.space.metric != "precomputed"
+    )
