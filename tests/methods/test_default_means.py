@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 import foci
-from foci.methods.kmeans.micro_clusters import pooled
+from foci.methods.kmeans.micro_clusters import micro_clustered
+from foci.methods.kmeans.tuning import KMEANS_TUNING
 from foci.problem.posing import pose
 
 FORMS = ["dense", "sparse", "bits"]
@@ -114,8 +115,9 @@ def test_more_effort_costs_less(form):
 @pytest.mark.parametrize(("n", "effort"), [(40_000, 1), (1000, 20)])
 def test_threads_change_nothing(n, effort):
     X = rows("dense", n, 6)[0]
-    one, three = (foci.cluster(X, 15, method=foci.Auto(effort), threads=threads).centers for threads in (1, 3))
-    np.testing.assert_array_equal(one, three)
+    one, three = (foci.cluster(X, 15, method=foci.Auto(effort), threads=threads) for threads in (1, 3))
+    np.testing.assert_array_equal(one.centers, three.centers)
+    assert one.plan == three.plan
 
 
 @pytest.mark.parametrize(("form", "metric"), KINDS)
@@ -159,6 +161,7 @@ def test_regions_beat_lloyd_and_keep_what_was_given():
     lloyd = foci.cluster(X, 200, method=foci.Lloyd())
     one, three = (foci.cluster(X, 200, threads=threads) for threads in (1, 3))
     np.testing.assert_array_equal(one.centers, three.centers)
+    assert "regions" in one.plan[0]
     assert one.cost < lloyd.cost
     assert one.sizes.all()
     assert foci.cluster(X, 200, init=lloyd.centers, method=foci.Auto(0.1)).cost < lloyd.cost
@@ -175,21 +178,22 @@ def test_regions_with_few_distinct_points_or_no_time():
     assert hurried.sizes.all()
 
 
-def test_breeding_keeps_fixed_centers():
+def test_the_genetic_search_keeps_fixed_centers():
     X = rows("dense", 300, 3)[0]
-    bred = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
-    np.testing.assert_array_equal(bred.centers[:2], X[[5, 2]])
-    assert bred.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost
+    evolved = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
+    assert "genetic" in evolved.plan[0]
+    np.testing.assert_array_equal(evolved.centers[:2], X[[5, 2]])
+    assert evolved.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost
 
 
 @pytest.mark.parametrize(("form", "metric"), KINDS)
-def test_pools_keep_the_weighted_sum_of_their_points(form, metric):
+def test_micro_clusters_keep_the_weighted_sum_of_their_points(form, metric):
     data, X = rows(form, 300)
     rng = np.random.default_rng(3)
     weights, X = rng.uniform(0.2, 5, 300), X / np.linalg.norm(X, axis=1)[:, None] if metric == "cosine" else X
-    pools = pooled(pose(data, 3, "kmeans", metric=metric, weights=weights).problem, 25, rng)
-    assert 6 <= len(pools.space) <= 25
-    np.testing.assert_allclose(pools.weights @ pools.space.coordinates(np.arange(len(pools.space))), weights @ X)
+    micro = micro_clustered(pose(data, 3, "kmeans", metric=metric, weights=weights).problem, 25, rng, KMEANS_TUNING)
+    assert 6 <= len(micro.space) <= 25
+    np.testing.assert_allclose(micro.weights @ micro.space.coordinates(np.arange(len(micro.space))), weights @ X)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -213,7 +217,7 @@ def test_a_few_far_points_are_not_overlooked(n):
     assert np.mean(ratios) < 1.01
 
 
-def test_wide_sparse_rows_are_not_pooled_into_dense_ones():
+def test_wide_sparse_rows_are_not_grouped_into_dense_ones():
     data = sparse.random_array((4000, 50_000), density=4e-4, rng=np.random.default_rng(0), format="csr")
     foci.cluster(data[:1600], 20)  # so that compiling is not counted
     tracemalloc.start()

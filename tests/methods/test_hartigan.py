@@ -3,7 +3,10 @@ import pytest
 from scipy import sparse
 
 import foci
-from foci.methods.kmeans.hartigan import Partition, Rows
+from foci.kernels.search.relocation import HartiganWork
+from foci.methods.kmeans.hartigan import HartiganState
+from foci.methods.kmeans.scaled_rows import ScaledRows
+from foci.methods.kmeans.tuning import KMEANS_TUNING
 
 
 def plain_cost(X, weights, labels, fixed, metric):
@@ -23,18 +26,18 @@ def test_moves_and_trials_save_what_they_report(k, d, form, metric):
     X = rng.normal(size=(301, d)) * ((rng.random((301, d)) < 0.5) | (np.arange(d) == 0))
     X /= np.linalg.norm(X, axis=1)[:, None] if metric == "cosine" else 1
     weights, order, fixed = rng.uniform(0.5, 4, 301), rng.permutation(301), X[:2]
-    rows = Rows(foci.Vectors(form(X), metric), weights, order)
-    partition = Partition(rows, k, fixed)
-    partition.adopt(np.arange(301, dtype=np.int32) % k)
+    rows = ScaledRows(foci.Vectors(form(X), metric), weights, order)
+    state = HartiganState(rows, k, fixed, HartiganWork(visit=20.0, move=50.0), KMEANS_TUNING)
+    state.adopt(np.arange(301, dtype=np.int32) % k)
 
     def cost():
-        return plain_cost(X[order], rows.weights.astype(float), partition.labels, fixed, metric) / rows.unit**2
+        return plain_cost(X[order], rows.weights.astype(float), state.labels, fixed, metric) / rows.unit**2
 
     first = cost()
-    while partition.sweep(partition.everyone):
-        assert first - cost() == pytest.approx(partition.saved, abs=1e-5 * first)
+    while state.visit(state.all_rows):
+        assert first - cost() == pytest.approx(state.saved, abs=1e-5 * first)
     stable = cost()
-    assert partition.costs.sum() == pytest.approx(stable, rel=1e-4)
-    partition.relocate(3e6, 3e6, 0.0, rng)
+    assert state.costs.sum() == pytest.approx(stable, rel=1e-4)
+    state.relocate(3e6, 3e6, 0.0, rng)
     assert cost() < stable
-    assert first - cost() == pytest.approx(partition.saved, abs=1e-5 * first)
+    assert first - cost() == pytest.approx(state.saved, abs=1e-5 * first)

@@ -1,7 +1,7 @@
 """Greedy k-means++ for any objective: draw a few points by their cost, and open the site that helps most.
 
 Arthur and Vassilvitskii (2007). Once there are many centres, several are added between draws. Large inputs are seeded
-on a summary. Time is O(k log k) distances for each point looked at.
+on a coreset. Time is O(k log k) distances for each of its points.
 """
 
 import math
@@ -22,39 +22,49 @@ from foci.spaces.objectives import KMEDIAN
 SEEDING = Step("seed the centres by greedy k-means++")
 
 
-class _Pace(NamedTuple):
+_LEAST_CORESET = 4096  # points
+_CORESET_POINTS_PER_CENTER = 40
+_ROUGH_SAMPLE = 512  # points, on which a coreset's rough centres are seeded
+_CANDIDATE_DRAWS = 4  # for each centre that is missing
+
+
+class _SeedingPace(NamedTuple):
     trials: int | None
     """Sites drawn for each centre; by default 2 + log k."""
-    patience: float
+    open_per_added: float
     """For so many open centres, one more is added between draws."""
 
 
-_CAREFUL, _CARELESS = _Pace(None, 5), _Pace(1, 2)
+_CAREFUL = _SeedingPace(trials=None, open_per_added=5)
+_ROUGH = _SeedingPace(trials=1, open_per_added=2)
+
+
+def _before_swaps(n_points: int) -> _SeedingPace:
+    """The fewer the points, the sooner swaps mend a hasty choice."""
+    return _SeedingPace(trials=3, open_per_added=min(max(n_points / 1000, 0.3), 2))
 
 
 def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assignment:
     """An assignment to k centres that begin with `start`, or to fewer if more cannot help.
 
-    A `depth` above 1 is for swaps, which mend a hasty choice sooner than a careful one is made.
+    A `depth` above 1 means that swaps follow, so the seeds are chosen with less care.
     """
     if problem.is_free and not len(start):  # seeds are points, and as sites they need no dense coordinates
         on_points = replace(problem, candidates=problem.sites, fixed=problem.sites[:0])
         sites = _seeds(on_points, on_points.fixed, run, _CAREFUL)
         if len(sites) < problem.k:
-            fill(on_points, assignment := on_points.assign(sites), run)
-            sites = assignment.centers
+            sites = filled_assignment(on_points, sites, run).centers
         start = problem.centers_at(sites)
     elif len(start) < problem.k:
-        hasty = _Pace(3, min(max(len(problem.space) / 1000, 0.3), 2))
-        start = _seeds(problem, start, run, hasty if depth > 1 else _CAREFUL)
-    assignment = problem.assign(start, depth)
-    fill(problem, assignment, run)
-    return assignment
+        pace = _before_swaps(len(problem.space)) if depth > 1 else _CAREFUL
+        start = _seeds(problem, start, run, pace)
+    return filled_assignment(problem, start, run, depth)
 
 
-def _seeds(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:
+def _seeds(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Centers:
     summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
-    return _add_greedily(smaller(summed, start, max(4096, 40 * problem.k), run), start, run, pace)
+    size = max(_LEAST_CORESET, _CORESET_POINTS_PER_CENTER * problem.k)
+    return _add_greedily(smaller(summed, start, size, run), start, run, pace)
 
 
 def is_worth_a_coreset(n_points: int, size: int) -> bool:
@@ -65,23 +75,29 @@ def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
     """The problem on a coreset of about `size` points, if that saves work."""
     if not is_worth_a_coreset(len(problem.space), size) or problem.space.measures_by_search:
         return problem
-    rows = np.unique(draw(problem.weights, 512, run.rng))
+    rows = np.unique(draw(problem.weights, _ROUGH_SAMPLE, run.rng))
     few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + ROUGH_CENTERS))
-    return coreset(problem, problem.assign(_add_greedily(few, start, run, _CARELESS)), size, run.rng)
+    rough = problem.assign(_add_greedily(few, start, run, _ROUGH))
+    return coreset(problem, rough, size, run.rng)
 
 
-def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _Pace) -> Centers:
-    assignment, trials = problem.assign(start), pace.trials or 2 + int(math.log(problem.k))
-    while len(assignment) < problem.k and not (len(assignment) and run.budget.expired()):
-        run.budget.report("seeding", len(assignment), problem.k)
-        costs, count = assignment.costs, min(problem.k - len(assignment), 1 + int(len(assignment) / pace.patience))
+def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Centers:
+    assignment = problem.assign(start)
+    trials = pace.trials or 2 + int(math.log(problem.k))
+    while (n_open := len(assignment)) < problem.k:
+        if n_open and run.budget.expired():
+            break
+        run.budget.report("seeding", n_open, problem.k)
+        costs = assignment.costs
         if not costs.any():
             break
-        if not len(assignment):
+        if not n_open:
             sites = sites_for(problem, draw(problem.weights, 1, run.rng))
         else:
+            count = min(problem.k - n_open, 1 + int(n_open / pace.open_per_added))
             sites = sites_for(problem, draw(costs, count * trials, run.rng))
-            sites, picks = sites[sites >= 0], np.empty(count, np.int64)
+            sites = sites[sites >= 0]
+            picks = np.empty(count, np.int64)
             add_best_of_trials(assignment.cost_lists(sites, 0), costs, trials, picks)
             sites = sites[picks[picks >= 0]]
         if not len(sites) or sites[0] < 0:
@@ -103,6 +119,13 @@ def keep_start_if_better(
     return found
 
 
+def filled_assignment(problem: Problem, centers: Centers, run: Run, depth: int = 1) -> Assignment:
+    """The assignment to these centres, after `fill`."""
+    assignment = problem.assign(centers, depth)
+    fill(problem, assignment, run)
+    return assignment
+
+
 def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
     """Move the centres that serve nobody to the costliest points, and add more up to k. True if any changed.
 
@@ -110,7 +133,8 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
     """
     if not problem.points_are_candidates:
         return _fill_with_candidates(problem, assignment, run)
-    changed, n_fixed = False, len(problem.fixed)
+    n_fixed = len(problem.fixed)
+    changed = False
     while True:
         sizes = assignment.sizes[n_fixed:]
         if len(assignment) == problem.k and sizes.all():
@@ -120,15 +144,16 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
         costs = assignment.costs
         worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
         worst = worst[np.lexsort((worst, -costs[worst]))]
-        # The costliest points lie close together, or are copies. That matters if many centres are missing.
+        # The costliest points may lie close together, or be copies. If many centres are missing, draws spread better.
         if (run.budget.cut_short or (changed and wanted > 1)) and costs.any():
             worst = first_of_each(draw(costs, wanted, run.rng))
         fresh = problem.centers_at(sites_for(problem, worst[costs[worst] > 0]))
         if not len(idle) and not len(fresh):
             return changed
-        centers, reused = assignment.centers.copy(), min(len(idle), len(fresh))
-        centers[idle[:reused]] = fresh[:reused]
         if len(idle):
+            reused = min(len(idle), len(fresh))
+            centers = assignment.centers.copy()
+            centers[idle[:reused]] = fresh[:reused]
             assignment.move(np.concatenate([np.delete(centers, idle[reused:], axis=0), fresh[reused:]]))
         else:
             assignment.add(fresh)
@@ -140,7 +165,7 @@ def _fill_with_candidates(problem: Problem, assignment: Assignment, run: Run) ->
     if not wanted:
         return False
     costs = assignment.costs
-    near = sites_for(problem, draw(costs, 4 * wanted, run.rng)) if costs.any() else problem.sites[:0]
+    near = sites_for(problem, draw(costs, _CANDIDATE_DRAWS * wanted, run.rng)) if costs.any() else problem.sites[:0]
     sites = first_of_each(np.concatenate([near[near >= 0], problem.sites[: problem.k + wanted]]))
     assignment.add(sites[~np.isin(sites, assignment.centers)][:wanted])
     return True

@@ -18,11 +18,11 @@ from foci.kernels.lloyd.means import squared_length
 from foci.kernels.simd import LANES, convert, fma, least, load, minimum, scratch, splat, store, where
 
 NEAREST, SECOND = range(2)
-"""The rows of `Points.links`: a point's cluster (-1 for none yet), and the one that it could join at least cost."""
+"""The rows of `PointArrays.links`: a point's cluster (-1 for none yet), and the cheapest other to join."""
 OWN, OTHER, DUE = range(3)
-"""The rows of `Points.unit_costs`: a unit of weight's cost in each, and how far the two may travel unchecked."""
+"""The rows of `PointArrays.unit_costs`: a unit of weight's cost in each, and how far the two may travel unchecked."""
 MASS, LENGTH, OFFSET, TRAVEL = range(4)
-"""The rows of `Clusters.lanes`. The offset completes a squared distance, and is infinite until the cluster opens."""
+"""The rows of `ClusterArrays.lanes`. The offset completes a squared distance; it is inf until the cluster opens."""
 ALONE = 1.001
 """A point is as good as alone in a cluster of less than this times its weight: the rest would be lost in rounding."""
 
@@ -41,7 +41,7 @@ class SparseEntries(NamedTuple):
     values: Array
 
 
-class Points(NamedTuple):
+class PointArrays(NamedTuple):
     weights: Array
     squares: Array
     """The squared lengths of sparse rows; zeros for dense ones, which are measured by differences."""
@@ -49,7 +49,7 @@ class Points(NamedTuple):
     unit_costs: Array
 
 
-class Clusters(NamedTuple):
+class ClusterArrays(NamedTuple):
     table: Array
     """A column for each cluster: its mean for dense rows, its sum for sparse ones."""
     sums: Floats
@@ -60,10 +60,10 @@ class Clusters(NamedTuple):
     sizes: Ints
     lanes: Array
     totals: Array
-    """Room for one row's products with the table."""
+    """Scratch for one row's products with the table."""
     is_spherical: bool
     patience: float
-    """How far two clusters may travel, for each unit by which a point prefers one, before it is looked at again."""
+    """How far two clusters may travel, for each unit by which a point prefers one, before it is visited again."""
 
 
 def _by_layout(dense: Any, sparse: Any) -> Any:
@@ -105,10 +105,12 @@ def _sparse_pull(entries: Any, total: Any, mass: Any, offset: Any) -> Any:
     return offset * mass - (total + total)
 
 
-def _dense_add(entries: Any, row: int, weight: float, clusters: Clusters, cluster: int) -> None:
-    sums, values, table, mass = clusters.sums[cluster], entries.values[row], clusters.table, clusters.masses[cluster]
-    kept, share = (1.0, 1 / mass) if mass else (0.0, 0.0)
-    whole, means = len(sums) - len(sums) % LANES, scratch(LANES, np.float32)
+def _dense_add(entries: Any, row: int, weight: float, clusters: ClusterArrays, cluster: int) -> None:
+    sums, table, mass = clusters.sums[cluster], clusters.table, clusters.masses[cluster]
+    values = entries.values[row]
+    kept, share = (1.0, 1 / mass) if mass else (0.0, 0.0)  # an emptied cluster drops the rounding in its sums
+    whole = len(sums) - len(sums) % LANES
+    means = scratch(LANES, np.float32)
     for first in range(0, whole, LANES):
         totals = fma(convert(load(values, first), np.float64), splat(weight), load(sums, first)) * kept
         store(sums, first, totals)
@@ -124,8 +126,9 @@ def _dense_add(entries: Any, row: int, weight: float, clusters: Clusters, cluste
     clusters.lanes[OFFSET, cluster] = 0
 
 
-def _sparse_add(entries: Any, row: int, weight: float, clusters: Clusters, cluster: int) -> None:
-    table, growth, mass = clusters.table, 0.0, clusters.masses[cluster]
+def _sparse_add(entries: Any, row: int, weight: float, clusters: ClusterArrays, cluster: int) -> None:
+    table, mass = clusters.table, clusters.masses[cluster]
+    growth = 0.0
     for entry in range(entries.starts[row], entries.starts[row + 1]):
         column = entries.columns[np.uint64(entry)]
         before = table[column, cluster]
@@ -142,10 +145,12 @@ _add = _by_layout(_dense_add, _sparse_add)
 
 
 @step
-def move(entries: Any, points: Points, clusters: Clusters, row: int, target: int) -> None:
-    source, points.links[NEAREST, row] = points.links[NEAREST, row], target
-    for sign in range(-1 if source >= 0 else 1, 2, 2):
-        cluster, weight = np.uint32(source if sign < 0 else target), sign * np.float64(points.weights[row])
+def move(entries: Any, points: PointArrays, clusters: ClusterArrays, row: int, target: int) -> None:
+    source = points.links[NEAREST, row]
+    points.links[NEAREST, row] = target
+    for sign in range(-1 if source >= 0 else 1, 2, 2):  # leave the source, if there is one, then join the target
+        cluster = np.uint32(source if sign < 0 else target)
+        weight = sign * np.float64(points.weights[row])
         clusters.sizes[cluster] += sign
         mass = length = clusters.masses[cluster] + weight if clusters.sizes[cluster] else 0.0
         clusters.masses[cluster] = mass
@@ -157,7 +162,7 @@ def move(entries: Any, points: Points, clusters: Clusters, row: int, target: int
 
 
 @kernel
-def adopt(entries: Any, points: Points, clusters: Clusters, labels: Array) -> int:
+def adopt(entries: Any, points: PointArrays, clusters: ClusterArrays, labels: Array) -> int:
     """Move every point to the cluster of its label, and count the moves."""
     moves = 0
     for position in range(len(labels)):
@@ -171,7 +176,9 @@ def adopt(entries: Any, points: Points, clusters: Clusters, labels: Array) -> in
 @step
 def _measure(entries: Any, row: int, table: Array, count: int, totals: Array) -> None:
     """Four sums at a time hide the latency of each: of four vectors of clusters, or else of four entries."""
-    (begin, end), first, zero = _span(entries, row), 0, splat(np.float32(0))
+    begin, end = _span(entries, row)
+    zero = splat(np.float32(0))
+    first = 0
     while first + 2 * LANES < count:
         a = b = c = d = zero
         last = min(first + 3 * LANES, table.shape[1] - LANES)
@@ -202,14 +209,18 @@ def _measure(entries: Any, row: int, table: Array, count: int, totals: Array) ->
 
 
 @step
-def _cheapest_other(entries: Any, clusters: Clusters, count: int, own: int, weight: float, square: float) -> Any:
+def _cheapest_other(entries: Any, clusters: ClusterArrays, count: int, own: int, weight: float, square: float) -> Any:
     lanes, stride = clusters.lanes, clusters.lanes.shape[1]
-    best, labels, numbers = splat(_INFINITY), splat(np.float32(max(own, 0))), load(_LANE_NUMBERS, 0)
+    best = splat(_INFINITY)
+    labels = splat(np.float32(max(own, 0)))
+    numbers = load(_LANE_NUMBERS, 0)
     for first in range(0, count, LANES):
         offsets = load(lanes, OFFSET * stride + first) + square
         pulls = _pull(entries, load(clusters.totals, first), load(lanes, MASS * stride + first), offsets)
         unit_costs = where(numbers == own, splat(_INFINITY), pulls / (load(lanes, LENGTH * stride + first) + weight))
-        best, labels, numbers = minimum(unit_costs, best), where(unit_costs < best, numbers, labels), numbers + LANES
+        labels = where(unit_costs < best, numbers, labels)
+        best = minimum(unit_costs, best)
+        numbers = numbers + LANES
     return np.uint32(least(where(best == least(best), labels, splat(_INFINITY))))
 
 
@@ -223,19 +234,23 @@ def _unit_cost(pull: float, length: float, weight: float, is_spherical: bool) ->
 
 
 @kernel
-def sweep(
-    entries: Any, points: Points, clusters: Clusters, count: int, rows: Array, n_rows: int, evicts: bool
+def visit(
+    entries: Any, points: PointArrays, clusters: ClusterArrays, count: int, rows: Array, n_rows: int, evicts: bool
 ) -> tuple[float, int]:
     """Move each of rows[:n_rows] to the best of the first `count` clusters; or to the best other, if it `evicts`.
 
     Returns the fall in cost and the number of moves. An empty cluster is free to join, so the first point takes it.
     """
-    lanes, totals, unit_costs, saved, moves = clusters.lanes, clusters.totals, points.unit_costs, 0.0, 0
+    lanes, totals, unit_costs = clusters.lanes, clusters.totals, points.unit_costs
+    saved = 0.0
+    moves = 0
     for position in range(n_rows):
         row = rows[position]
         own, weight, square = points.links[NEAREST, row], points.weights[row], points.squares[row]
         _measure(entries, row, clusters.table, count, totals)
-        a, b = np.uint32(max(own, 0)), _cheapest_other(entries, clusters, count, own, weight, square)
+        # The point is in cluster a, and b is its best other.
+        a = np.uint32(max(own, 0))
+        b = _cheapest_other(entries, clusters, count, own, weight, square)
         pull_a = max(np.float64(_pull(entries, totals[a], lanes[MASS, a], lanes[OFFSET, a] + square)), 0.0)
         pull_b = max(np.float64(_pull(entries, totals[b], lanes[MASS, b], lanes[OFFSET, b] + square)), 0.0)
         is_alone = clusters.masses[a] < ALONE * weight
@@ -244,11 +259,14 @@ def sweep(
         cost = pull_a / max(lanes[LENGTH, a], 1e-30)
         if own < 0 or (b != own and (evicts or join < leave * _MARGIN)):
             move(entries, points, clusters, row, b)
-            saved, moves = saved + weight * (leave - join), moves + 1
+            saved += weight * (leave - join)
+            moves += 1
             lanes[TRAVEL, a] += weight * leave / (lanes[MASS, a] + weight)
             lanes[TRAVEL, b] += weight * join / lanes[MASS, b]
-            a, b, cost, leave, join = b, a, join, join, leave
-            if own < 0 or evicts:
+            cost = join
+            a, b = b, a
+            leave, join = join, leave
+            if own < 0 or evicts:  # it has no cluster to go back to
                 b, join = a, leave
         points.links[SECOND, row] = b
         unit_costs[OWN, row], unit_costs[OTHER, row] = cost, join
@@ -257,9 +275,10 @@ def sweep(
 
 
 @kernel
-def list_due(points: Points, clusters: Clusters, rows: Array, n_rows: int, due: Array) -> Any:
+def list_due(points: PointArrays, clusters: ClusterArrays, rows: Array, n_rows: int, due: Array) -> Any:
     """Those of rows[:n_rows] whose two clusters have travelled so far that they may want to move."""
-    count, travel = np.uint64(0), clusters.lanes[TRAVEL]
+    travel = clusters.lanes[TRAVEL]
+    count = np.uint64(0)
     for position in range(n_rows):
         due[count] = row = rows[position]
         own, other = np.uint32(points.links[NEAREST, row]), np.uint32(points.links[SECOND, row])
@@ -282,7 +301,8 @@ def gather_sparse(
 ) -> None:
     """Copy some CSR rows in `unit`s, and measure them. Without `values`, the entries are ones."""
     for r in range(len(rows)):
-        shift, square = starts[rows[r]] - out.starts[r], np.float64(0)
+        shift = starts[rows[r]] - out.starts[r]
+        square = np.float64(0)
         for entry in range(out.starts[r], out.starts[r + 1]):
             source, target = np.uint64(entry + shift), np.uint64(entry)
             value = np.float32(values[source] / unit if len(values) else 1)

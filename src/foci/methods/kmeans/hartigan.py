@@ -1,145 +1,59 @@
 """Points divided into clusters, in the float32 form on which Hartigan's moves and the relocation trials work."""
 
-from __future__ import annotations
-
-import copy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from foci._support.arrays import Array, Floats, Ints, Labels, aligned
-from foci._support.threads import run_slices
+from foci._support.arrays import Array, Floats, Labels, aligned
 from foci.kernels.search import hartigan
-from foci.kernels.search.hartigan import (
-    ALONE,
-    LENGTH,
-    MASS,
-    NEAREST,
-    OFFSET,
-    OTHER,
-    OWN,
-    TRAVEL,
-    DenseEntries,
-    SparseEntries,
-)
-from foci.kernels.search.relocation import DICE, Room, Tariff, relocate
+from foci.kernels.search.hartigan import ALONE, LENGTH, MASS, NEAREST, OFFSET, OTHER, OWN, TRAVEL
+from foci.kernels.search.relocation import DRAWS_PER_TRIAL, HartiganWork, TrialScratch, relocate
 from foci.kernels.simd import LANES
-from foci.spaces.tiled.bit_table import BitTable
-from foci.spaces.tiled.tables import DenseTable
+from foci.methods.kmeans.scaled_rows import ScaledRows
+from foci.methods.kmeans.tuning import KMeansTuning
 
+# These follow from the range and the precision of float32.
 _IMMOVABLE = 2.0**60  # the mass of a fixed centre: no point can shift it
-_PATIENCE = 0.3
-_CALL = 5000  # nanoseconds to get from Python into a kernel
+_FARTHEST_FIXED = 1e6  # in the rows' unit
+_DENSE_ROUNDING = 1e-11  # a cost below this share of the means' weighted squared lengths may be rounding
+_SPARSE_ROUNDING = 1e-4  # sparse rows are measured by products, which lose more than differences
 
 
-def is_dense(space: Any) -> bool:
-    return isinstance(space.table, DenseTable)
-
-
-def entries_per_row(space: Any) -> float:
-    table = space.table
-    if isinstance(table, DenseTable):
-        return table.width
-    return float(table.counts.sum() if isinstance(table, BitTable) else table.points(False).starts[-1]) / table.size
-
-
-def tariff_for(space: Any, k: int) -> Tariff:
-    entries, vectors = entries_per_row(space), -(-k // 16)
-    if is_dense(space):
-        return Tariff(12 + vectors * (1 + 0.22 * entries), 25 + 2.0 * entries)
-    entries *= 1 + min(2.0, space.table.width * vectors / 16_000)  # a wide table misses the cache
-    return Tariff(15 + vectors * (1 + 0.2 * entries), 25 + 2.0 * entries)
-
-
-def _lists(table: Any) -> tuple[Ints, Array, Floats]:
-    if isinstance(table, BitTable):
-        return *table.lists, np.empty(0)
-    points = table.points(is_native=False)
-    return points.starts, points.columns, points.values
-
-
-class Rows:
-    """A copy of a space's points in `order`, shifted and scaled so that float32 loses least. Weights average 1."""
-
-    def __init__(self, space: Any, weights: Floats, order: Ints) -> None:
-        self.space, self.is_spherical, self.width = space, space.metric == "cosine", space.table.width
-        self.is_dense = is_dense(space)
-        self.origin = np.zeros(self.width)
-        self.unit, self.order, rows = 1.0, order, space.rows[order]
-        self.weights = (weights[order] / weights.mean()).clip(1e-20).astype(np.float32)
-        self.squares = np.zeros(len(space), np.float32)
-        self.entries = self._dense(space.table, rows) if self.is_dense else self._sparse(space.table, rows)
-
-    def __len__(self) -> int:
-        return len(self.weights)
-
-    def first(self, count: int) -> Rows:
-        """The first few of these rows, without a copy."""
-        few = copy.copy(self)
-        few.weights = self.weights[:count]
-        return few
-
-    def _dense(self, table: DenseTable, rows: Array) -> DenseEntries:
-        if not self.is_spherical:
-            sample = table.coordinates(rows[:: max(1, len(rows) // 31)])
-            self.origin, self.unit = np.sort(sample, axis=0)[len(sample) // 2], table.largest or 1.0
-        values = np.empty((len(rows), self.width), np.float32)
-
-        def fill(part: slice) -> None:
-            hartigan.gather_dense(table.values, rows[part], self.origin, 1 / self.unit, values[part])
-
-        run_slices(fill, len(rows), self.width / 2)
-        return DenseEntries(values)
-
-    def _sparse(self, table: Any, rows: Array) -> SparseEntries:
-        starts, columns, values = _lists(table)
-        if len(values) and not self.is_spherical:
-            self.unit = float(max(values.max(), -values.min()))
-        ends = np.concatenate([[0], np.cumsum(starts[rows + 1] - starts[rows])])
-        entries = SparseEntries(ends, np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.float32))
-        hartigan.gather_sparse(starts, columns, values, rows, self.unit, entries, self.squares)
-        return entries
-
-
-class Partition:
+class HartiganState:
     """Up to k clusters, of which the first stay at the `fixed` centres. At first no point is in any."""
 
-    def __init__(self, rows: Rows, k: int, fixed: Floats) -> None:
-        self.rows, self.k, self.fixed, self.n_fixed, self.n_open = rows, k, fixed, len(fixed), 0
-        self.tariff = tariff_for(rows.space, k)
-        self.work = self.saved = 0.0
-        """Rough nanoseconds spent, and the fall in cost since all points were placed."""
-        n, stride = len(rows), k + -k % LANES
-        links, unit_costs = np.full((2, n + -n % LANES), -1, np.int32), np.zeros((3, n + -n % LANES), np.float32)
-        self._points = hartigan.Points(rows.weights, rows.squares, links, unit_costs)
-        lanes = aligned((4, stride), np.float32)
-        lanes[:] = [[1], [1], [np.inf], [0]]
-        self._clusters = hartigan.Clusters(
-            aligned((rows.width, stride), np.float32, zeroed=True),
-            np.zeros((k if rows.is_dense else 0, rows.width)),
-            np.zeros(k),
-            np.zeros(k),
-            np.zeros(k, np.int64),
-            lanes,
-            aligned((stride,), np.float32),
-            rows.is_spherical,
-            _PATIENCE,
-        )
-        self.everyone, self._due = np.arange(n, dtype=np.uint32), np.empty(n + 1, np.uint32)
+    def __init__(self, rows: ScaledRows, k: int, fixed: Floats, work_for: HartiganWork, tuning: KMeansTuning) -> None:
+        self.rows = rows
+        self.k = k
+        self.fixed = fixed
+        self.work_for = work_for
+        self.tuning = tuning
+        self.n_open = 0
+        self.work = 0.0
+        """Rough nanoseconds spent."""
+        self.saved = 0.0
+        """The fall in cost since all points were placed."""
+        self.all_rows = np.arange(len(rows), dtype=np.uint32)
+        self._due = np.empty(len(rows) + 1, np.uint32)
+        self._points = _unplaced_points(rows)
+        self._clusters = _unopened_clusters(rows, k, tuning.patience)
         if len(fixed):
-            self._pin(((fixed - rows.origin) / rows.unit).clip(-1e6, 1e6))
+            self._pin(((fixed - rows.origin) / rows.unit).clip(-_FARTHEST_FIXED, _FARTHEST_FIXED))
 
     def _pin(self, centers: Floats) -> None:
+        self.n_open = len(centers)
         clusters, pinned = self._clusters, slice(len(centers))
-        self.n_open, squares = len(centers), np.einsum("ij,ij->i", centers, centers)
+        squares = np.einsum("ij,ij->i", centers, centers)
         clusters.masses[pinned] = clusters.lanes[MASS, pinned] = clusters.lanes[LENGTH, pinned] = _IMMOVABLE
-        clusters.sizes[pinned], clusters.squares[pinned] = 1, squares * _IMMOVABLE**2
+        clusters.sizes[pinned] = 1
+        clusters.squares[pinned] = squares * _IMMOVABLE**2
         if self.rows.is_dense:
-            clusters.table[:, pinned], clusters.sums[pinned] = centers.T, centers * _IMMOVABLE
+            clusters.table[:, pinned] = centers.T
+            clusters.sums[pinned] = centers * _IMMOVABLE
+            clusters.lanes[OFFSET, pinned] = 0
         else:
             clusters.table[:, pinned] = centers.T * _IMMOVABLE
-        clusters.lanes[OFFSET, pinned] = 0 if self.rows.is_dense else squares
+            clusters.lanes[OFFSET, pinned] = squares
 
     @property
     def labels(self) -> Labels:
@@ -147,73 +61,118 @@ class Partition:
 
     @property
     def costs(self) -> Floats:
-        """Each point's, when it was last looked at."""
+        """Each point's, when it was last visited."""
         return np.multiply(self._points.unit_costs[OWN, : len(self.rows)], self.rows.weights, dtype=np.float64)
 
     def open(self, count: int) -> None:
-        """Have `count` clusters in all. The new ones are empty, and go to the next points looked at."""
-        self._clusters.lanes[:TRAVEL, self.n_open : count], self.n_open = 0, count
+        """Have `count` clusters in all. The new ones are empty, and go to the next points visited."""
+        self._clusters.lanes[:TRAVEL, self.n_open : count] = 0
+        self.n_open = count
 
     def adopt(self, labels: Labels) -> None:
+        """Move the first points to the clusters of these labels."""
         self.open(max(self.n_open, int(labels.max()) + 1))
-        self.work += self.tariff.move * hartigan.adopt(self.rows.entries, self._points, self._clusters, labels)
+        self.work += self.work_for.move * hartigan.adopt(self.rows.entries, self._points, self._clusters, labels)
 
-    def sweep(self, rows: Array) -> int:
+    def visit(self, rows: Array) -> int:
         """Move each of these points to its best cluster, and count the moves."""
-        saved, moves = hartigan.sweep(
+        saved, moves = hartigan.visit(
             self.rows.entries, self._points, self._clusters, self.n_open, rows, len(rows), False
         )
         self.saved += saved
-        self.work += _CALL + len(rows) * self.tariff.look * (0.3 + 0.7 * self.n_open / self.k)
-        self.work += moves * self.tariff.move
+        least = self.tuning.unopened_visit_share
+        share = least + (1 - least) * self.n_open / self.k
+        self.work += self.tuning.kernel_call + len(rows) * self.work_for.visit * share
+        self.work += moves * self.work_for.move
         return int(moves)
 
     def due(self) -> Array:
-        """The points that may want to move, as the centres have since they were last looked at."""
-        self.work += _CALL + len(self.rows)
-        return self._due[: hartigan.list_due(self._points, self._clusters, self.everyone, len(self.rows), self._due)]
+        """The points that may want to move, as the centres have since they were last visited."""
+        self.work += self.tuning.kernel_call + len(self.rows)
+        count = hartigan.list_due(self._points, self._clusters, self.all_rows, len(self.rows), self._due)
+        return self._due[:count]
 
-    def relocate(self, work: float, most: float, heat: float, rng: np.random.Generator) -> None:
-        """Try relocations for about this much work, and hardly more than the `most`."""
-        dice = rng.random((1 + int(work / (len(self.rows) + 2000)), DICE))
+    def relocate(self, work: float, most_work: float, temperature: float, rng: np.random.Generator) -> None:
+        """Try relocations for about this much work, and hardly more than `most_work`."""
+        most_trials = 1 + int(work / (len(self.rows) + self.tuning.trial))
         saved, done = relocate(
             self.rows.entries,
             self._points,
             self._clusters,
-            self._room,
-            self.tariff,
-            self.n_fixed,
-            dice,
-            heat,
+            self._scratch,
+            self.work_for,
+            len(self.fixed),
+            rng.random((most_trials, DRAWS_PER_TRIAL)),
+            temperature,
             work,
-            most,
+            most_work,
         )
-        self.saved, self.work = self.saved + saved, self.work + _CALL + done
+        self.saved += saved
+        self.work += self.tuning.kernel_call
+        self.work += done
 
     @property
-    def is_blurred(self) -> bool:
-        """Whether rounding may have misled: a point dwarfs the rest of its cluster, or the clusters are very tight
-        beside their distance from the origin."""
-        clusters, free = self._clusters, slice(self.n_fixed, None)
-        if np.any(np.where(clusters.sizes > 1, clusters.masses, np.inf)[self.labels] < ALONE * self.rows.weights):
+    def is_imprecise(self) -> bool:
+        """Whether rounding may have misled the search.
+
+        It may if a point dwarfs the rest of its cluster, or the clusters are very tight beside their distance from
+        the origin.
+        """
+        clusters = self._clusters
+        shared_masses = np.where(clusters.sizes > 1, clusters.masses, np.inf)
+        if np.any(shared_masses[self.labels] < ALONE * self.rows.weights):
             return True
         squares = np.square(clusters.sums).sum(axis=1) if self.rows.is_dense else clusters.squares
+        free = slice(len(self.fixed), None)
         extent = (squares[free] / clusters.masses[free].clip(1e-30)).sum()
-        return bool(self.costs.sum() <= extent * (1e-11 if self.rows.is_dense else 1e-4))
+        rounding = _DENSE_ROUNDING if self.rows.is_dense else _SPARSE_ROUNDING
+        return bool(self.costs.sum() <= extent * rounding)
 
     @property
-    def contrast(self) -> float:
-        """What the points would cost in their next cluster, over what they do in their own."""
-        own, other = (
-            np.einsum("i,i", self._points.unit_costs[row, : len(self.rows)], self.rows.weights) for row in (OWN, OTHER)
-        )
+    def separation(self) -> float:
+        """What the points would cost in their second-best clusters, over what they do in their own."""
+        unit_costs = self._points.unit_costs[:, : len(self.rows)]
+        own = np.einsum("i,i", unit_costs[OWN], self.rows.weights)
+        other = np.einsum("i,i", unit_costs[OTHER], self.rows.weights)
         return float(other) / max(float(own), 1e-300)
 
     @cached_property
-    def _room(self) -> Room:
-        n, k, points = len(self.rows), self.k, self._points
-        links, unit_costs, travel = (
-            np.empty_like(array) for array in (points.links, points.unit_costs, self._clusters.totals)
+    def _scratch(self) -> TrialScratch:
+        return TrialScratch(
+            links=np.empty_like(self._points.links),
+            unit_costs=np.empty_like(self._points.unit_costs),
+            travel=np.empty_like(self._clusters.totals),
+            affected=np.empty_like(self._due),
+            due=self._due,
+            is_touched=np.empty(self.k, np.uint32),
+            running_costs=np.empty(len(self.rows)),
+            costs=np.empty(self.k),
+            removal_losses=np.empty(self.k),
         )
-        region, is_touched = np.empty_like(self._due), np.empty(k, np.uint32)
-        return Room(links, unit_costs, travel, region, self._due, is_touched, np.empty(n), np.empty(k), np.empty(k))
+
+
+def _in_whole_vectors(count: int) -> int:
+    return count + -count % LANES
+
+
+def _unplaced_points(rows: ScaledRows) -> hartigan.PointArrays:
+    stride = _in_whole_vectors(len(rows))
+    links = np.full((2, stride), -1, np.int32)
+    return hartigan.PointArrays(rows.weights, rows.squares, links, unit_costs=np.zeros((3, stride), np.float32))
+
+
+def _unopened_clusters(rows: ScaledRows, k: int, patience: float) -> hartigan.ClusterArrays:
+    stride = _in_whole_vectors(k)
+    lanes = aligned((4, stride), np.float32)
+    lanes[:] = [[1], [1], [np.inf], [0]]  # MASS, LENGTH, OFFSET, TRAVEL
+    return hartigan.ClusterArrays(
+        table=aligned((rows.width, stride), np.float32, zeroed=True),
+        sums=np.zeros((k if rows.is_dense else 0, rows.width)),
+        masses=np.zeros(k),
+        squares=np.zeros(k),
+        sizes=np.zeros(k, np.int64),
+        lanes=lanes,
+        totals=aligned((stride,), np.float32),
+        is_spherical=rows.is_spherical,
+        patience=patience,
+    )

@@ -9,95 +9,101 @@ import numpy as np
 
 from foci._support.arrays import Array
 from foci.methods.base import Run
-from foci.methods.kmeans.hartigan import Partition
+from foci.methods.kmeans.hartigan import HartiganState
 from foci.methods.sampling import draw
 
-_STRETCH = 3e7  # nanoseconds between two looks at the clock
-_TRIFLE = 2e5  # work that is always allowed, so that small inputs end at a local optimum
-_POINTS_PER_CENTER = 40  # while centres are still being added
-_HEAT = 0.04  # of a cluster's mean cost: what a relocation may lose at first, and still be kept
-_COOLING_STEPS = 8
-_IDLE, _PLAINLY_SEPARATED = 0.01, 12  # a stretch that changes so little, of clusters with such contrast, is the last
-_SETTLED = 1e-4  # of the cost: a sweep that saves less ends a rough descent
 
-
-def search(partition: Partition, work: float, run: Run) -> bool:
-    """Fill the partition, whose rows are in random order, and improve it. True if no single move helps any more."""
-    _rehearse(partition, work, run)
-    _grow(partition, work, run)
+def local_search(state: HartiganState, work: float, run: Run) -> bool:
+    """Cluster the rows, which are in random order, and improve the clusters. True if no single move helps any more."""
+    tuning = state.tuning
+    _begin_on_a_sample(state, work, run)
+    _seed(state, work, run)
     if run.budget.cut_short:
         return False
-    last_descent = min(2 * len(partition.rows) * partition.tariff.look, 0.15 * work)
-    _descend(partition, partition.work + 0.1 * work, _SETTLED, run)
-    if partition.k > max(partition.n_fixed, 1):
-        _relocate(partition, work - last_descent, run)
-    return _descend(partition, partition.work + max(last_descent, _TRIFLE), 0, run)
+    _descend(state, tuning.first_descent_share * work, tuning.first_descent_tol, run)
+    reserve = min(tuning.last_descent_passes * len(state.rows) * state.work_for.visit, tuning.last_descent_share * work)
+    if state.k > max(len(state.fixed), 1):
+        _anneal(state, work - reserve, run)
+    return _descend(state, max(reserve, tuning.least_last_descent), 0, run)
 
 
-def _rehearse(partition: Partition, work: float, run: Run) -> None:
-    """Where the work allows few passes, begin on a sample: each trial costs less, and tells nearly as much."""
-    few = max(30 * partition.k, int(work / partition.tariff.look / 150))
-    if partition.labels[0] < 0 and len(partition.rows) > 2 * few:
-        rehearsal = Partition(partition.rows.first(few), partition.k, partition.fixed)
-        search(rehearsal, 0.4 * work, run)
-        partition.adopt(rehearsal.labels)
-        partition.work += rehearsal.work
+def _begin_on_a_sample(state: HartiganState, work: float, run: Run) -> None:
+    """Where the work allows few passes, begin on a sample: each trial takes less, and tells nearly as much."""
+    tuning = state.tuning
+    size = max(tuning.least_sample_per_center * state.k, int(work / state.work_for.visit / tuning.sample_passes))
+    has_start = state.labels[0] >= 0
+    if has_start or len(state.rows) <= tuning.least_sample_saving * size:
+        return
+    sample = HartiganState(state.rows.first(size), state.k, state.fixed, state.work_for, tuning)
+    local_search(sample, tuning.sample_share * work, run)
+    state.adopt(sample.labels)
+    state.work += sample.work
 
 
-def _sweep(partition: Partition, rows: Array, run: Run) -> int:
-    size = 1 + int(_STRETCH / (partition.tariff.look + partition.tariff.move))
-    moves = partition.sweep(rows[:size])
-    for first in range(size, len(rows), size):
-        if run.budget.expired():
-            break
-        moves += partition.sweep(rows[first : first + size])
-    return moves
-
-
-def _grow(partition: Partition, work: float, run: Run) -> None:
+def _seed(state: HartiganState, work: float, run: Run) -> None:
     """Double the centres again and again, on points drawn by their cost, while the sample grows with them."""
-    everyone, k = partition.everyone, partition.k
-    share = int(np.clip(0.05 * work / (k * partition.tariff.look), 4, _POINTS_PER_CENTER))
-    partition.open(max(partition.n_open, 1))
-    while partition.n_open < k:
-        run.budget.report("seeding", partition.n_open, k)
-        count = min(k, 2 * partition.n_open + 1)
-        _sweep(partition, everyone[: share * (count + 4)], run)
+    tuning, all_rows, k = state.tuning, state.all_rows, state.k
+    affordable = tuning.seeding_share * work / (k * state.work_for.visit)
+    per_center = int(np.clip(affordable, *tuning.seeding_points_per_center))
+    state.open(max(state.n_open, 1))
+    while state.n_open < k:
+        run.budget.report("seeding", state.n_open, k)
+        count = min(k, 2 * state.n_open + 1)
+        size = per_center * (count + tuning.seeding_extra_centers)
+        _visit(state, all_rows[:size], run)
         if run.budget.expired():
             return
-        picks = draw(partition.costs[: share * (count + 4)], count - partition.n_open, run.rng)
-        partition.open(count)
-        partition.sweep(everyone[picks])
-    if len(everyone) > 2 * share * k and partition.labels[share * k] < 0:
-        _sweep(partition, everyone[: share * k], run)
-    _sweep(partition, everyone, run)
+        seeds = draw(state.costs[:size], count - state.n_open, run.rng)
+        state.open(count)
+        state.visit(all_rows[seeds])
+    size = per_center * k
+    if len(all_rows) > tuning.least_sample_saving * size and state.labels[size] < 0:
+        _visit(state, all_rows[:size], run)
+    _visit(state, all_rows, run)
 
 
-def _descend(partition: Partition, limit: float, tolerance: float, run: Run) -> bool:
-    """Sweep the points that are due, and all when none is. True if a sweep of all moved none."""
-    least = tolerance * partition.costs.sum() if tolerance else 0
-    while partition.work < limit and not run.budget.expired():
-        before, most = partition.saved, 1 + int((limit - partition.work) / partition.tariff.look)
-        if not _sweep(partition, partition.due()[:most], run) and not _sweep(partition, partition.everyone[:most], run):
-            return most >= len(partition.rows)
-        if partition.saved - before < least:
+def _descend(state: HartiganState, work: float, tol: float, run: Run) -> bool:
+    """Visit the points that are due, and all when none of those moves. True if a whole pass moved none."""
+    limit = state.work + work
+    least_saving = tol * state.costs.sum() if tol else 0
+    while state.work < limit and not run.budget.expired():
+        saved_before = state.saved
+        most = 1 + int((limit - state.work) / state.work_for.visit)
+        if not _visit(state, state.due()[:most], run) and not _visit(state, state.all_rows[:most], run):
+            return most >= len(state.rows)
+        if state.saved - saved_before < least_saving:
             break
     return False
 
 
-def _relocate(partition: Partition, limit: float, run: Run) -> None:
-    """Cool down until the `limit` of work, and end at the cheapest state seen between stretches."""
-    span, heat = limit - partition.work, _HEAT * partition.costs.sum() / partition.k
-    best_saved, best_labels = partition.saved, partition.labels.copy()
-    while heat > 0 and (left := limit - partition.work) > 0 and not run.budget.expired():
+def _anneal(state: HartiganState, limit: float, run: Run) -> None:
+    """Relocate centres until the `limit` of work, and end at the cheapest state seen between stretches."""
+    tuning = state.tuning
+    span = limit - state.work
+    first_temperature = tuning.temperature * state.costs.sum() / state.k
+    best_saved, best_labels = state.saved, state.labels.copy()
+    while first_temperature > 0 and (left := limit - state.work) > 0 and not run.budget.expired():
         run.budget.report("searching", span - left, span)
-        most = min(left, 2 * _STRETCH)
-        before = partition.saved
-        partition.relocate(min(left, span / _COOLING_STEPS, _STRETCH), most, heat * max(0, left / span - 0.15), run.rng)
-        if partition.saved > best_saved:
-            best_saved, best_labels = partition.saved, partition.labels.copy()
-        if abs(partition.saved - before) < _IDLE * heat and partition.contrast > _PLAINLY_SEPARATED:
+        saved_before = state.saved
+        stretch = min(left, span / tuning.cooling_steps, tuning.stretch)
+        temperature = first_temperature * max(0, left / span - tuning.cold_share)
+        state.relocate(stretch, min(left, 2 * tuning.stretch), temperature, run.rng)
+        if state.saved > best_saved:
+            best_saved, best_labels = state.saved, state.labels.copy()
+        is_idle = abs(state.saved - saved_before) < tuning.idle_change * first_temperature
+        if is_idle and state.separation > tuning.plain_separation:
             break
-    if partition.saved < best_saved:
-        partition.adopt(best_labels)
-        _sweep(partition, partition.everyone, run)
+    if state.saved < best_saved:
+        state.adopt(best_labels)
+        _visit(state, state.all_rows, run)
+
+
+def _visit(state: HartiganState, rows: Array, run: Run) -> int:
+    """As `state.visit`, but a stretch at a time, so that the time limit is kept."""
+    size = 1 + int(state.tuning.stretch / (state.work_for.visit + state.work_for.move))
+    moves = state.visit(rows[:size])
+    for first in range(size, len(rows), size):
+        if run.budget.expired():
+            break
+        moves += state.visit(rows[first : first + size])
+    return moves

@@ -1,0 +1,86 @@
+"""What a plan knows of a k-means problem, and the work that each step would take on it, in rough nanoseconds."""
+
+import math
+from typing import NamedTuple
+
+from foci.kernels.search.relocation import HartiganWork
+from foci.methods.kmeans.tuning import KMeansTuning
+from foci.problem.problem import Problem
+from foci.spaces.tiled.bit_table import BitTable
+from foci.spaces.tiled.grid import pair_work_on_grid
+from foci.spaces.tiled.space import TiledSpace
+from foci.spaces.tiled.tables import DenseTable, pair_work_for
+
+_NOMINAL_LANES = 16  # centres in a vector, whatever the processor
+_WIDEST_SKETCH = 1024  # columns; see `sampling.sketched`
+
+
+class KMeansFeatures(NamedTuple):
+    n_points: int
+    k: int
+    width: int
+    entries_per_row: float
+    """The stored ones: all of a dense row."""
+    row_work: float
+    """The table's own measure of reading one row."""
+    is_dense: bool
+    is_binary: bool
+    n_fixed: int = 0
+    n_start: int = 0
+    """The centres to start from, fixed ones included."""
+
+
+def features_of(problem: Problem, n_start: int = 0) -> KMeansFeatures:
+    space = problem.space
+    assert isinstance(space, TiledSpace)
+    table = space.table
+    if isinstance(table, DenseTable):
+        entries = float(table.width)
+    elif isinstance(table, BitTable):
+        entries = float(table.counts.sum()) / table.size
+    else:
+        entries = float(table.points(is_native=False).starts[-1]) / table.size
+    return KMeansFeatures(
+        n_points=len(space),
+        k=problem.k,
+        width=table.width,
+        entries_per_row=entries,
+        row_work=table.row_work,
+        is_dense=isinstance(table, DenseTable),
+        is_binary=space.is_binary,
+        n_fixed=len(problem.fixed),
+        n_start=n_start,
+    )
+
+
+def hartigan_work(features: KMeansFeatures, tuning: KMeansTuning) -> HartiganWork:
+    """To visit one point, and to move it."""
+    entries = features.entries_per_row
+    vectors = math.ceil(features.k / _NOMINAL_LANES)
+    if features.is_dense:
+        per_visit, per_vector, per_term = tuning.dense_visit
+    else:
+        per_visit, per_vector, per_term = tuning.sparse_visit
+        entries *= 1 + min(tuning.most_cache_penalty, features.width * vectors / tuning.cached_vectors)
+    per_move, per_entry = tuning.move
+    return HartiganWork(per_visit + vectors * (per_vector + per_term * entries), per_move + per_entry * entries)
+
+
+def grouping_work(features: KMeansFeatures, count: int, tuning: KMeansTuning) -> float:
+    """For each point, to make `count` micro-clusters."""
+    if features.is_dense:  # rows too wide for the grid take about as long on their own screen
+        distances = (1 + tuning.grouping_steps) * min(count, tuning.most_seeds_at_once)
+        return distances * pair_work_on_grid(features.width)
+    if features.width > tuning.widest_sparse_grouped:
+        return math.inf
+    return count * pair_work_for(features.row_work)
+
+
+def split_and_merge_work(features: KMeansFeatures, tuning: KMeansTuning) -> float:
+    """For a round that finds nothing."""
+    k, width = features.k, features.width
+    per_round, per_point, per_row_work = tuning.split_round
+    per_coordinate, compared_at_once = tuning.merge_round
+    splitting = per_round + features.n_points * (per_point + per_row_work * features.row_work)
+    merging = k * (per_coordinate * width + k * min(width, _WIDEST_SKETCH) / compared_at_once)
+    return splitting + merging
