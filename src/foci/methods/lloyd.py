@@ -18,12 +18,13 @@ from foci.methods.seeding import SEEDING, fill, seeded
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
+_DEFAULT_MAX_ITER = 300
 _DEFAULT_TOL = 1e-4
 
 
 @dataclass(frozen=True)
 class LloydIterations(Stage):
-    max_iter: int = 300
+    max_iter: int = _DEFAULT_MAX_ITER
     tol: float = 0
 
     def __str__(self) -> str:
@@ -37,13 +38,29 @@ class LloydIterations(Stage):
 
 @dataclass(frozen=True)
 class Lloyd(Method):
-    """The Voronoi iteration. `max_iter` counts recentrings, and an assignment follows the last.
+    """Lloyd's method: assign each point to its nearest centre, move each centre to the middle of its cluster, repeat.
 
-    Free centres stop once their squared shifts add up to at most `tol` times the data's mean variance, as in
-    scikit-learn. Centres on points, and under other distances than Euclidean and cosine, stop when none moves.
+    It starts from `init`, or else from greedy k-means++. With centres on points it is the k-medoids iteration.
+    The cost never rises, but no factor is guaranteed.
+
+    Args:
+        max_iter: The most times that the centres move. An assignment follows the last.
+        tol: Free centres stop once their squared shifts add up to at most this times the data's mean variance, as in
+            scikit-learn. Centres on points, and under other distances than Euclidean and cosine, stop when none moves.
+
+    Returns:
+        A `method` for `foci.cluster` and `foci.sweep`.
+
+    Example:
+        >>> X = np.array([[0.0, 0.0], [0.0, 2.0], [10.0, 0.0], [10.0, 2.0]])
+        >>> result = foci.cluster(X, 2, method=foci.Lloyd(max_iter=10), init=[0, 2])
+        >>> result.centers.tolist()
+        [[0.0, 1.0], [10.0, 1.0]]
+        >>> result.stop
+        'converged'
     """
 
-    max_iter: int = 300
+    max_iter: int = _DEFAULT_MAX_ITER
     tol: float = _DEFAULT_TOL
 
     def __post_init__(self) -> None:
@@ -51,9 +68,11 @@ class Lloyd(Method):
         check_amount("tol", self.tol)
 
     def check(self, problem: Problem, has_time_limit: bool) -> None:
-        if not problem.is_free and self.tol not in (0, _DEFAULT_TOL):
+        if self.tol in (0, _DEFAULT_TOL):
+            return
+        if not problem.is_free:
             raise ValueError("`tol` is for free centres: those on points stop when none moves. Use `max_iter`.")
-        if problem.space.metric not in ("euclidean", "cosine") and self.tol not in (0, _DEFAULT_TOL):
+        if problem.space.metric not in ("euclidean", "cosine"):
             raise ValueError(f"Under {problem.space.metric}, centres stop when none moves: use `max_iter`, not `tol`.")
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
@@ -68,26 +87,27 @@ def iterate(
     problem: Problem,
     assignment: Assignment,
     run: Run,
-    max_iter: int = 300,
+    max_iter: int = _DEFAULT_MAX_ITER,
     tol: float = 0,
     recenter: Recenter | None = None,
 ) -> str:
     """Improve the assignment in place, and say why it stopped."""
-    recenter, n_fixed = recenter or recentering(problem, run), len(problem.fixed)
+    recenter = recenter or recentering(problem, run)
     cost_at_repair = math.inf
     for iteration in range(max_iter):
         if run.budget.expired():
             break
         run.budget.report("iterating", iteration)
         centers = recenter(assignment)
-        centers[:n_fixed] = problem.fixed
+        centers[: len(problem.fixed)] = problem.fixed
         if not assignment.move(centers):
             return "converged"
         if fill(problem, assignment, run):
             # The mean of equal rows may miss them by a rounding, and then the same repair comes round for ever.
-            before, cost_at_repair = cost_at_repair, assignment.cost
-            if not 0 < cost_at_repair < before:
+            cost = assignment.cost
+            if not 0 < cost < cost_at_repair:
                 return "converged"
+            cost_at_repair = cost
         elif tol and assignment.moved_little(tol):
             return "converged"
     return "max_iter"

@@ -16,8 +16,11 @@ from foci.kernels.compile import kernel
 ON_THE_RIM = 1 + 1e-12
 """A squared distance up to this many squared radii counts as inside."""
 
+_LEAST_PROJECTION = 1e-13  # a smaller one is rounding
+_MOST_STEPS_PER_POINT = 8  # rounding could make the method cycle
 
-class Ball(NamedTuple):
+
+class BallSupport(NamedTuple):
     shares: Floats
     """For each point. They add up to 1."""
     support: Ints
@@ -27,13 +30,13 @@ class Ball(NamedTuple):
     """The newcomer's nearest point in the support's affine hull, in affine coordinates."""
 
 
-def new_ball(n_points: int) -> Ball:
-    room = n_points + 1
-    return Ball(np.empty(n_points), np.empty(room, np.int64), np.empty((room, room)), np.empty(room))
+def new_ball(n_points: int) -> BallSupport:
+    size = n_points + 1
+    return BallSupport(np.empty(n_points), np.empty(size, np.int64), np.empty((size, size)), np.empty(size))
 
 
 @kernel
-def _factor_row(squares: Floats, ball: Ball, row: int) -> None:
+def _factor_row(squares: Floats, ball: BallSupport, row: int) -> None:
     """Its last entry is the distance from that point to the affine hull of the earlier ones."""
     origin, point = ball.support[0], ball.support[row]
     for column in range(1, row + 1):
@@ -45,7 +48,7 @@ def _factor_row(squares: Floats, ball: Ball, row: int) -> None:
 
 
 @kernel
-def _admit(squares: Floats, ball: Ball, size: int, excess: float) -> int:
+def _admit(squares: Floats, ball: BallSupport, size: int, excess: float) -> int:
     """Bring support[size], whose squared distance is `excess` too long, to the rim. Returns the support's new size."""
     shares, support, factor, projection = ball
     while size:
@@ -58,16 +61,18 @@ def _admit(squares: Floats, ball: Ball, size: int, excess: float) -> int:
             projection[row] = entry / factor[row, row]
             projection[0] -= projection[row]
         rate = 2 * factor[size, size] ** 2
-        amount, leaver = excess / rate if rate else math.inf, -1
+        amount = excess / rate if rate else math.inf
+        leaver = -1
         for row in range(size):
-            if projection[row] > 1e-13 and shares[support[row]] < amount * projection[row]:
+            if projection[row] > _LEAST_PROJECTION and shares[support[row]] < amount * projection[row]:
                 amount, leaver = shares[support[row]] / projection[row], row
         for row in range(size):
             shares[support[row]] = 0.0 if row == leaver else max(shares[support[row]] - amount * projection[row], 0.0)
         shares[support[size]] += amount
         if leaver < 0:
             break
-        excess, size = max(excess - amount * rate, 0.0), size - 1
+        excess = max(excess - amount * rate, 0.0)
+        size -= 1
         for row in range(leaver, size + 1):
             support[row] = support[row + 1]
             _factor_row(squares, ball, row)
@@ -75,17 +80,20 @@ def _admit(squares: Floats, ball: Ball, size: int, excess: float) -> int:
 
 
 @kernel
-def smallest_ball(squares: Floats, count: int, ball: Ball) -> float:
+def smallest_ball(squares: Floats, count: int, ball: BallSupport) -> float:
     """Set the shares of the first `count` points, and return their variance under those shares.
 
     Whatever the shares, no ball around the points has a smaller squared radius than that.
     """
-    shares, support, size, steps_left = ball.shares, ball.support, 1, 8 * count  # rounding could make it cycle
+    shares, support = ball.shares, ball.support
+    steps_left = _MOST_STEPS_PER_POINT * count
     for point in range(count):
         shares[point] = point == 0
     support[0] = 0
+    size = 1
     while True:
-        variance, farthest, most = 0.0, 0, 0.0
+        variance = 0.0
+        farthest, most = 0, 0.0
         for point in range(count):
             mean_square = 0.0
             for row in range(size):
@@ -96,5 +104,6 @@ def smallest_ball(squares: Floats, count: int, ball: Ball) -> float:
         # A point's mean square is its squared distance to the centre, plus the variance.
         if most - variance <= variance * ON_THE_RIM or shares[farthest] or not steps_left:
             return variance
-        support[size], steps_left = farthest, steps_left - 1
+        support[size] = farthest
+        steps_left -= 1
         size = _admit(squares, ball, size, most - 2 * variance)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,22 +10,19 @@ from foci.problem.problem import Problem
 from foci.spaces.tiled.space import TiledSpace
 
 
-class Cluster(NamedTuple):
-    space: TiledSpace
-    weights: Floats
-
-
-class Clusters:
+class ChosenClusters:
     """The clusters for which `is_chosen` holds, numbered anew from 0. None of them may be empty."""
 
     def __init__(self, problem: Problem, labels: Labels, is_chosen: Array) -> None:
         assert isinstance(problem.space, TiledSpace)
-        rows, self.k = np.flatnonzero(is_chosen[labels]), int(is_chosen.sum())
+        self.k = int(is_chosen.sum())
+        rows = np.flatnonzero(is_chosen[labels])
         self.space, self.weights = problem.space.take(rows), problem.weights[rows]
         self.labels = (np.cumsum(is_chosen, dtype=np.int32) - 1)[labels[rows]]
 
-    def __iter__(self) -> Iterator[Cluster]:
-        return (Cluster(self.space.take(rows), self.weights[rows]) for rows in self.members)
+    def spaces(self) -> Iterator[TiledSpace]:
+        """The points of each cluster."""
+        return (self.space.take(rows) for rows in self.members)
 
     @cached_property
     def members(self) -> list[Ints]:

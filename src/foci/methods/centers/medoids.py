@@ -1,5 +1,6 @@
 """The site that serves one cluster at least cost: exactly, or in linear time by sampling."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,13 +13,25 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
 
-_MOST_GAPS = 1 << 21
-# In nanoseconds: for a cluster, for one site, and to bound one site by another.
-_WORTH_PRUNING, _WORTH_A_BOUND, _BOUND_WORK = 2e6, 400, 3
-_FEW = 64
-_SITES_A_SEARCH = 16  # about so many are ruled out by the search from one of them
-_MOST_LISTED = 1 << 23
+_MOST_GAPS = 1 << 21  # distances between sites, held at once
+_MOST_LISTED = 1 << 23  # distances held at once
 _SLACK = 1e-6  # for rounding in a caller's function
+
+# Work, in nanoseconds.
+_WORTH_PRUNING = 2e6  # for a cluster
+_RADII_SOONER = 8  # radii are worth pruning at so many times less
+_WORTH_A_BOUND = 400  # for one site
+_BOUND_WORK = 3  # to bound one site by another
+_EXPENSIVE_PAIR = 10  # for one distance
+
+_FEW = 64  # members, or sites
+_BATCH = 16  # sites that are measured in about the time of one, unless distances are expensive
+_LEAST_CENTERS_TO_LIST = 16  # with fewer, most sites are near every cluster
+_SITES_A_SEARCH = 16  # about so many are ruled out by the search from one of them
+_FAR_MORE_SITES = 4  # times the members: most sites are then far from the cluster
+_MANY_MEMBERS = 250
+_NEARBY_PART = 4  # a better centre is sought among the nearest quarter of the members
+_HALVING_RATE = 4  # times fewer sites and more points in each round
 
 
 def rival_sites(problem: Problem, assignment: Assignment) -> Callable[[int, Ints], Ints]:
@@ -30,7 +43,7 @@ def rival_sites(problem: Problem, assignment: Assignment) -> Callable[[int, Ints
     if _is_among_members(problem):
         weightless = weightless_by_cluster(problem, assignment.centers)
         return lambda cluster, members: np.concatenate([_own_sites(problem)[members], weightless[cluster]])
-    if len(assignment) >= _FEW // 4 and (near := assignment.anchors):
+    if len(assignment) >= _LEAST_CENTERS_TO_LIST and (near := assignment.anchors):
         with suppress(TooManyNeighbors):
             lists = problem.space.neighbors(problem.sites, assignment.distances, limit=_MOST_LISTED, near=near)
             starts, sites, _ = grouped(near.labels[lists.points], lists.owners(), lists.values, len(assignment))
@@ -59,13 +72,16 @@ def contending_costs(problem: Problem, members: Ints, sites: Ints) -> Floats:
     are_few = len(members) <= _FEW and _SITES_A_SEARCH * len(members) < len(sites) <= _MOST_LISTED // len(members)
     if space.measures_by_search and are_few:  # one search from each member finds every site
         return problem.objective.totals(space.distances_from(members, sites), problem.weights[members])
-    searched = max(len(members), len(space) * (space.measures_by_search and not _is_among_members(problem)))
+    searched = len(members)
+    if space.measures_by_search and not _is_among_members(problem):  # a search from afar crosses the whole graph
+        searched = len(space)
     work = len(sites) * searched * space.pair_work
-    if not problem.objective.is_sum and not space.measures_by_search and work > _WORTH_PRUNING / 8:
+    if not problem.objective.is_sum and not space.measures_by_search and work > _WORTH_PRUNING / _RADII_SOONER:
         return _contending_radii(problem, members, sites)
     obeys_triangles = (space.is_metric and space.has_sites_as_points) or space.measures_by_search
-    may_spare = len(members) * space.pair_work > _WORTH_A_BOUND or len(sites) > 4 * len(members) > 1000
-    if obeys_triangles and may_spare and len(sites) > 16 and work > _WORTH_PRUNING:
+    has_far_sites = len(members) > _MANY_MEMBERS and len(sites) > _FAR_MORE_SITES * len(members)
+    may_spare = len(members) * space.pair_work > _WORTH_A_BOUND or has_far_sites
+    if obeys_triangles and may_spare and len(sites) > _BATCH and work > _WORTH_PRUNING:
         return _contending_norms(problem, members, sites)
     return cluster_costs(problem, members, sites)
 
@@ -75,15 +91,21 @@ def _contending_norms(problem: Problem, members: Ints, sites: Ints) -> Floats:
 
     This is trimed (Newling and Fleuret, 2017). In the plane about 10√n of n sites are measured.
     """
-    space, weights, root = problem.space, problem.weights[members], 1 / problem.objective.power
-    unit, count = weights.sum() ** root if problem.objective.is_sum else 1.0, 2 if space.pair_work > 10 else 16
-    totals, bounds, left = np.full(len(sites), np.inf), np.zeros(len(sites)), np.arange(len(sites))
+    space = problem.space
+    weights = problem.weights[members]
+    root = 1 / problem.objective.power
+    unit = weights.sum() ** root if problem.objective.is_sum else 1.0
+    count = 2 if space.pair_work > _EXPENSIVE_PAIR else _BATCH  # of pivots, in the next round
+    totals = np.full(len(sites), np.inf)
+    bounds = np.zeros(len(sites))
+    left = np.arange(len(sites))
     while len(left):
         is_pivot = np.zeros(len(left), bool)
-        if len(left) == len(sites) > 4 * len(members) and space.own_sites is not None:  # a member rules out the far
+        if len(left) == len(sites) > _FAR_MORE_SITES * len(members) and space.own_sites is not None:
+            # Begin with a member, which rules out the far sites.
             is_pivot[min(np.searchsorted(sites, space.own_sites[members[0]]), len(sites) - 1)] = True
         else:
-            is_pivot[:: -(-len(left) // count)] = True
+            is_pivot[:: math.ceil(len(left) / count)] = True
         pivots, left = left[is_pivot], left[~is_pivot]
         joined = members if space.measures_by_search else members[:0]  # one search finds both
         block = space.with_points_at(joined, sites[left]).distances(sites[pivots])
@@ -91,24 +113,32 @@ def _contending_norms(problem: Problem, members: Ints, sites: Ints) -> Floats:
             totals[pivots] = problem.objective.totals(block[: len(members)], weights)
         else:
             totals[pivots] = cluster_costs(problem, members, sites[pivots])
-        norms, gaps = totals[pivots] ** root, unit * block[len(joined) :]
+        norms = totals[pivots] ** root
+        gaps = unit * block[len(joined) :]
         with np.errstate(invalid="ignore"):  # inf − inf rules nothing out
             found = norms * (1 - _SLACK) - gaps
-            found = np.fmax(found, gaps * (1 - _SLACK) - norms) if space.is_metric else found
+            if space.is_metric:
+                found = np.fmax(found, gaps * (1 - _SLACK) - norms)
         bounds[left] = np.fmax(bounds[left], np.fmax.reduce(found, axis=1))
-        before, left = len(left), left[bounds[left] <= totals.min() ** root * (1 + _SLACK)]
-        if (before - len(left)) * len(members) * space.pair_work < _BOUND_WORK * before * len(pivots) and count > 16:
+        before = len(left)
+        left = left[bounds[left] <= totals.min() ** root * (1 + _SLACK)]
+        spared_work = (before - len(left)) * len(members) * space.pair_work
+        if spared_work < _BOUND_WORK * before * len(pivots) and count > _BATCH:
             totals[left] = cluster_costs(problem, members, sites[left])  # in many dimensions the bounds spare little
             break
         most = max(count, _MOST_GAPS // (len(joined) + len(left) + 1))
-        count = min(count + max(count // 2, 16 * (count >= 16)), most)
+        growth = max(count // 2, _BATCH) if count >= _BATCH else count // 2
+        count = min(count + growth, most)
     return totals
 
 
 def _contending_radii(problem: Problem, members: Ints, sites: Ints) -> Floats:
     """A site's distance from any one member bounds its radius, and the members that decide a radius are few."""
-    space, totals, bounds = problem.space, np.full(len(sites), np.inf), np.zeros(len(sites))
-    left, least = np.arange(len(sites)), 1 if space.pair_work > 10 else 16
+    space = problem.space
+    least = 1 if space.pair_work > _EXPENSIVE_PAIR else _BATCH
+    totals = np.full(len(sites), np.inf)
+    bounds = np.zeros(len(sites))
+    left = np.arange(len(sites))
     while len(left):
         is_tried = np.zeros(len(left), bool)
         is_tried[_least(bounds[left], least + int(np.count_nonzero(totals < np.inf)) // 2)] = True
@@ -129,9 +159,9 @@ def sites_nearby(problem: Problem, assignment: Assignment) -> Callable[[int, Int
     weightless = weightless_by_cluster(problem, assignment.centers)
 
     def nearest_rows(cluster: int, members: Ints) -> Ints:
-        nearest = members[_least(distances[members], max(len(members) // 4, _FEW))]
+        nearest = members[_least(distances[members], max(len(members) // _NEARBY_PART, _FEW))]
         others = weightless[cluster]
-        return np.concatenate([_own_sites(problem)[nearest], others[: max(len(others) // 4, _FEW)]])
+        return np.concatenate([_own_sites(problem)[nearest], others[: max(len(others) // _NEARBY_PART, _FEW)]])
 
     return nearest_rows
 
@@ -147,17 +177,21 @@ def _least(values: Floats, count: int) -> Ints:
 
 
 def shortlist(problem: Problem, members: Ints, sites: Ints, sample: int, rng: np.random.Generator) -> Ints:
-    """Judge all sites on the same few points, keep the best quarter, and repeat with four times the points.
+    """Measure all sites on one validation sample, keep the best quarter, and repeat with four times the points.
 
     This is correlated sequential halving (Baharav and Tse, 2019).
     """
     weights = problem.weights[members]
     # Sorting by exponential clocks draws by weight without replacement.
-    judges = np.argsort(rng.exponential(size=len(members)) / weights)
-    totals, seen = np.zeros(len(sites)), 0
-    while sample < len(members) and len(sites) > 4:
-        fresh = judges[seen:sample]
+    order = np.argsort(rng.exponential(size=len(members)) / weights)
+    totals = np.zeros(len(sites))
+    seen = 0
+    while sample < len(members) and len(sites) > _HALVING_RATE:
+        fresh = order[seen:sample]
         totals += cluster_costs(problem, members[fresh], sites, np.maximum(weights[fresh], weights.sum() / sample))
-        best = np.argsort(totals, kind="stable")[: max(4, len(sites) // 4)]
-        sites, totals, seen, sample = sites[best], totals[best] / 4, sample, 4 * sample  # a judge now stands for fewer
+        best = np.argsort(totals, kind="stable")[: max(_HALVING_RATE, len(sites) // _HALVING_RATE)]
+        sites = sites[best]
+        totals = totals[best] / _HALVING_RATE  # in the larger sample, each point stands for fewer
+        seen = sample
+        sample *= _HALVING_RATE
     return sites
