@@ -16,7 +16,8 @@ from foci._support.budget import Budget
 from foci.certificates.check.relaxations import as_free_medians, has_points_as_sites
 from foci.certificates.check.witnesses import KINDS, Witness, proved_bound
 from foci.certificates.search.median_boxes import search_box_multipliers
-from foci.certificates.search.plan import proof_by_parts, spread_rows
+from foci.certificates.search.plan import point_multiplier_proofs, spread_rows
+from foci.certificates.search.proofs import Clock
 
 ORACLE_ERROR = 1 + 1e-12
 
@@ -96,7 +97,7 @@ def other_witnesses(result, witness, rng):
         for radius in rng.uniform(0, 1.5, 6) * result.cost:
             yield Witness("packing", {**witness.arrays, "radius": np.array(radius), "reach": np.array(3 * radius)})
     if has_points_as_sites(problem) and problem.objective.is_sum:
-        found = proof_by_parts(problem, result._solution, Budget()).witness
+        found = next(point_multiplier_proofs(problem, result._solution, Clock(Budget()))).witness
         yield found
         yield Witness(found.kind, {"prices": 2 * found.arrays["prices"], "parts": rng.integers(2, size=n)})
     if has_points_as_sites(problem) and not problem.objective.is_sum:
@@ -165,7 +166,11 @@ def test_bounds_on_free_means_never_pass_the_optimum(form, n_fixed):
     assert KINDS["free_means"].speaks_of(problem)
     assert 0.4 * optimum < certificate.lower_bound <= optimum * (1 + 1e-10)
     assert foci.verify(space, certificate, weights=weights) == certificate.lower_bound
-    assert 0 < proved_bound(problem, proof_by_parts(problem, result._solution, Budget()).witness) <= optimum
+    assert (
+        0
+        < proved_bound(problem, next(point_multiplier_proofs(problem, result._solution, Clock(Budget()))).witness)
+        <= optimum
+    )
 
 
 def median_cost(rows, weights, metric):

@@ -1,5 +1,7 @@
 """The searches reach what the linear relaxation allows, also when the input is too large for their caches."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,6 +12,7 @@ import foci
 from foci._support.budget import Budget
 from foci.certificates.check.median_boxes import NORMS
 from foci.certificates.search import median_boxes, packing, plan
+from foci.certificates.search.tuning import TUNING
 from foci.kernels.bounds.median_boxes import bound_box
 from foci.lagrangian import lists
 from foci.lagrangian.multipliers import search_multipliers
@@ -26,7 +29,7 @@ def caches(request, monkeypatch):
         monkeypatch.setattr(lists, "PAIRS_KEPT", 1)
         for module in (lists, packing):
             monkeypatch.setattr(module, "LARGEST_TABLE", 1)
-        monkeypatch.setattr(packing, "_FEW_PAIRS", 1)
+        monkeypatch.setattr(packing, "TUNING", replace(TUNING, packing_pairs_per_center=1))
 
 
 def relaxed_sum(costs, k):
@@ -64,7 +67,7 @@ def test_packings_reach_the_relaxation(caches):
 def test_a_large_graph_is_searched_from_its_hard_points(monkeypatch):
     monkeypatch.setattr("foci.spaces.graph.SMALL_GRAPH", 0)
     monkeypatch.setattr(packing, "LARGEST_TABLE", 1)
-    monkeypatch.setattr(packing, "_FEW_PAIRS", 1)
+    monkeypatch.setattr(packing, "TUNING", replace(TUNING, packing_pairs_per_center=1))
     path = foci.Graph.from_edges(np.arange(104), np.arange(1, 105))
     assert foci.cluster(path, 5, "kcenter", method=foci.Gonzalez()).certify(np.inf).lower_bound == 10
 
@@ -91,7 +94,7 @@ def test_inputs_too_large_for_all_pairs_fall_back(monkeypatch, objective, metric
     result = foci.cluster(rows, 3, objective, metric=metric, candidates="points", fixed=[0], method=foci.Lloyd())
     direct = result.certify(np.inf).lower_bound
     monkeypatch.setattr(plan, "search_multipliers", fail_on_all_rows(len(rows)))
-    monkeypatch.setattr(median_boxes, "_SAMPLE", 300)
+    monkeypatch.setattr(median_boxes, "TUNING", replace(TUNING, median_sample=300))
     certificate = result.certify(60)
     assert certificate.witness.kind == kind
     assert share * direct < certificate.lower_bound < 1.001 * direct
@@ -108,16 +111,16 @@ def fail_on_all_rows(n):
 @pytest.mark.parametrize("metric", NORMS)
 def test_a_box_bounds_the_gain_everywhere_in_it(metric):
     rng = np.random.default_rng(0)
-    payers = np.column_stack([rng.normal(size=(60, 3)), rng.uniform(1, 2, 60), rng.uniform(1, 3, 60)])
+    points = np.column_stack([rng.normal(size=(60, 3)), rng.uniform(1, 2, 60), rng.uniform(1, 3, 60)])
 
     def gains(spots):
-        costs = payers[:, 3] * cdist(spots, payers[:, :3], metric.replace("manhattan", "cityblock"))
-        return np.maximum(payers[:, 4] - costs, 0).sum(axis=1)
+        costs = points[:, 3] * cdist(spots, points[:, :3], metric.replace("manhattan", "cityblock"))
+        return np.maximum(points[:, 4] - costs, 0).sum(axis=1)
 
     for size in 2.0 ** -np.arange(-2, 9):
-        middle = payers[rng.integers(60), :3] * rng.integers(2) / 2
+        middle = points[rng.integers(60), :3] * rng.integers(2) / 2
         box = middle + size * np.array([[-1], [0], [1]]) * rng.random(3)
-        _, at_middle, bound = bound_box(NORMS[metric], payers, box, np.empty_like(payers), np.empty(8))
+        _, at_middle, bound = bound_box(NORMS[metric], points, box, np.empty_like(points), np.empty(8))
         inside = np.clip(middle + size * rng.normal(size=(500, 3)), box[0], box[2])
         assert at_middle == pytest.approx(gains(box[1:2])[0])
         assert gains(inside).max() <= bound

@@ -11,17 +11,17 @@ from foci._support.threads import checking
 Reporter = Callable[[str, float, float | None], None]
 
 
-class _OutOfTime(BaseException):
-    pass
+class OutOfTime(BaseException):
+    """A search must stop now. It is no Exception, so that a caller's own distance function cannot swallow it."""
 
 
 @contextmanager
 def _left_when(is_late: Callable[[], bool]) -> Iterator[None]:
     def check() -> None:
         if is_late():
-            raise _OutOfTime
+            raise OutOfTime
 
-    with suppress(_OutOfTime), checking(check):
+    with suppress(OutOfTime), checking(check):
         yield
 
 
@@ -70,6 +70,7 @@ class Budget:
         return _left_when(lambda: self.elapsed > end)
 
     def report(self, stage: str, done: float, total: float | None = None) -> None:
-        self.iterations += stage == "iterating"
+        if stage == "iterating":
+            self.iterations += 1
         if self._reporter:
             self._reporter(stage, done, total)

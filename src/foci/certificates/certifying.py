@@ -9,9 +9,9 @@ from foci._support.arrays import Centers, read_only
 from foci._support.budget import Budget
 from foci._support.checks import check_amount
 from foci._support.threads import checked_threads, using_threads
+from foci._support.tolerances import CONTRADICTION, ROUNDING
 from foci.certificates.certificate import Certificate
 from foci.certificates.check.fingerprint import fingerprint_of_rows, fingerprint_of_space
-from foci.certificates.check.relaxations import Coordinates
 from foci.certificates.check.witnesses import NO_WITNESS, Witness, check_conditions, proved_bound
 from foci.certificates.search.plan import best_witness
 from foci.problem.cost_range import check_cost
@@ -26,7 +26,6 @@ from foci.spaces.pairs import cost_of_labels
 from foci.spaces.rows import RowSpace
 
 DEFAULT_SECONDS = 10.0
-ROUNDING = 1e-10  # how far two machines' values for one cost or bound may be apart
 
 
 def certify(
@@ -41,7 +40,7 @@ def certify(
         fingerprints = fingerprint_of_space(posed.data), weights_fingerprint(posed)
         witness = best_witness(problem, centers, budget) if cost else NO_WITNESS
         bound = proved_bound(problem, witness)
-    if bound > cost * (1 + 1e-6):
+    if bound > cost * (1 + CONTRADICTION):
         raise ValueError(
             f"The lower bound {bound:.10g} is above the cost {cost:.10g}. Either the data changed after it was "
             "clustered, or its distance gives varying answers or was wrongly declared a metric."
@@ -112,13 +111,14 @@ def space_again(statement: Statement, data: Any) -> Space:
 def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
     """The stated problem on this data. The statement may come from a file, so its numbers are checked."""
     space = space_again(statement, data)
-    candidates, is_free = statement.candidates, statement.candidates is None
+    candidates = statement.candidates
+    is_free = candidates is None
     # A radius poses the problem without k.
     where: dict[str, Any] = {"candidates": "free"} if is_free else {"prefers": "points"}
     posed = pose(space, None, statement.objective, weights=weights, radius=0, **where)
-    _check_form(space, statement.fixed, is_free, "fixed centres")
+    _check_fit(space, statement.fixed, is_free, "fixed centres")
     if candidates is not None:
-        _check_form(space, candidates, False, "candidates")
+        _check_fit(space, candidates, False, "candidates")
     if not max(len(statement.fixed), 1) <= statement.k <= len(statement.fixed) + len(space) + space.n_sites:
         raise ValueError(f"The problem's k, {statement.k}, does not fit its fixed centres and candidates.")
     problem = replace(posed.problem, k=statement.k, candidates=candidates, fixed=statement.fixed, radius=None)
@@ -129,11 +129,10 @@ def cost_of(problem: Problem, centers: Centers) -> float:
     """The cost of centres that are claimed to solve the problem."""
     if problem.objective.is_pairwise:
         return _cost_of_labels(problem, centers)
-    _check_form(problem.space, centers, problem.is_free, "centres")
+    _check_fit(problem.space, centers, problem.is_free, "centres")
     is_allowed = problem.is_free or problem.is_site_open_to_use[centers].all()
-    if not (
-        is_allowed and 1 <= len(centers) <= problem.k and np.array_equal(centers[: len(problem.fixed)], problem.fixed)
-    ):
+    starts_with_fixed = np.array_equal(centers[: len(problem.fixed)], problem.fixed)
+    if not (is_allowed and starts_with_fixed and 1 <= len(centers) <= problem.k):
         raise ValueError(
             "The centres do not solve the problem: there must be at most k, allowed, the fixed ones first."
         )
@@ -148,10 +147,10 @@ def _cost_of_labels(problem: Problem, labels: Centers) -> float:
     return cost_of_labels(problem.space, problem.objective, problem.weights, labels.astype(np.int32))
 
 
-def _check_form(space: Space, centers: Centers, is_free: bool, name: str) -> None:
+def _check_fit(space: Space, centers: Centers, is_free: bool, name: str) -> None:
     if is_free:
         assert isinstance(space, RowSpace)
-        shape = (Coordinates(space).dimension,)
+        shape = (space.table.width,)
         fits = centers.dtype == np.float64 and centers.shape[1:] == shape and np.isfinite(centers).all()
     else:
         fits = is_indices(centers) and np.all((centers >= 0) & (centers < space.n_sites))

@@ -8,7 +8,7 @@ import numpy as np
 
 from foci._support.arrays import Floats
 from foci._support.threads import run_slices
-from foci.kernels.bounds.box_tuples import ROOM_A_POINT, bound_tuples
+from foci.kernels.bounds.box_tuples import SCRATCH_PER_POINT, bound_tuples
 from foci.methods.base import Run
 from foci.methods.incumbent import Incumbent
 from foci.methods.lloyd import iterate
@@ -28,7 +28,7 @@ def search_boxes(best: Incumbent, run: Run) -> None:
         halves = np.maximum(boxes[:, 1] - middles, middles - boxes[:, 0]) * (1 + 1e-14)
 
         def bound(part: slice) -> None:
-            room = np.zeros((ROOM_A_POINT, len(caps))), np.empty((k, len(columns) + 1))
+            room = np.zeros((SCRATCH_PER_POINT, len(caps))), np.empty((k, len(columns) + 1))
             is_squared = problem.objective.power == 2
             bound_tuples(columns, problem.weights, caps, is_squared, middles[part], halves[part], *room, found[part])
 

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
-from foci._support.budget import Budget
+from foci._support.budget import Budget, OutOfTime
 from foci._support.threads import even_slices, run_slices
 from foci.kernels.bounds.multipliers import sum_gains
-from foci.kernels.lists import Neighbors
+from foci.kernels.lists import Neighbors, joined
 from foci.spaces.base import Space
 from foci.spaces.batches import neighbor_batches
 
 PAIRS_KEPT = 1_500_000
-PAIRS_KEPT_FOR_EACH_POINT = 16
-LARGEST_TABLE = 2_000_000
-
-
-class OutOfTime(Exception):
-    """A search must stop now, to leave time for the checker."""
+PAIRS_KEPT_PER_POINT = 16
+LARGEST_TABLE = 2_000_000  # distances
+_GAIN_WORK = 0.5  # nanoseconds for a pair
+_WORK_AT_ONCE = 2e7  # nanoseconds
+_CHECK_RESERVE = 1.5  # in timed passes over all sites
+_START_UP_SECONDS, _START_UP_SHARE = 0.3, 0.1  # the second is of the time left
 
 
 def gains_at(lists: Neighbors, multipliers: Floats) -> Floats:
@@ -28,7 +28,7 @@ def gains_at(lists: Neighbors, multipliers: Floats) -> Floats:
     def fill(part: slice) -> None:
         sum_gains(lists.starts[part.start : part.stop + 1], lists.points, lists.values, multipliers, gains[part])
 
-    run_slices(fill, lists.n_sites, 0.5 * len(lists.points) / max(lists.n_sites, 1))
+    run_slices(fill, lists.n_sites, _GAIN_WORK * len(lists.points) / max(lists.n_sites, 1))
     return gains
 
 
@@ -48,7 +48,7 @@ class Pairs:
 
     @property
     def spare_seconds(self) -> float:
-        return self.budget.remaining - 1.5 * self.pass_seconds
+        return self.budget.remaining - _CHECK_RESERVE * self.pass_seconds
 
     def batches(self, order: Ints, radii: Floats) -> Iterator[Neighbors]:
         """The neighbours of `sites[order]`, in pieces."""
@@ -59,26 +59,30 @@ class Pairs:
 
     def gather(self, order: Ints, radii: Floats, costing: Costing) -> Neighbors:
         """The lists of as many of `sites[order]` as fit, from the first on."""
-        return joined(map(costing, self.batches(order, radii)), len(self.space))
+        return as_many_as_fit(map(costing, self.batches(order, radii)), len(self.space))
 
     def _fetch(self, sites: Ints, radii: Floats) -> Iterator[Neighbors]:
-        clock, done = Budget(), 0
+        stopwatch = Budget()
+        done = 0
         for batch in neighbor_batches(self.space, sites, radii):
-            done += len(batch.starts) - 1
-            self._note_pace(clock, done)
+            done += batch.n_sites
+            self._note_pace(stopwatch, done)
             yield batch
 
     def _fetch_table(self) -> Floats:
-        clock, table = Budget(), np.empty((len(self.sites), len(self.space)))
-        for some in even_slices(len(self.sites), 1 + int(table.size * self.space.pair_work / 2e7)):
+        stopwatch = Budget()
+        table = np.empty((len(self.sites), len(self.space)))
+        for some in even_slices(len(self.sites), 1 + int(table.size * self.space.pair_work / _WORK_AT_ONCE)):
             table[some] = self.space.distances(self.sites[some]).T
-            self._note_pace(clock, some.stop)
+            self._note_pace(stopwatch, some.stop)
         return table
 
-    def _note_pace(self, clock: Budget, sites_done: int) -> None:
-        self.pass_seconds = clock.elapsed * len(self.sites) / sites_done
+    def _note_pace(self, stopwatch: Budget, sites_done: int) -> None:
+        self.pass_seconds = stopwatch.elapsed * len(self.sites) / sites_done
         # The first few sites bear the cost of starting up, and say little about the rest.
-        if self.spare_seconds <= 0 and clock.elapsed > min(0.3, self.budget.remaining / 10):
+        if self.spare_seconds <= 0 and stopwatch.elapsed > min(
+            _START_UP_SECONDS, _START_UP_SHARE * self.budget.remaining
+        ):
             raise OutOfTime
 
 
@@ -89,25 +93,23 @@ def near_pairs(block: Floats, radii: Floats) -> Neighbors:
     return Neighbors(starts, (pairs % len(radii)).astype(np.int32), block.ravel()[pairs])
 
 
-def joined(batches: Iterator[Neighbors], n_points: int) -> Neighbors:
+def as_many_as_fit(batches: Iterator[Neighbors], n_points: int) -> Neighbors:
     """The lists of the batches' first sites, as far as they fit the cache."""
-    room = max(PAIRS_KEPT, PAIRS_KEPT_FOR_EACH_POINT * n_points)
-    lengths, points, costs = [np.zeros(1, np.int64)], [np.empty(0, np.int32)], [np.empty(0)]
+    room = max(PAIRS_KEPT, PAIRS_KEPT_PER_POINT * n_points)
+    kept = []
     for batch in batches:
         starts = batch.starts[batch.starts <= room]
-        lengths.append(np.diff(starts))
-        points.append(batch.points[: starts[-1]])
-        costs.append(batch.values[: starts[-1]])
+        kept.append(Neighbors(starts, batch.points[: starts[-1]], batch.values[: starts[-1]]))
         room -= starts[-1]
         if len(starts) < len(batch.starts):
             break
-    return Neighbors(np.concatenate(lengths).cumsum(), np.concatenate(points), np.concatenate(costs))
+    return joined(kept)
 
 
 def by_promise(in_use: Ints, gains: Floats, rng: np.random.Generator) -> Ints:
     """All sites, in the order to keep them: those in use, then two of the highest gain to each random one.
 
-    The random ones stop prices from running away where no site of high gain happens to be.
+    The random ones stop multipliers from running away where no site of high gain happens to be.
     """
     rank = np.empty(len(gains))
     rank[np.argsort(-gains, kind="stable")] = np.arange(len(gains))

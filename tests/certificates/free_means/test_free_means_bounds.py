@@ -1,5 +1,6 @@
 import itertools
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,10 +10,13 @@ from scipy.spatial.distance import cdist
 
 from foci._support.budget import Budget
 from foci._support.threads import using_threads
-from foci.certificates.check import free_means, rows
+from foci.certificates.check import mean_boxes, mean_parts, rows
 from foci.certificates.check.free_means import check
+from foci.certificates.search.free_means import boxes, parts
 from foci.certificates.search.free_means.peng_wei import Relaxation
-from foci.certificates.search.free_means.planner import search
+from foci.certificates.search.free_means.plan import free_mean_proofs
+from foci.certificates.search.proofs import Clock
+from foci.certificates.search.tuning import TUNING
 from foci.kernels.bounds.box_walk import LEAF, MAX_DEPTH
 
 
@@ -39,6 +43,14 @@ class Ticks(Budget):
     @property
     def elapsed(self):
         return next(self._readings) * 1e-3
+
+
+def search(points, weights, k, centers, n_fixed, budget):
+    """Ever better bounds, from 0 up, each with its witness's arrays."""
+    clock = Clock(budget)
+    yield 0.0, {}
+    for proof in clock.improving(free_mean_proofs(points, weights, centers, k, n_fixed, clock)):
+        yield proof.bound, proof.witness.arrays
 
 
 def optimum(data, weights, k, fixed):
@@ -202,7 +214,7 @@ def test_the_spectral_bound_is_the_trailing_singular_values():
     data, _ = blobs(100, 8, 3)
     weights = np.linspace(1, 4, 100)
     scaled = (data - np.average(data, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
-    bound = free_means.plain_bound(Table(data + 1e6), weights, 3, data[:0], np.arange(100))
+    bound = mean_parts.plain_bound(Table(data + 1e6), weights, 3, data[:0], np.arange(100))
     assert bound == pytest.approx((np.linalg.svd(scaled, compute_uv=False)[2:] ** 2).sum(), rel=1e-8)
 
 
@@ -226,7 +238,7 @@ def test_a_grid_adds_at_most_its_variance_to_any_cost_and_all_of_it_to_one_centr
     random = np.random.default_rng(0)
     data, weights = random.normal(size=(3000, dimension)), 10 ** random.uniform(-3, 3, 3000)
     data[:50], data[50:60] = data[:50].round(), data[50:60] * 100
-    grid = free_means.on_grid(free_means.Sites(data, weights, data[:0], 0.0, 0.0), step)
+    grid = mean_boxes.on_grid(mean_boxes.StandIn(data, weights, data[:0], 0.0, 0.0), step)
     assert grid.weights.sum() == pytest.approx(weights.sum(), rel=1e-11)
     assert len(grid.points) < 2000 or step < 1
     for k in (1, 2, 5, 20):
@@ -238,8 +250,7 @@ def test_a_grid_adds_at_most_its_variance_to_any_cost_and_all_of_it_to_one_centr
 
 @pytest.mark.parametrize("dimension", [1, 2])
 def test_bounds_through_a_grid_are_true_on_tiny_inputs(dimension, monkeypatch):
-    monkeypatch.setattr("foci.certificates.search.free_means.boxes._FEW_SITES", 1)
-    monkeypatch.setattr("foci.certificates.search.free_means.boxes._FEW_SITES_PER_CENTER", 4)
+    monkeypatch.setattr(boxes, "TUNING", replace(TUNING, gridless_points=1, gridless_points_per_center=4))
     gridded = 0
     for seed in range(16):
         data, weights, centers, n_fixed = tiny_problem(seed, dimension)
@@ -257,14 +268,14 @@ def test_a_few_steps_prove_most_of_the_cost_even_with_many_centres():
     relaxation = Relaxation(squares, weights, weights * np.inf, 50)
     for _ in range(5):
         relaxation.step()
-    bound = free_means.peng_wei_bound(
+    bound = mean_parts.peng_wei_bound(
         squares, weights, 50, relaxation.multipliers(), relaxation.floors(), relaxation.scale
     )
     assert 0.9 < bound / cost(data, weights, centers) <= 1
 
 
 def test_parts_cover_all_the_rows_alike_at_any_thread_count(monkeypatch):
-    monkeypatch.setattr("foci.certificates.search.free_means.parts._LARGEST_PART", 250)
+    monkeypatch.setattr(parts, "TUNING", replace(TUNING, part_rows=(128, 256, 250)))
     data, centers = blobs(1001, 16, 4, spread=1)
     with using_threads(1):
         bound, witness = proved(data, centers)

@@ -1,4 +1,4 @@
-"""Holding BLAS to one thread, so that it rounds alike at any thread count and leaves the cores to foci's own pool."""
+"""Holding BLAS to one thread, so that it rounds alike at any thread count and leaves the cores to foci's threads."""
 
 import threading
 from collections.abc import Iterator

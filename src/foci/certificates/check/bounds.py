@@ -9,14 +9,9 @@ import math
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
+from foci._support.tolerances import DISTANCE_ERROR, EPSILON, NEARLY_WHOLE, RADIUS_ERROR, TRIANGLE_ERROR
 from foci.problem.problem import Problem, cost_at_fixed
 from foci.spaces.batches import neighbor_batches
-
-EPSILON = float(np.finfo(np.float64).eps)
-DISTANCE_ERROR = 1e-11
-"""How far, relatively, a distance computed in float64 may be from the same distance computed another way."""
-TRIANGLE_ERROR = 1e-4
-"""How far, relatively, the rounded distances of a metric may break the triangle inequality."""
 
 
 def multiplier_bound(problem: Problem, multipliers: Floats, whole: bool) -> float:
@@ -26,26 +21,29 @@ def multiplier_bound(problem: Problem, multipliers: Floats, whole: bool) -> floa
     """
     at_fixed = cost_at_fixed(problem)
     multipliers = np.minimum(multipliers, at_fixed)
-    # Capping each cost at ⌈λ_i⌉ changes no gain and cannot raise the optimum, so dearer pairs need not be whole.
+    # Capping each cost at ⌈λ_i⌉ changes no gain and cannot raise the optimum, so costlier pairs need not be whole.
     reach = np.ceil(multipliers) if whole else multipliers
     gains, fraction = _gains(problem, problem.sites, problem.weights, multipliers, reach)
     bound = lagrangian(multipliers, _largest(problem, gains))
     fraction = max(fraction, _fraction(np.minimum(at_fixed, reach)))
-    if whole and fraction <= DISTANCE_ERROR / 10:
+    if whole and fraction <= NEARLY_WHOLE:
         return math.ceil(bound) * (1 - DISTANCE_ERROR if fraction else 1.0)
     return bound
 
 
 def point_multiplier_bound(problem: Problem, multipliers: Floats, parts: Ints) -> float:
-    """Sums in a metric, wherever centres may lie: the price bound of each part, with its own points as sites.
+    """Sums in a metric, wherever centres may lie: the Lagrangian bound of each part, with its points as sites.
 
     Some point of a cluster, taken as its centre, costs at most 1 / `point_discount` times the best centre. The optima
     of disjoint parts, each with all k centres, add up to at most the optimum of the whole.
     """
-    multipliers, bounds = np.minimum(multipliers, cost_at_fixed(problem)), []
-    priced = np.flatnonzero(multipliers)
-    priced = priced[np.argsort(parts[priced], kind="stable")]
-    for rows in np.split(priced, np.flatnonzero(np.diff(parts[priced])) + 1) if len(priced) else []:
+    multipliers = np.minimum(multipliers, cost_at_fixed(problem))
+    counted = np.flatnonzero(multipliers)
+    if not len(counted):
+        return 0.0
+    counted = counted[np.argsort(parts[counted], kind="stable")]
+    bounds = []
+    for rows in np.split(counted, np.flatnonzero(np.diff(parts[counted])) + 1):
         part = problem.on_rows(rows, problem.weights[rows])
         assert part.space.own_sites is not None
         weights = point_discount(problem) * part.weights
@@ -93,7 +91,7 @@ def spread_bound(problem: Problem, rows: Ints) -> float:
 
 
 def lagrangian(multipliers: Floats, gains: Floats) -> float:
-    """Σ prices − Σ gains, less all that rounding could have added, and at least 0."""
+    """Σλ − Σ gains, less all that rounding could have added, and at least 0."""
     paid, gained = multipliers.sum(), gains.sum()
     # Both are sums of non-negative terms, each of which went through at most this many roundings.
     roundings = len(multipliers) + len(gains) + 4
@@ -103,8 +101,9 @@ def lagrangian(multipliers: Floats, gains: Floats) -> float:
 
 def _gains(problem: Problem, sites: Ints, weights: Floats, multipliers: Floats, reach: Floats) -> tuple[Floats, float]:
     """Each site's ρ, and how far from whole the costs up to `reach` are."""
-    radii = (reach / weights) ** (1 / problem.objective.power) * (1 + 4 * EPSILON)
-    gains, fraction = [np.empty(0)], 0.0
+    radii = (reach / weights) ** (1 / problem.objective.power) * (1 + RADIUS_ERROR)
+    gains = [np.empty(0)]
+    fraction = 0.0
     for near in neighbor_batches(problem.space, sites, radii):
         costs = problem.objective.costs(near.values, weights[near.points])
         gains.append(_sum_by_site(near.starts, np.maximum(multipliers[near.points] - costs, 0)))
@@ -118,7 +117,8 @@ def _largest(problem: Problem, gains: Floats) -> Floats:
 
 
 def _sum_by_site(starts: Ints, terms: Floats) -> Floats:
-    sums, has_points = np.zeros(len(starts) - 1), np.diff(starts) > 0
+    sums = np.zeros(len(starts) - 1)
+    has_points = np.diff(starts) > 0
     sums[has_points] = np.add.reduceat(terms, starts[:-1][has_points])
     return sums
 

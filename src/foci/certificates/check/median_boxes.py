@@ -15,7 +15,7 @@ from foci.kernels.bounds.median_boxes import CHEBYSHEV, EUCLIDEAN, MANHATTAN, bo
 from foci.problem.problem import Problem, cost_at_fixed
 
 NORMS = {"manhattan": MANHATTAN, "euclidean": EUCLIDEAN, "chebyshev": CHEBYSHEV}
-FINEST_TOLERANCE = 1e-6
+FINEST_TOLERANCE = 1e-6  # so that no witness can make the halving endless
 
 
 def box_bound(problem: Problem, multipliers: Floats, guess: float, tolerance: float) -> float:
@@ -33,21 +33,24 @@ def branch(
     The last bound holds everywhere.
     """
     points = problem.space.coordinates(problem.sites)
-    payers = np.zeros((len(points), 5))
-    payers[:, : points.shape[1]], payers[:, 3], payers[:, 4] = points, problem.weights, multipliers
-    waiting = [(payers, payers[:, :3].min(axis=0), payers[:, :3].max(axis=0))]
+    rows = np.zeros((len(points), 5))  # x, y, z, weight, multiplier
+    rows[:, : points.shape[1]] = points
+    rows[:, 3] = problem.weights
+    rows[:, 4] = multipliers
+    waiting = [(rows, rows[:, :3].min(axis=0), rows[:, :3].max(axis=0))]
     norm, corners = NORMS[problem.space.metric], np.empty(8)
     most, reached = 0.0, guess
     while waiting:
-        payers, low, high = waiting.pop()
-        middle, kept = low / 2 + high / 2, np.empty_like(payers)
-        count, at_middle, bound = bound_box(norm, payers, np.array([low, middle, high]), kept, corners)
+        rows, low, high = waiting.pop()
+        middle = low / 2 + high / 2
+        kept = np.empty_like(rows)
+        count, at_middle, bound = bound_box(norm, rows, np.array([low, middle, high]), kept, corners)
         reached = max(reached, at_middle)
         axis = (high - low).argmax()
         if bound > reached * (1 + max(tolerance, FINEST_TOLERANCE)) and low[axis] < middle[axis] < high[axis]:
             new_low, new_high = low.copy(), high.copy()
             new_low[axis] = new_high[axis] = middle[axis]
-            kept = kept[:count].copy() if count < len(payers) else payers
+            kept = kept[:count].copy() if count < len(rows) else rows
             waiting += [(kept, low, new_high), (kept, new_low, high)]
         else:
             most = max(most, bound)

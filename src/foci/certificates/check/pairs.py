@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
-from foci.certificates.check.bounds import DISTANCE_ERROR, EPSILON
+from foci._support.tolerances import DISTANCE_ERROR, PAIRWISE_SUM_ERROR, RADIUS_ERROR
 from foci.problem.problem import Problem
 from foci.spaces.batches import neighbor_batches
 
@@ -28,11 +28,13 @@ def level_bound(problem: Problem, levels: Floats) -> float:
         return 0.0
     some, weights, levels = problem.space.take(rows), problem.weights[rows], levels[rows]
     assert some.own_sites is not None
-    refunds, done = [], 0
-    for near in neighbor_batches(some, some.own_sites, levels ** (1 / power) * (1 + 4 * EPSILON)):
+    refunds = []
+    done = 0
+    for near in neighbor_batches(some, some.own_sites, levels ** (1 / power) * (1 + RADIUS_ERROR)):
         shortfalls = np.maximum(levels[near.points] - near.values**power * (1 - DISTANCE_ERROR), 0)
         refunds.append(np.sum(shortfalls * weights[near.points] * weights[done + near.owners()]))
-        done += len(near.starts) - 1
-    paid, refunded = np.sum(weights * np.sqrt(levels)) ** 2 / problem.k, math.fsum(refunds)
-    bound = (paid - refunded - 256 * EPSILON * (paid + refunded)) / 2  # NumPy sums by halves, so errors stay small
+        done += near.n_sites
+    paid = np.sum(weights * np.sqrt(levels)) ** 2 / problem.k
+    refunded = math.fsum(refunds)
+    bound = (paid - refunded - PAIRWISE_SUM_ERROR * (paid + refunded)) / 2
     return float(bound) if bound > 0 else 0.0

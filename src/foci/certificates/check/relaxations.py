@@ -1,32 +1,16 @@
 """Easier problems whose optimum is no higher, so that their bounds hold for the problem as posed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from foci._support.arrays import Centers, Floats, Ints
+from foci._support.arrays import Centers, Floats
+from foci.certificates.check.rows import SpaceReader
 from foci.problem.problem import Problem
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
 
 MOST_BOX_DIMENSIONS = 3
-
-
-@dataclass(frozen=True)
-class Coordinates:
-    """A space's points as dense rows, a few at a time. Under cosine and haversine they are unit vectors."""
-
-    space: RowSpace
-
-    def __len__(self) -> int:
-        return len(self.space)
-
-    @property
-    def dimension(self) -> int:
-        return self.space.table.width
-
-    def dense(self, rows: Ints) -> Floats:
-        return self.space.table.coordinates(self.space.rows[rows].astype(np.int64))
 
 
 def coordinates_of(problem: Problem, centers: Centers) -> Floats:
@@ -39,11 +23,11 @@ def relaxes_to_free_means(problem: Problem) -> bool:
     return is_squared and isinstance(problem.space, RowSpace)
 
 
-def as_free_means(problem: Problem) -> tuple[Coordinates, Floats]:
+def as_free_means(problem: Problem) -> tuple[SpaceReader, Floats]:
     """The points and weights of that relaxation. 1 − cos is half the squared distance of unit vectors."""
     assert isinstance(problem.space, RowSpace)
     weights = problem.weights / 2 if problem.space.metric == "cosine" else problem.weights
-    return Coordinates(problem.space), weights
+    return SpaceReader(problem.space), weights
 
 
 def relaxes_to_free_medians(problem: Problem) -> bool:
@@ -61,7 +45,7 @@ def as_free_medians(problem: Problem) -> Problem:
     metric, scale = ("euclidean", EARTH_RADIUS_KM) if space.metric == "haversine" else (space.metric, 1.0)
     return replace(
         problem,
-        space=Vectors(Coordinates(space).dense(np.arange(len(space))), metric),
+        space=Vectors(SpaceReader(space).dense(np.arange(len(space))), metric),
         weights=scale * problem.weights,
         candidates=None,
         fixed=coordinates_of(problem, problem.fixed),

@@ -1,13 +1,23 @@
-"""The search behind the box bound: growing a tree of boxes, and the gains of a finite pool of centres."""
+"""The search behind the box bound: growing a tree of boxes, and the gains of a finite set of trial centres."""
 
-from typing import NamedTuple
+import numpy as np
 
-from foci._support.arrays import Array, Floats, Ints
-from foci.kernels.bounds.box_walk import FINISHED, LEAF, MAX_DEPTH, WORK_PER_CALL, Walk, bound_box, next_box
+from foci._support.arrays import Array, Floats
+from foci.kernels.bounds.box_walk import (
+    FINISHED,
+    LEAF,
+    MAX_DEPTH,
+    WORK_PER_BOX,
+    WORK_PER_CALL,
+    Walk,
+    bound_box,
+    next_box,
+)
 from foci.kernels.compile import kernel, step
+from foci.kernels.lists import Neighbors
 
 _LOOSENESS = 0.5  # a centre far above the level need not be placed finely
-BLOCK = 32
+BLOCK = 32  # points
 
 
 @step
@@ -50,7 +60,7 @@ def grow_tree(
     work = boxes = found = 0
     highest = 0.0
     while depth != FINISHED and work < WORK_PER_CALL and boxes < len(splits):
-        work += walk.undecided[depth - 1] + 10
+        work += walk.undecided[depth - 1] + WORK_PER_BOX
         bound = bound_box(walk, depth)
         split = LEAF
         if bound > level:
@@ -72,62 +82,56 @@ def grow_tree(
     return depth, level, highest, boxes, found
 
 
-class Reach(NamedTuple):
-    """For each centre of a pool, the points that could gain from it and their squared distances."""
-
-    starts: Ints
-    points: Array
-    squares: Array
-
-
 @kernel
-def list_reach(
-    points: Floats, limits: Floats, low: Floats, high: Floats, block_limits: Floats, pool: Floats, reach: Reach
+def list_gainers(
+    points: Floats, limits: Floats, low: Floats, high: Floats, block_limits: Floats, trials: Floats, lists: Neighbors
 ) -> int:
     """List the pairs whose squared distance is under the point's limit, for as many centres as surely fit.
 
     Each BLOCK of points comes with its bounding box and its largest limit. Returns the number of centres listed.
     """
     size = 0
-    for center in range(len(pool)):
-        if size + len(points) > len(reach.points):
+    for center in range(len(trials)):
+        if size + len(points) > len(lists.points):
             return center
         for block in range(len(block_limits)):
             near = 0.0
             for axis in range(points.shape[1]):
-                gap = max(max(low[block, axis] - pool[center, axis], pool[center, axis] - high[block, axis]), 0.0)
+                gap = max(max(low[block, axis] - trials[center, axis], trials[center, axis] - high[block, axis]), 0.0)
                 near += gap * gap
             if near >= block_limits[block]:
                 continue
             for point in range(block * BLOCK, min((block + 1) * BLOCK, len(points))):
                 square = 0.0
                 for axis in range(points.shape[1]):
-                    offset = points[point, axis] - pool[center, axis]
+                    offset = points[point, axis] - trials[center, axis]
                     square += offset * offset
-                reach.points[size], reach.squares[size] = point, square
+                lists.points[size], lists.values[size] = point, square
                 size += square < limits[point]
-        reach.starts[center + 1] = size
-    return len(pool)
+        lists.starts[center + 1] = size
+    return len(trials)
 
 
 @kernel
-def pool_gains(reach: Reach, weights: Floats, multipliers: Floats, gains: Floats) -> None:
+def trial_gains(lists: Neighbors, weights: Floats, multipliers: Floats, gains: Floats) -> None:
     for center in range(len(gains)):
-        listed = slice(reach.starts[center], reach.starts[center + 1])
-        points, squares = reach.points[listed], reach.squares[listed]
+        listed = slice(lists.starts[center], lists.starts[center + 1])
+        points, squares = lists.points[listed], lists.values[listed]
         gain = 0.0
         for pair in range(len(points)):
-            gain += weights[points[pair]] * max(multipliers[points[pair]] - squares[pair], 0.0)
+            point = np.uint32(points[pair])  # an unsigned index spares the test for a negative one
+            gain += weights[point] * max(multipliers[point] - squares[pair], 0.0)
         gains[center] = gain
 
 
 @kernel
-def spread_to_gainers(reach: Reach, multipliers: Floats, amounts: Floats, totals: Floats) -> None:
+def spread_to_gainers(lists: Neighbors, multipliers: Floats, amounts: Floats, totals: Floats) -> None:
     """Add each centre's amount to the total of every point that gains from it."""
     for center in range(len(amounts)):
         amount = amounts[center]
         if amount != 0:
-            listed = slice(reach.starts[center], reach.starts[center + 1])
-            points, squares = reach.points[listed], reach.squares[listed]
+            listed = slice(lists.starts[center], lists.starts[center + 1])
+            points, squares = lists.points[listed], lists.values[listed]
             for pair in range(len(points)):
-                totals[points[pair]] += amount * (squares[pair] < multipliers[points[pair]])
+                point = np.uint32(points[pair])
+                totals[point] += amount * (squares[pair] < multipliers[point])

@@ -7,14 +7,15 @@ import numpy as np
 from foci._support.arrays import Floats
 from foci.kernels.compile import kernel, step
 
-ROOM_A_POINT = 9
+SCRATCH_PER_POINT = 9
+_ROUNDING = 1e-15  # a few roundings of float64, for each term of a sum
 
 
 @step
-def _rank_boxes(columns: Floats, caps: Floats, middles: Floats, halves: Floats, room: Floats) -> None:
+def _rank_boxes(columns: Floats, caps: Floats, middles: Floats, halves: Floats, scratch: Floats) -> None:
     """Squared distances: to each point's nearest box, its far corner and its middle, the next box, and any middle."""
-    near, far, middle, second, owner, served = room[0], room[1], room[2], room[3], room[4], room[5]
-    box_near, box_far, box_middle = room[6], room[7], room[8]
+    near, far, middle, second, owner, served = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5]
+    box_near, box_far, box_middle = scratch[6], scratch[7], scratch[8]
     for i in range(len(caps)):
         near[i], second[i], served[i] = np.inf, caps[i], caps[i]
     for box in range(len(middles)):
@@ -42,29 +43,30 @@ def bound_tuples(
     is_squared: bool,
     middles: Floats,
     halves: Floats,
-    room: Floats,
+    scratch: Floats,
     moments: Floats,
     found: Floats,
 ) -> None:
-    """For each tuple of boxes, a lower bound, and the cost at their middles. `caps` are the keys to fixed centres.
+    """For each tuple of boxes, a lower bound, and the cost at their middles.
 
+    `caps` are the squared distances to the nearest fixed centre.
     A point pays at least the lesser of its cost at the centre in its nearest box and its cost at the next box. That is
     concave in the squared distance, so it is above its chord; and the sum of a box's chords is least at a clamped mean.
     """
     width = len(columns)
     for node in range(len(middles)):
-        _rank_boxes(columns, caps, middles[node], halves[node], room)
+        _rank_boxes(columns, caps, middles[node], halves[node], scratch)
         for box in range(len(moments)):
             for column in range(width + 1):
                 moments[box, column] = 0.0
         bound = cost = size = 0.0
         for i in range(len(weights)):
-            near, far, served, box = room[0, i], room[1, i], room[5, i], int(room[4, i])
-            least, most = min(near, room[3, i]), min(far, room[3, i])
+            near, far, served, box = scratch[0, i], scratch[1, i], scratch[5, i], int(scratch[4, i])
+            least, most = min(near, scratch[3, i]), min(far, scratch[3, i])
             if not is_squared:
                 least, most, served = math.sqrt(least), math.sqrt(most), math.sqrt(served)
             slope = weights[i] * (most - least) / (far - near) if far > near else 0.0
-            bound += weights[i] * least + slope * (room[2, i] - near)
+            bound += weights[i] * least + slope * (scratch[2, i] - near)
             cost += weights[i] * served
             size += weights[i] * most + slope * far
             moments[box, width] += slope
@@ -75,4 +77,4 @@ def bound_tuples(
                 half, pull, mass = halves[node, box, column], moments[box, column], moments[box, width]
                 shift = min(max(pull / mass, -half), half)
                 bound += shift * (mass * shift - 2 * pull)
-        found[node, 0], found[node, 1] = bound - 1e-15 * (len(weights) + 16 * width) * size, cost
+        found[node, 0], found[node, 1] = bound - _ROUNDING * (len(weights) + 16 * width) * size, cost

@@ -1,9 +1,9 @@
-"""A walk over a tree of boxes, which bounds the gain g(c) = Σ w·max(0, price − |x − c|²) over all of space.
+"""A walk over a tree of boxes, which bounds the gain g(c) = Σ w·max(0, λ − |x − c|²) over all of space.
 
 In a box, a point's term is zero throughout, or positive throughout, or else lies below its chord, taken as a function
 of |x − c|². What is left is a concave quadratic in c, whose peak in the box is at a clamped mean.
 
-Coordinates are taken from the box's low corner, so no term exceeds a small multiple of the point's w·price. That is
+Coordinates are taken from the box's low corner, so no term exceeds a small multiple of the point's w·λ. That is
 what keeps rounding within the checker's margin, however far the data lies from the origin.
 """
 
@@ -20,13 +20,14 @@ FINISHED = 0
 BROKEN = -1
 LEAF = -1  # a tree lists its boxes depth first, each as LEAF or as the axis along which it is halved
 WORK_PER_CALL = 200_000  # points visited before returning to Python
+WORK_PER_BOX = 10  # in points visited
 
 
 class Walk(NamedTuple):
     """The boxes on the path from the root, one for each depth."""
 
     table: Floats
-    """A row for each point: its coordinates, weight and price. Walking reorders the rows."""
+    """A row for each point: its coordinates, weight and multiplier. Walking reorders the rows."""
     low: Floats
     high: Floats
     cut_axis: Ints
@@ -147,7 +148,7 @@ def follow_tree(walk: Walk, splits: Array, depth: int, box: int, highest: float)
     while depth != FINISHED and work < WORK_PER_CALL:
         if box == len(splits) or (splits[box] != LEAF and depth == MAX_DEPTH):
             return BROKEN, box, highest
-        work += walk.undecided[depth - 1] + 10
+        work += walk.undecided[depth - 1] + WORK_PER_BOX
         bound = bound_box(walk, depth)
         if not abs(bound) < np.inf:
             return BROKEN, box, highest

@@ -31,10 +31,10 @@ def _slope(norm: int, x: float, y: float, z: float, length: float) -> tuple[floa
 
 
 @kernel
-def bound_box(norm: int, payers: Floats, box: Floats, kept: Floats, corners: Floats) -> tuple[int, float, float]:
-    """Copy to `kept` the payers that can pay in the box. Return their count, ρ at its middle, and a bound on ρ.
+def bound_box(norm: int, points: Floats, box: Floats, kept: Floats, corners: Floats) -> tuple[int, float, float]:
+    """Copy to `kept` the points that can gain in the box. Return their count, ρ at its middle, and a bound on ρ.
 
-    A payer is a row (x, y, z, w, λ); the box's rows are its low corner, its middle and its high corner. A norm lies
+    A point is a row (x, y, z, w, λ); the box's rows are its low corner, its middle and its high corner. A norm lies
     above its tangent plane at the middle. With planes for distances ρ is convex, so it is largest at a corner.
     """
     low, middle, high = box[0], box[1], box[2]
@@ -44,14 +44,14 @@ def bound_box(norm: int, payers: Floats, box: Floats, kept: Floats, corners: Flo
     count, at_middle, at_nearest = 0, 0.0, 0.0
     for corner in range(8):
         corners[corner] = 0.0
-    for row in range(len(payers)):
-        x, y, z, weight, multiplier = payers[row, 0], payers[row, 1], payers[row, 2], payers[row, 3], payers[row, 4]
+    for row in range(len(points)):
+        x, y, z, weight, multiplier = points[row, 0], points[row, 1], points[row, 2], points[row, 3], points[row, 4]
         outside_x, outside_y = max(low[0] - x, x - high[0], 0.0), max(low[1] - y, y - high[1], 0.0)
         most = multiplier - weight * _length(norm, outside_x, outside_y, max(low[2] - z, z - high[2], 0.0))
         if most <= 0:
             continue
         for column in range(5):
-            kept[count, column] = payers[row, column]
+            kept[count, column] = points[row, column]
         count += 1
         at_nearest += most
         x, y, z = middle[0] - x, middle[1] - y, middle[2] - z

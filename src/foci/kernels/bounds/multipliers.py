@@ -1,4 +1,4 @@
-"""The steps of the price ascent, over lists that hold each site's points and their costs."""
+"""The steps of the subgradient ascent, over lists that hold each site's points and their costs."""
 
 from typing import NamedTuple
 
@@ -8,18 +8,18 @@ from foci._support.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step, summing_step
 
 _MOMENTUM = 0.9
-_COOLING = 0.01  # the last step, as a share of the first
+_LAST_STEP = 0.01  # the last step, as a share of the first
 _STEEPEST_FALL = -4.0
 
 
 class Position(NamedTuple):
     multipliers: Floats
     opened: Ints
-    """The k sites that gain most at these prices."""
+    """The k sites that gain most at these multipliers."""
     gains: Floats
     """Of all the sites."""
-    shortfall: Floats
-    """For each point, one less the number of opened sites that it would pay for: the bound's slope in its price."""
+    subgradient: Floats
+    """For each point, one less the number of opened sites that it gains from."""
 
 
 class AscentHistory(NamedTuple):
@@ -31,7 +31,7 @@ class AscentHistory(NamedTuple):
 
 @kernel
 def sum_gains(starts: Ints, points: Labels, costs: Floats, multipliers: Floats, gains: Floats) -> None:
-    """For each site, the total by which its points' prices exceed their costs there."""
+    """For each site, the total by which its points' multipliers exceed their costs there."""
     for site in range(len(gains)):
         total = 0.0
         # Unsigned indices spare the test for negative ones.
@@ -87,42 +87,44 @@ def take_steps(
     progresses: Floats,
     now: Position,
     history: AscentHistory,
-    top: Position,
+    best: Position,
 ) -> tuple[float, bool]:
-    """One step for each of `progresses`, which rise to 1. `now` comes with its gains, and `top` gets the best position.
+    """One step for each of `progresses`, which rise to 1. `now` comes with its gains; `best` gets the best position.
 
     Returns the bound there, and whether it serves every point exactly once.
     """
-    multipliers, opened, gains, shortfall = now
-    best = -np.inf
+    multipliers, opened, gains, subgradient = now
+    best_value = -np.inf
     for taken in range(len(progresses)):
         if taken:
             sum_gains(starts, points, costs, multipliers, gains)
         _open_the_best(opened, history.is_open, gains)
-        value, n_amiss = 0.0, 0
+        value = 0.0
         for point in range(len(multipliers)):
-            shortfall[point] = 1.0
+            subgradient[point] = 1.0
         for site in opened:
             value -= gains[site]
             history.usage[site] += progresses[taken] ** 2
             for pair in range(np.uint64(starts[site]), np.uint64(starts[site + 1])):
-                payer = np.uint32(points[pair])
-                shortfall[payer] -= multipliers[payer] > costs[pair]
+                member = np.uint32(points[pair])
+                subgradient[member] -= multipliers[member] > costs[pair]
         value += _total(multipliers)
+        n_amiss = 0
         for point in range(len(multipliers)):
-            n_amiss += shortfall[point] != 0
-        if value > best or not taken or not n_amiss:
-            best = value
-            _copy(multipliers, top.multipliers)
-            _copy(opened, top.opened)
-            _copy(gains, top.gains)
-            _copy(shortfall, top.shortfall)
+            n_amiss += subgradient[point] != 0
+        if value > best_value or not taken or not n_amiss:
+            best_value = value
+            _copy(multipliers, best.multipliers)
+            _copy(opened, best.opened)
+            _copy(gains, best.gains)
+            _copy(subgradient, best.subgradient)
         if not n_amiss:
-            return best, True
-        size = first_step * _COOLING ** progresses[taken]
+            return best_value, True
+        size = first_step * _LAST_STEP ** progresses[taken]
         for point in range(len(multipliers)):
-            history.direction[point] = slope = _MOMENTUM * history.direction[point] + (1 - _MOMENTUM) * shortfall[point]
+            slope = _MOMENTUM * history.direction[point] + (1 - _MOMENTUM) * subgradient[point]
+            history.direction[point] = slope
             move = size * max(slope, _STEEPEST_FALL)
             factor = 1 + abs(move) + move * move / 2  # nearly exp, which LLVM would not vectorise
             multipliers[point] = min(multipliers[point] * (factor if move > 0 else 1 / factor), caps[point])
-    return best, False
+    return best_value, False

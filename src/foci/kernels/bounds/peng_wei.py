@@ -12,7 +12,7 @@ _ZERO = np.float32(0)
 
 
 class Iterate(NamedTuple):
-    """Distances, prices and gains are in units of the penalty; the first two are also halved."""
+    """Distances, multipliers and gains are in units of the penalty; the first two are also halved."""
 
     squares: Array
     roots: Array
@@ -23,7 +23,7 @@ class Iterate(NamedTuple):
     shifted: Array
     """Z + M, where Z is the non-negative primal matrix."""
     target: Array
-    """The matrix whose nearest non-negative neighbour, after pricing, is the next Z."""
+    """The matrix whose nearest non-negative neighbour, once the multipliers are added, is the next Z."""
     coverage: Array
     slopes: Array
 
@@ -40,7 +40,7 @@ def relax(state: Iterate) -> None:
 
 @kernel
 def measure_coverage(state: Iterate) -> None:
-    """Z·roots at the current prices, and the weight that each point is paired with.
+    """Z·roots at the current multipliers, and the weight that each point is paired with.
 
     Z is symmetric, so these are summed down the columns, which vectorises without reordering any sum.
     """
@@ -57,7 +57,7 @@ def measure_coverage(state: Iterate) -> None:
 
 @kernel
 def update_gains(state: Iterate) -> None:
-    """M = Z − T, which is the priced cost where Z is positive and −T elsewhere."""
+    """M = Z − T, which is the gain at the multipliers where Z is positive and −T elsewhere."""
     roots, multipliers = state.roots, state.multipliers
     for i in range(len(roots)):
         target, squares, root, multiplier = state.target[i], state.squares[i], roots[i], multipliers[i]

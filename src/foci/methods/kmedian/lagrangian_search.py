@@ -1,21 +1,24 @@
-"""The search for centres on sites under a sum of costs, guided by the prices of its linear relaxation.
+"""The search for centres on sites under a sum of costs, guided by its Lagrangian relaxation.
 
-Swaps alone stall with too many centres in one region and too few in another. The relaxation does not: at good prices
-the k sites that gain most are spread as the optimum is (Avella et al., 2012). So a round climbs to such prices, keeps
-the sites that were opened most on the way as its *core*, opens k of them that share few points, and anneals there.
-Each round looks at a bounded number of sites for each centre. No factor is earned, but the cost never rises.
+Swaps alone stall with too many centres in one region and too few in another. The relaxation does not: at good
+multipliers the k sites that gain most are spread as the optimum is (Avella et al., 2012). So a round ascends to such
+multipliers, keeps the sites that were opened most on the way as its *core*, opens k of them that share few points, and
+anneals there. Each round looks at a bounded number of sites for each centre. No factor is earned, but the cost never
+rises.
 """
 
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
 from foci._support.threads import checkpoint
+from foci._support.tolerances import SAME_DISTANCE
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.annealing import open_apart
-from foci.lagrangian.ascent import Step, ascend, best_step
+from foci.lagrangian.ascent import AscentStep, best_step
+from foci.lagrangian.rounds import WHOLE_SLACK, TrustRegion, are_whole, first_multipliers, second_costs
 from foci.methods.base import Run
 from foci.methods.kmedian.annealing import annealed, costs_within
 from foci.methods.swap.search import DEPTH, swap_among
@@ -24,113 +27,139 @@ from foci.problem.problem import Problem, cost_at_fixed
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
 
-_SITES_A_CENTER = 28
-_CORE_A_CENTER, _LEAST_CORE = 3, 24
-_STEPS = 110
-_SWEEPS = 15
-_SWEPT_FOR_NOTHING = 2000  # points, beside the fixed cost of a round
-_AMPLE_POINTS = 100_000  # with more, the lists outgrow the cache, and a step is dearer for each point
-_FEW_PAIRS = 16_000  # of sites and points that they could serve: so many are listed in any case
-_MOST_LISTED = 1 << 24
-# In units of the spread between a point's nearest centre and its cap:
-_FIRST_STEP, _LATER_STEP, _HEADROOM = 0.3, 0.12, 0.35
+
+@dataclass(frozen=True)
+class LagrangianTuning:
+    """Counts are for a round of effort 1. A *spread* is the mean share of a cap that lies above the nearest cost."""
+
+    ample_points: int = 100_000  # with more, the lists outgrow the cache, and the effort is cut to match
+    least_effort_share: float = 0.2  # what that cut leaves
+    rounds_power: float = 0.6  # rounds = effort to this power
+    sites_per_center: float = 28
+    least_sites_per_center: int = 6
+    few_pairs: int = 16_000  # of a site and a point that it could serve: so many are listed in any case
+    most_few_pairs_effort: float = 4  # the effort beyond which that number stops growing
+    most_pairs: int = 1 << 24
+    clusters_per_list: int = 8  # about how many clusters' points a site's list may hold
+    core_per_center: int = 3  # sites
+    least_core: int = 24  # sites
+    ascent_steps: int = 110
+    annealing_passes: int = 15
+    points_annealed_free: int = 2000  # a pass over so many costs little beside the fixed cost of a round
+    deepest_cut: int = 8  # low effort divides steps and passes by at most this
+    first_step: float = 0.3  # spreads
+    later_step: float = 0.12  # spreads
+    cap_rise: float = 0.35  # spreads
+    near_cap: float = 0.97  # share of a cap
+    worst_start: float = 2  # in best costs: centres that cost more are not annealed
+    close_enough: float = 1e-5  # share of the cost: a bound this near it ends the search
+
+
+TUNING = LagrangianTuning()
 
 
 def lagrangian_search(problem: Problem, start: Assignment, run: Run, effort: float) -> Assignment:
     """An assignment that costs no more than `start`, which has depth `DEPTH` and serves every point."""
     if len(start) < problem.k or not 0 < problem.k - len(problem.fixed) < len(problem.sites) or not start.cost:
         return start
-    effort *= min(1, max(_AMPLE_POINTS / len(problem.space), 0.2))
-    rounds = max(1, round(effort**0.6))
-    search = _Search(problem, start, run, effort / rounds)
+    effort *= min(1, max(TUNING.ample_points / len(problem.space), TUNING.least_effort_share))
+    rounds = max(1, round(effort**TUNING.rounds_power))
+    search = _LagrangianSearch(problem, start, run, effort / rounds)
     with run.budget.interruptible(), suppress(TooManyNeighbors):
         search.swap_with_a_sample()
         for done in range(rounds):
-            run.budget.report("pricing", done, rounds)
+            run.budget.report("solving the relaxation", done, rounds)
             if not search.best.cost or not search.one_round():
                 break
     return search.best
 
 
-class _Market(NamedTuple):
-    multipliers: Floats
-    caps: Floats
-    """The pairs that cost more than a point's cap are not listed, so its price may not pass it."""
-    step: float
-
-
-class _Search:
-    def __init__(self, problem: Problem, start: Assignment, run: Run, length: float) -> None:
-        self.problem, self.best, self.rng, self.length = problem, start, run.rng, length
+class _LagrangianSearch:
+    def __init__(self, problem: Problem, start: Assignment, run: Run, round_effort: float) -> None:
+        self.problem, self.best, self.rng, self.round_effort = problem, start, run.rng, round_effort
         self.k = problem.k - len(problem.fixed)
         self.sites: Ints = np.setdiff1d(problem.sites, problem.fixed, assume_unique=True)
         self.draw = SiteDraw.among(problem, self.sites)
         self.ceilings = cost_at_fixed(problem)
         self.core = self.sites[:0]
-        self.market: _Market | None = None
+        self.region: TrustRegion | None = None
 
     def swap_with_a_sample(self) -> None:
-        """Prices start from a solution, and settle much sooner from a fair one."""
-        sites = self.draw.some(_CORE_A_CENTER * self.k, self.rng)
+        """The multipliers start from a solution, and settle much sooner from a fair one."""
+        sites = self.draw.some(TUNING.core_per_center * self.k, self.rng)
         if (centers := swap_among(self.problem, self.best, sites)) is not None:
             self._keep(centers)
 
     def one_round(self) -> bool:
-        """False if the prices show that no centres do better."""
-        problem, best, n_fixed = self.problem, self.best, len(self.problem.fixed)
-        n_sites = min(max(_SITES_A_CENTER * self.length**0.5, 6), _MOST_LISTED / 8 / len(problem.space)) * self.k
-        n_sites = max(n_sites, _FEW_PAIRS * min(self.length, 4) * self.k / len(problem.space))
-        sites = np.unique(np.concatenate([self.draw.some(int(n_sites), self.rng), self.core, best.centers[n_fixed:]]))
-        market = self.market or self._opening_market()
-        # Strictly below the caps: where many distances tie, pairs at a cap would swamp the lists and pay nothing.
-        radii = (market.caps / problem.weights) ** (1 / problem.objective.power) * (1 - 1e-12)
-        near = costs_within(best, sites, radii, _MOST_LISTED)
-        lists, is_complete = Neighbors(*near), len(sites) == len(self.sites)
-        goal = _least_bound_to_prove(best) if is_complete else np.inf
-        steps = ascend(lists, market.multipliers, market.caps, self.k, market.step, self._scaled(_STEPS, 0.5), np.inf)
-        top = best_step(map(_in_time, steps), goal)
-        if top.value >= goal:
+        """False if the bound shows that no centres do better."""
+        problem, sites = self.problem, self._sites_of_a_round()
+        region = self.region or self._first_region()
+        # Strictly below the caps: where many distances tie, pairs at a cap would swamp the lists and gain nothing.
+        radii = (region.caps / problem.weights) ** (1 / problem.objective.power) * (1 - SAME_DISTANCE)
+        lists = costs_within(self.best, sites, radii, TUNING.most_pairs)
+        goal = self._goal(sites)
+        steps = region.ascend(lists, self.k, self._scaled(TUNING.ascent_steps, 0.5), np.inf)
+        step = best_step(map(_in_time, steps), goal)
+        if step.value >= goal:
             return False
 
-        places = np.lexsort((-top.gains, -top.usage))[: max(_CORE_A_CENTER * self.k, _LEAST_CORE)]
-        self.core = sites[places]
-        centers = np.concatenate([problem.fixed, self.core[self._rounded(near.subset(places), top.multipliers)]])
-        start = problem.assign(centers, DEPTH)
-        if not 0 < start.cost < 2 * best.cost:
-            self._keep(centers)
-            start = best
-        sweeps = self._scaled(_SWEEPS + _SWEPT_FOR_NOTHING // len(problem.space), 1)
-        self._keep(annealed(problem, start, self.core, sweeps, _MOST_LISTED, self.rng))
+        favored = np.lexsort((-step.gains, -step.usage))[: max(TUNING.core_per_center * self.k, TUNING.least_core)]
+        self.core = sites[favored]
+        opened = self.core[self._opened_apart(lists.subset(favored), step.multipliers)]
+        self._anneal_from(np.concatenate([problem.fixed, opened]))
 
-        room = 1 + _HEADROOM * self.spread * np.where(top.multipliers > 0.97 * market.caps, 3, 1)
-        self.market = _Market(
-            top.multipliers, np.minimum(top.multipliers * room, self.ceilings), _LATER_STEP * self.spread
-        )
-        return top.value < (_least_bound_to_prove(self.best) if is_complete else np.inf)
+        rise, first_step = TUNING.cap_rise * self.spread, TUNING.later_step * self.spread
+        self.region = region.moved_to(step.multipliers, self.ceilings, rise, first_step, TUNING.near_cap)
+        return step.value < self._goal(sites)
 
-    def _opening_market(self) -> _Market:
-        """At the optimum, a point's price lies between its two lowest costs."""
+    def _sites_of_a_round(self) -> Ints:
+        """The centres, the last core, and a fresh draw."""
+        n, effort = len(self.problem.space), self.round_effort
+        per_center = max(TUNING.sites_per_center * effort**0.5, TUNING.least_sites_per_center)
+        per_center = min(per_center, TUNING.most_pairs / TUNING.clusters_per_list / n)
+        in_any_case = TUNING.few_pairs * min(effort, TUNING.most_few_pairs_effort) * self.k / n
+        drawn = self.draw.some(int(max(per_center * self.k, in_any_case)), self.rng)
+        return np.unique(np.concatenate([drawn, self.core, self.best.centers[len(self.problem.fixed) :]]))
+
+    def _first_region(self) -> TrustRegion:
         best, weights = self.best, self.problem.weights
         nearest, second, third = (best.objective.costs(best.distances_at(rank), weights) for rank in range(DEPTH))
-        # A huge cost, such as a stand-in for inf, would drown the others.
-        most, typical = nearest + nearest.sum(), nearest.sum() * (weights / weights.sum())
-        second = np.where((second > 0) & (second < most), second, nearest + 3 * typical)
-        caps = np.where((third > second) & (third < most), (second + third) / 2, second)
-        # Prices move by factors, and in high dimension a small factor takes them past all sites.
+        huge = nearest + nearest.sum()  # such a cost, like a stand-in for inf, would drown the others
+        second = second_costs(nearest, second, second < huge, weights)
+        caps = np.where((third > second) & (third < huge), (second + third) / 2, second)
+        # Multipliers move by factors, and in high dimension a small factor takes them past all sites.
         self.spread = float(np.mean(1 - nearest / caps))
-        multipliers = np.minimum((2 * nearest + second) / 3, self.ceilings)
-        return _Market(multipliers, np.minimum(caps, self.ceilings), _FIRST_STEP * self.spread)
+        multipliers = np.minimum(first_multipliers(nearest, second), self.ceilings)
+        return TrustRegion(multipliers, np.minimum(caps, self.ceilings), TUNING.first_step * self.spread)
 
-    def _rounded(self, core: Neighbors, multipliers: Floats) -> np.ndarray:
-        is_open, payments = (
-            np.zeros(len(core.starts) - 1, bool),
-            np.maximum(multipliers[core.points] - core.values, 0),
-        )
-        open_apart(core.starts, core.points, payments, np.zeros(len(multipliers), bool), is_open, self.k)
+    def _goal(self, sites: Ints) -> float:
+        """A bound that leaves nothing worth a search. If the best centres' costs are whole, all are taken to be."""
+        if len(sites) != len(self.sites):
+            return np.inf
+        costs = self.best.costs
+        goal = costs.sum() * (1 - TUNING.close_enough)
+        if costs.sum() > len(costs) and are_whole(costs, 0):
+            goal -= WHOLE_SLACK
+        return goal
+
+    def _opened_apart(self, core: Neighbors, multipliers: Floats) -> np.ndarray:
+        """Which sites of the core to open: k that share few points."""
+        is_open = np.zeros(core.n_sites, bool)
+        gains = np.maximum(multipliers[core.points] - core.values, 0)
+        open_apart(core.starts, core.points, gains, np.zeros(len(multipliers), bool), is_open, self.k)
         return is_open
 
+    def _anneal_from(self, centers: Ints) -> None:
+        start = self.problem.assign(centers, DEPTH)
+        if not 0 < start.cost < TUNING.worst_start * self.best.cost:
+            previous = self.best
+            self._keep(centers)
+            start = previous
+        passes = self._scaled(TUNING.annealing_passes + TUNING.points_annealed_free // len(self.problem.space), 1)
+        self._keep(annealed(self.problem, start, self.core, passes, TUNING.most_pairs, self.rng))
+
     def _scaled(self, count: int, power: float) -> int:
-        return max(count // 8, round(count * self.length**power))
+        return max(count // TUNING.deepest_cut, round(count * self.round_effort**power))
 
     def _keep(self, centers: Ints) -> None:
         found = self.problem.assign(centers, DEPTH)
@@ -138,12 +167,6 @@ class _Search:
             self.best = found
 
 
-def _in_time(step: Step) -> Step:
+def _in_time(step: AscentStep) -> AscentStep:
     checkpoint()
     return step
-
-
-def _least_bound_to_prove(assignment: Assignment) -> float:
-    """A bound that leaves nothing worth a search. If the costs here are whole, all others are taken to be."""
-    costs = assignment.costs
-    return costs.sum() * (1 - 1e-5) - (0.99 if np.all(costs == np.rint(costs)) and costs.sum() > len(costs) else 0)

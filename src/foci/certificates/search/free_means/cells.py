@@ -1,9 +1,9 @@
-"""A partition of weighted points into compact cells, which can be made finer step by step."""
+"""Weighted points cut into compact cells, which can be made finer step by step."""
 
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
-from foci.certificates.search.free_means.clock import Clock
+from foci.certificates.search.proofs import Clock
 from foci.kernels.bounds.cells import cut_cells, measure_cells
 
 
@@ -31,14 +31,15 @@ class Cells:
     def refine(self, count: int, clock: Clock) -> None:
         """Cut the costliest cells until there are `count`, or none costs anything, or time runs out."""
         while len(self) < count and (scatters := self.scatters).any() and clock.spare() > 0:
-            # Cells far cheaper than the costliest wait their turn, unless the final cells will be cheaper still.
+            # Cells far cheaper than the costliest are cut later, unless the final cells will be cheaper still.
             worth = min(scatters.max() / 3, scatters.sum() * len(self) ** 2 / count**3 * 2)
             costliest = np.argsort(-scatters, kind="stable")[: count - len(self)]
             self._cut(np.sort(costliest[scatters[costliest] > worth]))
 
     def _cut(self, cells: Ints) -> None:
         starts = self._starts[cells]
-        stops, middles = starts + self.sizes[cells], np.empty_like(starts)
+        stops = starts + self.sizes[cells]
+        middles = np.empty_like(starts)
         axes = self._scatters[cells].argmax(axis=1)
         cut_cells(self._points, self._weights, self.order, starts, stops, axes, self.means[cells, axes], middles)
         self._totals[cells], self.means[cells], self._scatters[cells] = self._measure(starts, middles)

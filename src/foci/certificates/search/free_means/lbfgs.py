@@ -7,8 +7,9 @@ import numpy as np
 
 from foci._support.arrays import Floats
 
-_MEMORY = 6
+_MEMORY = 6  # moves
 _MOST_BACKTRACKS = 10
+_LEAST_CURVATURE = 1e-10  # a move with less would spoil the estimate of the Hessian
 
 
 def descend(function: Callable[[Floats], tuple[float, Floats]], low: Floats, high: Floats) -> Iterator[Floats]:
@@ -28,7 +29,7 @@ def descend(function: Callable[[Floats], tuple[float, Floats]], low: Floats, hig
         else:
             return
         move, change = trial - point, (trial_slope - slope) * is_free
-        if move @ change > 1e-10 * (change @ change) > 0:
+        if move @ change > _LEAST_CURVATURE * (change @ change) > 0:
             history.append((move, change, float(move @ change)))
         point, value, slope = trial, trial_value, trial_slope
         yield point

@@ -12,19 +12,16 @@ import numpy as np
 
 from foci._support.arrays import Array, Floats, Ints
 from foci._support.threads import run_tasks, thread_count
-from foci.certificates.check import free_means
-from foci.certificates.check.rows import rows_per_tile, tiles
+from foci.certificates.check import mean_parts
+from foci.certificates.check.rows import multiplier_caps, rows_per_tile, tiles
+from foci.certificates.check.witnesses import Witness
 from foci.certificates.search.free_means.cells import Cells
-from foci.certificates.search.free_means.clock import Clock, Proof
 from foci.certificates.search.free_means.peng_wei import Relaxation
 from foci.certificates.search.free_means.task import Task
+from foci.certificates.search.proofs import Clock, Proof, witness_of
+from foci.certificates.search.tuning import TUNING
 
-_SMALLEST_PART, _FIRST_PART, _LARGEST_PART = 128, 256, 2000
-_FIRST_ROWS_PER_CENTER, _AMPLE_ROWS_PER_CENTER = 6, 12
-_WITNESS_BYTES = 2**27  # a row's floors take as many bytes as its part has rows
-# Three steps come within a tenth or so of what a part can prove, and a dozen within a hundredth.
-_FEWEST_STEPS, _QUICK_STEPS, _AMPLE_STEPS, _MOST_STEPS = 3, 6, 12, 400
-_CONVERGED = 3e-5
+_FEWEST_STEPS, _QUICK_STEPS, _AMPLE_STEPS, _MOST_STEPS = TUNING.part_steps
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -52,36 +49,42 @@ class _Part(NamedTuple):
     seconds: _Seconds
 
 
-def plain_proof(task: Task, clock: Clock) -> Iterator[Proof]:
-    """The bound that needs no prices, on as many rows as there is time for."""
+def plain_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
+    """The bound that needs no multipliers, on as many rows as there is time for."""
     n, dimension = len(task.points), task.points.dimension
-    is_exact = task.k == 1 or not task.n_free
-    if not is_exact and not (task.k <= dimension <= free_means.MAX_SPECTRAL_DIMENSION and n > _LARGEST_PART):
-        return
-    if not is_exact and clock.spare() < dimension**3 * 2e-9:  # the eigenvalues alone would take too long
-        return
+    if not task.has_plain_optimum:
+        is_spectral = task.k <= dimension <= mean_parts.MAX_SPECTRAL_DIMENSION
+        eigenvalue_seconds = 2e-9 * dimension**3
+        if not is_spectral or n <= TUNING.part_rows[-1] or clock.spare() < eigenvalue_seconds:
+            return
+    least_growth, most_growth = TUNING.plain_growth
     count = float(rows_per_tile(max(dimension, task.n_fixed)) // 4)
     while clock.spare() > 0:
-        rows, start = task.some_rows(count), clock.now
-        bound = free_means.plain_bound(task.points, task.weights, task.k, task.fixed, rows)
+        rows = task.some_rows(count)
+        start = clock.now
+        bound = mean_parts.plain_bound(task.points, task.weights, task.k, task.fixed, rows)
         seconds = max(clock.now - start, 1e-6)
         yield Proof(bound, _witness([], rows), seconds)
-        count = min(len(rows) * clock.spare() / seconds / 2.5, 16 * len(rows))
-        if len(rows) == n or count < min(n, 1.5 * len(rows)):
+        count = min(len(rows) * clock.spare() / seconds / TUNING.double_reserve, most_growth * len(rows))
+        if len(rows) == n or count < min(n, least_growth * len(rows)):
             return
 
 
 def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
     n = len(task.points)
     # Rows that the parts do not reach get the plain bound again, if that has been worth having on all rows.
-    plain_seconds = 1.5 * clock.best.check_seconds if len(clock.best.witness.get("rows", ())) == n else 0.0
-    largest = min(max(_WITNESS_BYTES // n, _SMALLEST_PART, _AMPLE_ROWS_PER_CENTER * task.n_free), _LARGEST_PART)
-    size = min(max(_FIRST_PART, _FIRST_ROWS_PER_CENTER * task.n_free), largest, n)
+    plain_seconds = 0.0
+    if len(clock.best.witness.arrays.get("rows", ())) == n:
+        plain_seconds = TUNING.rough_reserve * clock.best.check_seconds
+    least_rows, first_rows, most_rows = TUNING.part_rows
+    first_per_center, ample_per_center = TUNING.part_rows_per_center
+    largest = min(max(TUNING.witness_bytes // n, least_rows, ample_per_center * task.n_free), most_rows)
+    size = min(max(first_rows, first_per_center * task.n_free), largest, n)
     while size > task.n_free and _guess_seconds(task, size) > clock.spare():
         size = size * 3 // 4
     if size <= task.n_free:
         return
-    count, fewest = -(-n // size), -(-n // largest)
+    count, fewest = math.ceil(n / size), math.ceil(n / largest)
     pilot = _solve(task, task.some_rows(n / count), _FEWEST_STEPS, clock, clock.spare())
     yield _combined([pilot], _NO_ROWS, 0.0, 0.0)
     seconds = pilot.seconds
@@ -89,6 +92,7 @@ def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
     order = _look_alike_order(task, largest, clock) if reaches_all and count > 1 else _any_order(task)
 
     while True:
+        # Go on to larger parts only if there is time for three ample rounds at this size.
         is_last = count == fewest or 3 * _waves(count) * seconds.total(_AMPLE_STEPS) > clock.spare()
         row_sets = [np.sort(order[start::count]) for start in range(count)]
         steps = _MOST_STEPS if is_last else _QUICK_STEPS
@@ -101,18 +105,20 @@ def part_proofs(task: Task, clock: Clock) -> Iterator[Proof]:
         for fewer in range(max(fewest, count // 4), count + 1):
             if _waves(fewer) * seconds.grown(count / fewer).total(_AMPLE_STEPS) < clock.spare():
                 break
-        count, seconds = fewer, seconds.grown(count / fewer)
+        seconds = seconds.grown(count / fewer)
+        count = fewer
 
 
 def _guess_seconds(task: Task, size: int) -> float:
-    """For the first part, before anything has been timed."""
+    """The cost model for the first part, before anything has been timed."""
     dimension = task.points.dimension
     reading = size * dimension * (1e-8 + 1e-9 * task.n_fixed + 3e-11 * size)
     return reading + size**2 * (1e-7 + 2e-10 * size + 2e-9 * task.n_free)
 
 
 def _waves(count: int) -> int:
-    return -(-count // thread_count())
+    """How many parts each thread gets."""
+    return math.ceil(count / thread_count())
 
 
 def _any_order(task: Task) -> Ints:
@@ -123,9 +129,11 @@ def _look_alike_order(task: Task, part_size: int, clock: Clock) -> Ints:
     """The rows with near ones together, so that dealing them out gives each part its share of every region."""
     if not task.has_frame:
         return _any_order(task)
-    n, (origin, axes) = len(task.points), task.frame
+    n = len(task.points)
+    origin, axes = task.frame
     rows, sketch = np.arange(n, dtype=np.int64), np.empty((n, axes.shape[1]))
-    start, allowed = clock.now, clock.spare() / 30  # cutting the cells takes several times as long again
+    start = clock.now
+    allowed = TUNING.sketch_share * clock.spare()
     for tile in tiles(n, task.points.dimension):
         sketch[tile] = (task.points.dense(rows[tile]) - origin) @ axes
         if tile.stop < n and (clock.now - start) * n / tile.stop > allowed:
@@ -139,7 +147,8 @@ def _solve_all(
     task: Task, row_sets: Sequence[Ints], steps: int, seconds: _Seconds, plain_seconds: float, clock: Clock
 ) -> tuple[list[_Part], Ints]:
     """The parts that were solved in time, and the rows of the others."""
-    threads, least = min(thread_count(), len(row_sets)), seconds.total(_FEWEST_STEPS)
+    threads = min(thread_count(), len(row_sets))
+    least = seconds.total(_FEWEST_STEPS)
     check_seconds, rest_seconds = 0.0, plain_seconds
 
     def solve(position: int) -> _Part | None:
@@ -160,40 +169,40 @@ def _solve_all(
 
 def _solve(task: Task, rows: Ints, steps: int, clock: Clock, seconds: float) -> _Part:
     """Take up to `steps` steps, leaving enough of `seconds` to work out the bound."""
-    start, weights = clock.now, task.weights[rows]
-    squares, caps = (
-        free_means.squared_distances(task.points, rows),
-        free_means.multiplier_caps(task.points, rows, task.fixed),
-    )
+    start = clock.now
+    weights = task.weights[rows]
+    squares = mean_parts.squared_distances(task.points, rows)
+    caps = multiplier_caps(task.points, rows, task.fixed)
     reading = clock.now - start
     relaxation = Relaxation(squares, weights, caps, task.n_free)
     if not relaxation.rough_cost:
         no_floors = np.zeros(len(rows) * (len(rows) - 1) // 2, np.float16)
         return _Part(rows, np.zeros(len(rows)), no_floors, 0.0, 0.0, _Seconds(clock.now - start, 0.0, reading))
 
-    stepping, estimates = clock.now, [-math.inf] * 2
+    stepping = clock.now
+    estimates = [-math.inf] * 2
     for taken in range(1, steps + 1):
         relaxation.step()
         now = clock.now
         step_seconds = (now - stepping) / taken
         bounding_seconds = step_seconds * (2 + len(rows) / (100 + 2 * task.n_free))
-        if taken >= _FEWEST_STEPS and now - start + 1.5 * bounding_seconds > seconds:
+        if taken >= _FEWEST_STEPS and now - start + TUNING.rough_reserve * bounding_seconds > seconds:
             break
-        if taken % 10 == 0:
+        if taken % TUNING.steps_per_estimate == 0:
             estimates.append(relaxation.estimate())
-            if max(estimates[-3:]) - min(estimates[-3:]) < _CONVERGED * relaxation.rough_cost:
+            if max(estimates[-3:]) - min(estimates[-3:]) < TUNING.part_converged * relaxation.rough_cost:
                 break
     multipliers, floors, scale = relaxation.multipliers(), relaxation.floors(), relaxation.scale
     del relaxation
     bounding = clock.now
-    bound = free_means.peng_wei_bound(squares, weights, task.n_free, multipliers, floors, scale)
+    bound = mean_parts.peng_wei_bound(squares, weights, task.n_free, multipliers, floors, scale)
     setup = bounding - start - reading - taken * step_seconds
     return _Part(rows, multipliers, floors, scale, bound, _Seconds(setup, step_seconds, reading + clock.now - bounding))
 
 
 def _proof_with_rest(task: Task, parts: list[_Part], rest: Ints, clock: Clock) -> Proof:
     start = clock.now
-    bound = free_means.plain_bound(task.points, task.weights, task.k, task.fixed, rest)
+    bound = mean_parts.plain_bound(task.points, task.weights, task.k, task.fixed, rest)
     return _combined(parts, rest, bound, clock.now - start)
 
 
@@ -203,11 +212,12 @@ def _combined(parts: list[_Part], rest: Ints, rest_bound: float, rest_seconds: f
     return Proof(bound, _witness(parts, rest), seconds + rest_seconds)
 
 
-def _witness(parts: list[_Part], rest: Ints) -> free_means.Witness:
-    return {
-        "rows": np.concatenate([*(part.rows for part in parts), rest]),
-        "sizes": np.array([len(part.rows) for part in parts], np.int64),
-        "prices": np.concatenate([np.empty(0), *(part.multipliers for part in parts)]),
-        "floors": np.concatenate([np.empty(0, np.float16), *(part.floors for part in parts)]),
-        "scales": np.array([part.scale for part in parts], np.float64),
-    }
+def _witness(parts: list[_Part], rest: Ints) -> Witness:
+    return witness_of(
+        "free_means",
+        rows=np.concatenate([*(part.rows for part in parts), rest]),
+        sizes=np.array([len(part.rows) for part in parts], np.int64),
+        prices=np.concatenate([np.empty(0), *(part.multipliers for part in parts)]),
+        floors=np.concatenate([np.empty(0, np.float16), *(part.floors for part in parts)]),
+        scales=np.array([part.scale for part in parts], np.float64),
+    )

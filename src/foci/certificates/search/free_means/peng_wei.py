@@ -1,8 +1,8 @@
-"""Prices and floors for one part of the rows, from the semidefinite relaxation of Peng and Wei (2007).
+"""Multipliers and floors for one part of the rows, from the semidefinite relaxation of Peng and Wei (2007).
 
 A clustering is a matrix Z = Σ z·zᵀ, with a unit vector z ∝ √w on each free cluster. The relaxation keeps two sets of
 its properties: eigenvalues in [0, 1] that add up to at most k; and Z ≥ 0 with Z·√w ≤ √w. ADMM projects on each set in
-turn. Its multiplier is the checker's matrix of gains, so every iterate is a witness, converged or not.
+turn. Its dual variable is the checker's matrix of gains, so every iterate is a witness, converged or not.
 
 Z has low rank, so a step of subspace iteration stands in for each eigendecomposition: O(m²·k) time and O(m²) memory
 for m rows. All of it runs in float32, since only the checker has to be right.
@@ -15,14 +15,17 @@ from foci.kernels.bounds.peng_wei import Iterate, measure_coverage, relax, updat
 
 _PENALTY = 2.0  # in mean costs of a cluster
 _SPARE_VECTORS = 8
+_NEWTON_STEPS, _NEWTON_DAMPING = 2, 0.6
+_NEWTON_TRUST = 0.3  # share of a multiplier
+_SEED_TRIALS = 8
 _NO_FLOOR = np.finfo(np.float16).min
 
 
 class Relaxation:
     def __init__(self, squares: Floats, weights: Floats, caps: Floats, n_free: int) -> None:
         self._n_free, self._caps = n_free, caps
-        random = np.random.default_rng(0)
-        labels, nearest = _rough_clustering(squares, weights, caps, n_free, random)
+        rng = np.random.default_rng(0)
+        labels, nearest = _rough_clustering(squares, weights, caps, n_free, rng)
         self.rough_cost = float(weights @ nearest)
         """The cost of a clustering that sets the units. If it is 0 there is nothing to prove, and no step to take."""
         if not self.rough_cost:
@@ -49,7 +52,7 @@ class Relaxation:
         )
         update_gains(state)
         np.add(state.gains, primal, out=state.shifted)
-        extra = random.standard_normal((len(roots), n_free + _SPARE_VECTORS), np.float32)
+        extra = rng.standard_normal((len(roots), n_free + _SPARE_VECTORS), np.float32)
         self._vectors = np.hstack([members, state.shifted @ extra])
 
     def step(self) -> None:
@@ -60,9 +63,8 @@ class Relaxation:
         """The bound so far, if the subspace in hand held the leading eigenvectors."""
         state, vectors = self._state, self._vectors
         leading = np.linalg.eigvalsh(vectors.T @ (state.gains @ vectors))[-self._n_free :]
-        return self.scale * float(
-            2 * np.square(state.roots, dtype=np.float64) @ state.multipliers - leading.clip(0).sum()
-        )
+        total = 2 * np.square(state.roots, dtype=np.float64) @ state.multipliers
+        return self.scale * float(total - leading.clip(0).sum())
 
     def multipliers(self) -> Floats:
         return np.minimum(self._state.multipliers.astype(np.float64) * self._multiplier_unit, self._caps)
@@ -88,13 +90,13 @@ class Relaxation:
         np.matmul(used * shares[:rank], used.T, out=self._state.target)
 
     def _project_entries(self) -> None:
-        """Damped Newton steps move the prices toward covering each point once, or to their caps."""
+        """Damped Newton steps move the multipliers toward covering each point once, or to their caps."""
         state = self._state
         relax(state)
-        for _ in range(2):
+        for _ in range(_NEWTON_STEPS):
             measure_coverage(state)
-            newton = 0.6 * (1 - state.coverage / state.roots) / np.maximum(state.slopes, state.roots**2)
-            trusted = np.clip(newton, -0.3 * state.multipliers, 0.3 * state.multipliers)
+            newton = _NEWTON_DAMPING * (1 - state.coverage / state.roots) / np.maximum(state.slopes, state.roots**2)
+            trusted = np.clip(newton, -_NEWTON_TRUST * state.multipliers, _NEWTON_TRUST * state.multipliers)
             np.minimum(state.multipliers + trusted, self._scaled_caps, out=state.multipliers)
         update_gains(state)
 
@@ -108,13 +110,13 @@ def _capped_shares(values: Array, total: int) -> Array:
 
 
 def _rough_clustering(
-    squares: Floats, weights: Floats, caps: Floats, n_free: int, random: np.random.Generator
+    squares: Floats, weights: Floats, caps: Floats, n_free: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """Greedy k-means++ and two of Lloyd's steps: labels (n_free for a fixed centre) and squared distances."""
     labels, nearest = np.full(len(weights), n_free), np.minimum(caps, 2 * squares.max())
     for label in range(n_free):
         costs = np.cumsum(weights * nearest)
-        trials = np.searchsorted(costs, random.random(8) * costs[-1])
+        trials = np.searchsorted(costs, rng.random(_SEED_TRIALS) * costs[-1])
         seed = trials[(np.minimum(squares[trials], nearest) @ weights).argmin()]
         labels[squares[seed] < nearest] = label
         nearest = np.minimum(nearest, squares[seed])

@@ -6,16 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from foci._support.arrays import Floats, Ints
-from foci.certificates.check.free_means import axes_margin
-from foci.certificates.check.rows import Rows, rows_per_tile
-
-_SAMPLE_ROWS = 1000
-_SKETCH_AXES = 12
+from foci.certificates.check.mean_boxes import axes_margin
+from foci.certificates.check.rows import RowReader, rows_per_tile
+from foci.certificates.search.tuning import TUNING
 
 
 @dataclass
 class Task:
-    points: Rows
+    points: RowReader
     weights: Floats
     centers: Floats
     k: int
@@ -29,6 +27,11 @@ class Task:
     def n_free(self) -> int:
         return self.k - self.n_fixed
 
+    @property
+    def has_plain_optimum(self) -> bool:
+        """Whether it takes no search: there is one centre, or all are fixed."""
+        return self.k == 1 or not self.n_free
+
     def some_rows(self, count: float) -> Ints:
         """About this many rows, at least one, from all over the data."""
         if count >= len(self.points):
@@ -40,23 +43,23 @@ class Task:
     @cached_property
     def sample(self) -> tuple[Floats, Floats]:
         """Some points and their weights. They only steer the search: no bound is estimated from them."""
-        rows = self.some_rows(min(_SAMPLE_ROWS, rows_per_tile(self.points.dimension)))
+        rows = self.some_rows(min(TUNING.sketch_rows, rows_per_tile(self.points.dimension)))
         return self.points.dense(rows), self.weights[rows]
 
     @property
     def has_frame(self) -> bool:
         """Whether the sample, which is smaller for wider data, is large enough to show principal axes."""
-        return rows_per_tile(self.points.dimension) >= 4 * _SKETCH_AXES
+        return rows_per_tile(self.points.dimension) >= 4 * TUNING.sketch_axes
 
     @cached_property
     def frame(self) -> tuple[Floats, Floats]:
-        """An origin amid the points, and as columns their leading principal axes, a hair short of unit length."""
+        """An origin amid the points, and as columns their leading principal axes, just short of unit length."""
         sample, weights = self.sample
         dimension = self.points.dimension
         spread = (sample - np.average(sample, axis=0, weights=weights)) * np.sqrt(weights / weights.max())[:, None]
         spread /= np.abs(spread).max() or 1.0
-        axes = np.random.default_rng(0).standard_normal((dimension, min(dimension, _SKETCH_AXES)))
-        for _ in range(3):
+        axes = np.random.default_rng(0).standard_normal((dimension, min(dimension, TUNING.sketch_axes)))
+        for _ in range(3):  # steps of subspace iteration
             axes = np.linalg.qr(spread.T @ (spread @ axes))[0]
         along = spread @ axes
         axes = axes @ np.linalg.eigh(along.T @ along)[1][:, ::-1]

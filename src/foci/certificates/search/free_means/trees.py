@@ -1,16 +1,17 @@
-"""Growing a tree of boxes over given prices, to bound the highest gain and to find centres that gain much."""
+"""Growing a tree of boxes over given multipliers, to bound the highest gain and to find centres that gain much."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from foci._support.arrays import Array, Floats
-from foci.certificates.search.free_means.clock import Clock
+from foci.certificates.search.proofs import Clock
+from foci.certificates.search.tuning import TUNING
 from foci.kernels.bounds.box_search import grow_tree
 from foci.kernels.bounds.box_walk import FINISHED, ROOT, Walk
 
 _BOXES_PER_CALL = 8192
-_MOST_BOXES = 2**24
+_CALLS_PER_THINNING = 64
 
 
 class Tree(NamedTuple):
@@ -26,19 +27,25 @@ def grow(walk: Walk, level: float, slack: float, clock: Clock, seconds: float, p
     dimension = len(walk.peak)
     splits, found = np.empty(_BOXES_PER_CALL, np.int8), np.empty((_BOXES_PER_CALL, dimension + 1))
     chunks, peaks = [], [found[:0]]
-    start, depth, highest, total, next_widening = clock.now, ROOT, 0.0, 0, 0.8
+    next_widening, overdue = TUNING.tree_time
+    start = clock.now
+    depth = ROOT
+    highest = 0.0
+    n_boxes = 0
     while depth != FINISHED:
         depth, level, bound, boxes, count = grow_tree(walk, depth, level, slack, peaks_wanted > 0, splits, found)
         chunks.append(splits[:boxes].copy())
         peaks.append(found[:count].copy())
-        highest, total = max(highest, bound), total + boxes
-        if len(peaks) > 64:
+        highest = max(highest, bound)
+        n_boxes += boxes
+        if len(peaks) > _CALLS_PER_THINNING:
             peaks = [_thinned(peaks, peaks_wanted)]
-        used = max((clock.now - start) / max(seconds, 1e-9), total / _MOST_BOXES)
-        if used >= 1.1:
+        used = max((clock.now - start) / max(seconds, 1e-9), n_boxes / TUNING.most_boxes)
+        if used >= overdue:
             slack = np.inf
-        while next_widening < used < 1.1:
-            slack, next_widening = 2 * slack, next_widening + (1.1 - next_widening) / 4
+        while next_widening < used < overdue:
+            slack *= 2
+            next_widening += (overdue - next_widening) / 4
     return Tree(np.concatenate(chunks), highest, _thinned(peaks, peaks_wanted)[:, :dimension])
 
 
