@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import foci
 from foci._support.budget import Budget
-from foci.exact import methods as exact
+from foci.exact import limits, proving, site_branching
 from foci.exact import sites as exact_sites
 from foci.methods.base import Solution
 from foci.methods.feasibility import reaching_all
@@ -32,7 +32,7 @@ def poor_starts(monkeypatch):
             firsts = problem.centers_at(problem.sites[: problem.k - len(start)])
             return Solution(reaching_all(problem, problem.assign(np.concatenate([start, firsts])), run), "done")
 
-    monkeypatch.setattr(exact, "Auto", Poor)
+    monkeypatch.setattr(proving, "Auto", Poor)
     monkeypatch.setattr(exact_sites, "Auto", Poor)
     for search in ("lower_sum", "lower_diameter"):
         monkeypatch.setattr(pairwise, search, lambda problem, labels, *_: labels)
@@ -71,13 +71,17 @@ def test_finite_candidates_in_every_space(name, objective):
 @pytest.mark.parametrize("nodes", [0, 3, 10_000], ids=["highs", "both", "branching"])
 @pytest.mark.parametrize("objective", ["kmedian", "kcenter"])
 def test_random_costs_whose_relaxation_is_loose(objective, nodes, monkeypatch):
-    monkeypatch.setattr(exact_sites, "_MOST_NODES", nodes)
+    monkeypatch.setattr(site_branching, "_MOST_NODES", nodes)
     sets, goal = list(combinations(range(18), 4)), objective_named(objective, "precomputed")
+    stages = []
     for seed in range(4):
         rng = np.random.default_rng(seed)
         table = rng.integers(30, size=(45, 18)) if seed % 2 else rng.random((45, 18)) * 10.0 ** (4 * seed - 6)
         result = foci.cluster(foci.Matrix(table), 4, objective, method=foci.Exact())
         assert_optimal(result, costs_of(table, sets, goal, np.ones(45)).min())
+        stages += map(str, result.plan)
+    assert ("branch and bound on sites" in stages) == (nodes > 0)
+    assert ("solve an integer program by HiGHS" in stages) == (nodes < 10_000)
 
 
 def test_a_radius_gets_the_fewest_centres():
@@ -142,14 +146,14 @@ def test_points_at_distance_zero_may_still_need_clusters_of_their_own():
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("eps", [0.3, 0.02])
 def test_the_searches_of_the_ptas_keep_their_factor(objective, eps, monkeypatch):
-    monkeypatch.setitem(exact.TINY, objective, 0)
+    monkeypatch.setitem(limits.TINY, objective, 0)
     for seed, (k, fixed) in enumerate([(2, None), (3, None), (3, [[0.0, 1.0]])]):
         rng = np.random.default_rng(seed)
         rows, weights = rng.normal(size=(8, 2)), rng.lognormal(size=8)
         options = {"candidates": "free", "weights": weights, "fixed": fixed}
         result = foci.cluster(rows, k, objective, method=foci.PTAS(eps), **options)
         with monkeypatch.context() as patch:
-            patch.setitem(exact.TINY, objective, 8)
+            patch.setitem(limits.TINY, objective, 8)
             optimum = foci.cluster(rows, k, objective, method=foci.Exact(), **options).cost
         assert result.guarantee.factor <= 1 + eps and result.guarantee.against == "free"
         assert optimum * (1 - 1e-9) <= result.cost <= result.guarantee.factor * optimum * (1 + 1e-9)
@@ -160,6 +164,7 @@ def test_the_ptas_searches_on_where_a_certificate_falls_short(monkeypatch):
     turns = 2 * np.pi * np.arange(5) / 5
     pentagons = np.r_[np.c_[np.cos(turns), np.sin(turns)], np.c_[np.cos(turns) + 30, np.sin(turns)]]
     result = foci.cluster(np.repeat(pentagons, 4, axis=0), 5, method=foci.PTAS(0.15))
+    assert [*map(str, result.plan)][-2:] == ["seek a certificate for a lower bound", "branch and bound on boxes"]
     assert "boxes" in result.guarantee.theorem and result.guarantee.factor <= 1.15
     assert result.cost <= result.guarantee.factor * free_optimum(pentagons, np.full(10, 4.0), 5, "kmeans")
 

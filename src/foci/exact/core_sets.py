@@ -12,17 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from foci._support.arrays import Floats
+from foci._support.tolerances import BALL_ERROR, SAME_DISTANCE
 from foci.kernels.search.balls import new_ball, smallest_ball
 from foci.methods.base import Run
 from foci.methods.incumbent import Incumbent
 from foci.methods.lloyd import iterate
+from foci.methods.plan import Step
 from foci.problem.problem import cost_at_fixed
 
 _REMEMBERED = 1 << 22  # distances
+_LLOYD_ITERATIONS = 10
 Core = tuple[int, ...]
 
 
-class _Ball(NamedTuple):
+class _CoreBall(NamedTuple):
     shares: Floats
     radius: float
     distances: Floats
@@ -32,22 +35,26 @@ class _Ball(NamedTuple):
 
 
 def search_cores(best: Incumbent, run: Run) -> None:
-    problem, space = best.problem, best.problem.space
-    k, to_fixed, sites = problem.k - len(problem.fixed), cost_at_fixed(problem), problem.sites
+    run.begin(Step("branch and bound on core sets"))
+    problem, space, sites = best.problem, best.problem.space, best.problem.sites
+    k = problem.k - len(problem.fixed)
+    to_fixed = cost_at_fixed(problem)
+    n_remembered = max(_REMEMBERED // len(space), 4 * k)
 
-    @lru_cache(max(_REMEMBERED // len(space), 4 * k))
+    @lru_cache(n_remembered)
     def distances_to(point: int) -> Floats:
         return space.distances(sites[point : point + 1])[:, 0]
 
-    @lru_cache(max(_REMEMBERED // len(space), 4 * k))
-    def ball_of(core: Core) -> _Ball:
-        squares, ball = np.array([distances_to(point) for point in core]) ** 2, new_ball(len(core))
+    @lru_cache(n_remembered)
+    def ball_of(core: Core) -> _CoreBall:
+        squares = np.array([distances_to(point) for point in core]) ** 2
+        ball = new_ball(len(core))
         variance = smallest_ball(np.ascontiguousarray(squares[:, core]), len(core), ball)
         # With any shares, the variance of the core and one more point bounds the squared radius around them all.
-        keys = np.maximum(np.einsum("i,ij->j", ball.shares, squares) - variance, variance)
+        to_center = np.maximum(np.einsum("i,ij->j", ball.shares, squares) - variance, variance)
         with np.errstate(invalid="ignore"):
-            grown = np.fmax((keys + variance) / (2 * np.sqrt(keys)), np.sqrt(squares.max(axis=0)) / 2)
-        return _Ball(ball.shares, math.sqrt(variance), np.sqrt(keys), grown * (1 - 1e-13))
+            grown = np.fmax((to_center + variance) / (2 * np.sqrt(to_center)), np.sqrt(squares.max(axis=0)) / 2)
+        return _CoreBall(ball.shares, math.sqrt(variance), np.sqrt(to_center), grown * (1 - BALL_ERROR))
 
     def centers_of(cores: tuple[Core, ...]) -> Floats:
         rows = [space.coordinates(sites[list(core)]) for core in cores]
@@ -56,29 +63,33 @@ def search_cores(best: Incumbent, run: Run) -> None:
 
     # A node has a bound and the cores. Leaving a point to a fixed centre only raises the bound.
     nodes: list[tuple[float, tuple[Core, ...]]] = [(0.0, ())]
-    floor, done = math.inf, 0
+    floor = math.inf  # the least bound of a node that rounding let go
+    done = 0
     while nodes and not run.budget.expired():
         bound, cores = nodes.pop()
-        balls, done = [ball_of(core) for core in cores], done + 1
-        bound = max([bound, *(ball.radius * (1 - 1e-13) for ball in balls)])
+        done += 1
+        balls = [ball_of(core) for core in cores]
+        bound = max([bound, *(ball.radius * (1 - BALL_ERROR) for ball in balls)])
         if bound >= best.goal:
             continue
         run.budget.report("branching", done)
         served = np.minimum.reduce([to_fixed, *(ball.distances for ball in balls)])
-        if (radius := served.max()) < best.cost * (1 - 1e-12):
+        if (radius := served.max()) < best.cost * (1 - SAME_DISTANCE):
             assignment = problem.assign(centers_of(cores))
-            iterate(problem, assignment, run, 10)
+            iterate(problem, assignment, run, _LLOYD_ITERATIONS)
             best.keep(assignment)
         # Of the points left uncovered, take the one that is hardest to give to any ball.
         hardness = np.minimum.reduce([to_fixed, *(ball.grown for ball in balls)]) if len(cores) == k else served
         point = int(np.where(served >= min(radius, best.cost), hardness, -1).argmax())
-        if served[point] <= bound * (1 + 1e-12) or any(point in core for core in cores):  # only rounding has kept it
-            floor = min(floor, bound)
+        if served[point] <= bound * (1 + SAME_DISTANCE) or any(point in core for core in cores):
+            floor = min(floor, bound)  # only rounding has left the point uncovered
             continue
         children = [
             (max(bound, ball.grown[point]), (*cores[:place], tuple(sorted((*core, point))), *cores[place + 1 :]))
             for place, (core, ball) in enumerate(zip(cores, balls, strict=True))
         ]
-        children += [(bound, (*cores, (point,)))] * (len(cores) < k) + [(max(bound, to_fixed[point]), cores)]
+        if len(cores) < k:
+            children.append((bound, (*cores, (point,))))
+        children.append((max(bound, to_fixed[point]), cores))
         nodes += sorted((child for child in children if child[0] < best.goal), reverse=True)
     best.prove(min([best.goal, floor, *(bound for bound, _ in nodes)]), "branch and bound on core sets")
