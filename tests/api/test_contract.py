@@ -1,4 +1,4 @@
-"""What every result keeps to, for every space, objective and method that the table allows."""
+"""What every result keeps to, for every space and objective with centres. See also test_combinations.py."""
 
 import itertools
 import pickle
@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.api.compatibility import refusal
+from foci.spaces.objectives import has_free_centers
 
 METHODS = [foci.Auto(0.2), foci.Gonzalez(), foci.Lloyd(), foci.Swap()]
 OBJECTIVES = ["kmeans", "kmedian", "kcenter"]
@@ -73,7 +73,7 @@ def test_free_centers_are_found_or_refused(name, method):
     weights = rng.integers(0, 4, len(space)) * 1.0
     for objective in OBJECTIVES:
         options = {"candidates": "free", "method": method, "weights": weights, "fixed": [3]}
-        if refusal(objective, space.metric, True, type(method), False):
+        if not has_free_centers(objective, space.metric):
             with pytest.raises(ValueError, match="free"):
                 foci.cluster(space, 4, objective, **options)
             continue

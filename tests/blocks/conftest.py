@@ -4,18 +4,17 @@ import numpy as np
 import psutil
 import pytest
 
-from foci.methods.blocks import problem
-from foci.spaces.blocks import chunks, space
+from foci.methods.blocks.plan import BlockTuning
+from foci.spaces.blocks import chunks
 from foci.spaces.inputs import large
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Makes a few thousand rows behave as many millions do: streamed, in many blocks, and far more than a summary."""
+    """Makes a few thousand rows behave as many millions do: streamed, in many blocks, and far more than a coreset."""
     monkeypatch.setattr(large, "MOST_IN_MEMORY", 0)
-    monkeypatch.setattr(problem, "_MOST_DRAWN_VALUES", 0)
-    for module in (chunks, space):
-        monkeypatch.setattr(module, "block_height", lambda width: 300)
+    monkeypatch.setattr("foci.api.in_blocks.TUNING", BlockTuning(most_sample_values=0))
+    monkeypatch.setattr(chunks, "block_height", lambda width: 300)
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import pickle
 import subprocess
 import sys
 import tracemalloc
@@ -8,7 +7,7 @@ import pytest
 from large_inputs import bits, blobs, check_result, distances
 
 import foci
-from foci.results.in_blocks import LargeResult
+from foci.results.rows import BlockRows
 from foci.spaces.blocks.chunks import fold
 from foci.spaces.inputs import large
 
@@ -38,7 +37,7 @@ def test_cost_is_of_all_rows_and_near_that_in_memory(mapped, objective, metric, 
     weights[600:1000] = 0
     options = {"metric": metric, "candidates": candidates, "weights": weights, "method": foci.Auto(0.3)}
     result, whole = foci.cluster(mapped(rows), 6, objective, **options), foci.cluster(rows, 6, objective, **options)
-    assert isinstance(result, LargeResult)
+    assert isinstance(result._rows, BlockRows)
     assert result.k == 6
     check_result(result, rows, weights)
     assert result.cost <= whole.cost * (1.15 if objective == "kcenter" else 1.02)
@@ -186,9 +185,6 @@ def test_what_needs_all_rows_is_refused(mapped, tmp_path):
         lambda: foci.sweep(foci.Vectors(data), [2, 3]),
     ):
         with pytest.raises(ValueError, match="read in blocks"):
-            call()
-    for call in (lambda: result.save(tmp_path / "result"), lambda: pickle.dumps(result)):
-        with pytest.raises(ValueError, match="cannot be saved"):
             call()
     with pytest.raises(ValueError, match="square, symmetric"):
         foci.cluster(mapped(distances(X[:400], X[:400], "euclidean")), 3)

@@ -184,3 +184,12 @@ def test_a_time_limit_never_loses_a_better_start():
     X = np.random.default_rng(0).lognormal(0, 2, 2000)
     best = foci.cluster(X, 8)
     assert foci.cluster(X, 8, init=best.centers, time_limit=0).cost <= best.cost * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("objective", ["kmedian", "kcenter"])
+@pytest.mark.parametrize("method", [foci.Auto(), foci.Gonzalez(), foci.Lloyd(), foci.Swap(), foci.Exact()], ids=repr)
+def test_unreachable_points_are_named_when_every_candidate_is_fixed(method, objective, directed):
+    graph = foci.Graph.from_edges([1, 2], [0, 3], [1.0, 1], directed=directed)
+    with pytest.raises(ValueError, match=r"Left unreachable: (1, )?2, 3"):
+        foci.cluster(graph, 1, objective, candidates=[0], fixed=[0], method=method)

@@ -1,6 +1,7 @@
 """Every row of the table: when it is reported, and that brute force cannot break it."""
 
 import re
+from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from foci.methods.base import Evidence
 from foci.problem.posing import pose
 from foci.spaces.objectives import KCENTER, objective_named
 from foci.theory import centroid_candidates, hull_angle, swap_factor, tight_example
-from foci.theory.guarantees import CONDITIONS, THEOREMS, guarantee_for
+from foci.theory.guarantees import ASSUMPTIONS, THEOREMS, guarantee_for
 
 PAGE = Path(__file__).parents[2] / "docs" / "guarantees.md"
 BITS = np.random.default_rng(0).integers(0, 2, (12, 7))
@@ -167,7 +168,7 @@ def test_kmeans_against_the_free_optimum(kind, m):
 
 def test_stable_medians_against_places_that_are_no_candidates():
     on_points = pose(np.eye(9), 3, "kmedian", metric="manhattan").problem
-    as_free = type(on_points)(on_points.space, on_points.objective, 3, on_points.weights, None, np.empty((0, 9)))
+    as_free = replace(on_points, candidates=None, fixed=np.empty((0, 9)))
     guarantee = guarantee_for(as_free, Evidence(stable=2))
     cost = foci.cluster(np.eye(9), 3, "kmedian", metric="manhattan", method=foci.Swap(2)).cost
     corners = np.array(list(product([0, 1], repeat=9)))
@@ -191,9 +192,12 @@ def test_guarantee_reads_as_a_sentence():
 
 def test_page_shows_the_table():
     tables = [re.findall(r"^\| (.*) \|$", block, re.MULTILINE) for block in PAGE.read_text("utf-8").split("\n\n")]
-    theorems, conditions, *_ = ([row.split(" | ") for row in table[1:]] for table in tables if table)
-    assert theorems == [[row.name, ", ".join(row.conditions), row.formula, row.against] for row in THEOREMS]
-    assert [name for name, _ in conditions] == list(CONDITIONS)
+    theorems, assumptions, *_ = ([row.split(" | ") for row in table[1:]] for table in tables if table)
+    assert theorems == [
+        [row.name, ", ".join(row.assumptions), row.formula, row.against, ", ".join(row.conditions) or "none"]
+        for row in THEOREMS
+    ]
+    assert [name for name, _ in assumptions] == list(ASSUMPTIONS)
 
 
 def test_page_examples_run():

@@ -10,15 +10,18 @@ from foci._support.budget import Budget
 from foci._support.checks import check_amount, generator
 from foci._support.progress import progress_bar
 from foci._support.threads import checked_threads, using_threads
-from foci.api.compatibility import SCOPES, preferred_candidates, refusal
+from foci.api.compatibility import SCOPES, check_method, check_supported, preferred_candidates
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run, Solution, strongest
 from foci.methods.feasibility import Unreachable
 from foci.problem.cost_range import check_cost, check_weights_and_distances
-from foci.problem.posing import Posed, pose, starting_centers
-from foci.results.result import Result, assemble
+from foci.problem.posing import Posed, on_points, pose, starting_centers
+from foci.results.assembling import assemble
+from foci.results.result import Result
 from foci.spaces.inputs.large import is_large, opened
 from foci.theory.guarantees import guarantee_for
+
+_FIRST_SITES = 256  # so many, evenly spread, already have most points within the radius
 
 
 def cluster(
@@ -63,6 +66,17 @@ def cluster(
         threads: By default, the processors that this process may use. The answer does not depend on it.
         device: Only "cpu".
         progress: Whether to show a progress bar. By default, on long runs at a terminal.
+
+    Returns:
+        A `Result` with the centres, each row's label and distance, the cost, and any guarantee.
+
+    Example:
+        >>> rows = np.array([[0, 0], [0, 2], [10, 0], [10, 2]])
+        >>> result = foci.cluster(rows, 2)
+        >>> sorted(result.centers.tolist()), result.cost
+        ([[0.0, 1.0], [10.0, 1.0]], 4.0)
+        >>> foci.cluster(rows, radius=2).k
+        2
     """
     check_method(method)
     if device not in (None, "cpu"):
@@ -70,19 +84,24 @@ def cluster(
     if time_limit is not None:
         time_limit = check_amount("time_limit", time_limit, may_be_infinite=True)
     with using_threads(checked_threads(threads)), progress_bar(progress) as reporter:
-        run, data = Run(generator(seed), Budget(time_limit, reporter)), opened(data)
+        run = Run(generator(seed), Budget(time_limit, reporter))
+        data = opened(data)
+        arguments: dict[str, Any] = {
+            "k": k,
+            "objective": objective,
+            "metric": metric,
+            "candidates": candidates,
+            "weights": weights,
+            "fixed": fixed,
+            "radius": radius,
+            "prefers": preferred_candidates(method),
+        }
         if is_large(data) and metric != "precomputed":
-            from foci.api.in_blocks import cluster_in_passes
+            from foci.api.in_blocks import cluster_in_blocks
 
-            result: Result = cluster_in_passes(
-                data, k, objective, method, run, metric=metric, candidates=candidates, weights=weights, fixed=fixed,
-                radius=radius, init=init, has_threads=threads is not None,
-            )  # fmt: skip
+            result: Result = cluster_in_blocks(data, method, init, run, has_threads=threads is not None, **arguments)
         else:
-            posed = pose(
-                data, k, objective, metric=metric, candidates=candidates, weights=weights, fixed=fixed, radius=radius,
-                prefers=preferred_candidates(method), later_centers={"init": init},
-            )  # fmt: skip
+            posed = pose(data, later_centers={"init": init}, **arguments)
             result = solve_posed(posed, method, init, run, candidates)
     if k is not None:
         warn_if_fewer_centers(result, k)
@@ -103,10 +122,7 @@ def warn_if_fewer_centers(result: Result, k: int) -> None:
 def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: Any = None) -> Result:
     """Refuse or solve. `init` and `candidates` are as the caller gave them."""
     problem = posed.problem
-    if reason := refusal(
-        problem.objective.name, problem.space.metric, problem.is_free, type(method), problem.radius is not None
-    ):
-        raise ValueError(reason)
+    check_supported(problem, method)
     check_weights_and_distances(problem)
     result = _solved(posed, method, init, run, candidates)
     check_cost(problem, result._solution, result.cost)
@@ -119,7 +135,7 @@ def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) 
         return _solve_on_points(posed, method, init, run)
     try:
         if problem.objective.is_pairwise:
-            from foci.results.pairwise import solve_pairwise
+            from foci.api.pairwise import solve_pairwise
 
             return solve_pairwise(posed, method, init, run)
         method.check(problem, run.budget.time_limit < np.inf)
@@ -136,20 +152,10 @@ def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) 
 def _solve_on_points(posed: Posed, method: Method, init: Any, run: Run) -> Result:
     """The centres are points and keep their indices, but a certificate speaks of the free optimum, as was asked."""
     problem = posed.problem
-    on_points = pose(
-        posed.data, problem.k if problem.radius is None else None, problem.objective.name, candidates="points",
-        weights=posed.weights if posed.is_weighted else None, fixed=posed.fixed, radius=problem.radius,
-    )  # fmt: skip
-    result = solve_posed(on_points, method, init, run)
-    centers = np.concatenate([problem.fixed, on_points.data.coordinates(result._solution[len(problem.fixed) :])])
+    restricted = on_points(posed)
+    result = solve_posed(restricted, method, init, run)
+    centers = np.concatenate([problem.fixed, restricted.data.coordinates(result._solution[len(problem.fixed) :])])
     return replace(result, _solution=centers, _posed=posed)
-
-
-def check_method(method: Any) -> None:
-    if type(method) not in SCOPES:
-        raise TypeError(
-            f"`method` is one of {', '.join(f'foci.{kind.__name__}()' for kind in SCOPES)}, not {method!r}."
-        )
 
 
 def _check_reach(posed: Posed) -> None:
@@ -158,12 +164,14 @@ def _check_reach(posed: Posed) -> None:
     if problem.radius is None or problem.points_are_candidates:
         return
     sites = np.concatenate([problem.fixed, problem.sites])
-    needed = problem.space.nearest(sites[:: len(sites) // 256 + 1])[1][:, 0]  # a few sites settle most points
-    if len(doubtful := np.flatnonzero(needed > problem.radius)):
+    needed = problem.space.nearest(sites[:: len(sites) // _FIRST_SITES + 1])[1][:, 0]
+    doubtful = np.flatnonzero(needed > problem.radius)
+    if len(doubtful):
         needed[doubtful] = problem.space.take(doubtful).nearest(sites)[1][:, 0]
-    if len(beyond := np.flatnonzero(needed > problem.radius)):
+    beyond = np.flatnonzero(needed > problem.radius)
+    if len(beyond):
         worst = np.array([needed.argmax()])
-        needs = f"needs a radius of {needed[worst[0]]:.10g}" if needed[worst[0]] < np.inf else "can reach none"
+        needs = f"needs a radius of {needed.max():.10g}" if needed.max() < np.inf else "can reach none"
         raise ValueError(
             f"No candidate is within {problem.radius:.10g} of {len(beyond):,} of the points. "
             f"The worst, {posed.row_names(worst)}, {needs}."

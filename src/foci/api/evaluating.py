@@ -7,21 +7,14 @@ import numpy as np
 
 from foci._support.arrays import Centers, Floats, Ints, Labels, members_of
 from foci._support.threads import checked_threads, using_threads
+from foci.api.compatibility import check_supported_by
 from foci.methods.centers.recentering import best_centers
+from foci.problem.arguments import check_order, free_centers, is_indices, rows_of, selection
 from foci.problem.cost_range import check_cost, check_weights_and_distances
-from foci.problem.posing import (
-    Posed,
-    default_objective,
-    free_centers,
-    is_indices,
-    nearest_allowed,
-    pose,
-    refuse_reordered,
-    rows_of,
-    selection,
-)
-from foci.results.result import Result, assemble
-from foci.spaces.as_space import as_space
+from foci.problem.posing import Posed, nearest_allowed, pose
+from foci.problem.problem import Count
+from foci.results.assembling import assemble, assemble_pairwise
+from foci.results.result import Result
 from foci.spaces.inputs.names import is_missing
 
 
@@ -39,27 +32,41 @@ def evaluate(
 ) -> Result:
     """The cost of anyone's clustering, as a `Result` that can be certified.
 
-    With `centers` (indices, a mask or rows), each point goes to its nearest. With `labels`, points stay where they are,
-    and each cluster gets its best centre. With both, label j means centre j. The objectives without centres take
-    `labels` alone. The rest pose the problem, as in `cluster`. Centres that are not among the candidates join them, so
-    a certificate bounds every choice from the candidates and these centres together.
+    With `centers`, each point goes to its nearest. With `labels`, points stay where they are, and each cluster gets its
+    best centre. With both, label j means centre j. The objectives without centres take `labels` alone.
+
+    Args:
+        data: An array or frame with a row for each point, or a space, as in `cluster`.
+        objective: As in `cluster`, and so are `metric`, `candidates`, `weights`, `fixed` and `threads`.
+        centers: Indices, a mask or rows. Those that are not among the candidates join them, so a certificate bounds
+            every choice from the candidates and these centres together.
+        labels: The cluster of each row: any values, or with `centers` their numbers from 0.
+
+    Returns:
+        A `Result` whose `stop` is "given".
+
+    Example:
+        >>> rows = np.array([[0, 0], [0, 2], [10, 0], [10, 2]])
+        >>> foci.evaluate(rows, labels=["a", "a", "b", "b"]).cost
+        4.0
+        >>> foci.evaluate(rows, "kcenter", centers=[0, 1]).cost
+        10.0
     """
     if centers is None and labels is None:
         raise ValueError("Give the clustering as `centers`, as `labels`, or as both.")
     with using_threads(checked_threads(threads)):
-        space = as_space(data, metric)
-        refuse_reordered(data, centers=centers, labels=labels, candidates=candidates, weights=weights, fixed=fixed)
-        # k is not known yet, and a radius poses the problem without it.
         posed = pose(
-            space,
-            None,
-            objective or default_objective(space),
+            data,
+            Count.UNSTATED,
+            objective,
+            metric=metric,
             candidates=candidates,
             weights=weights,
             fixed=fixed,
-            radius=0,
             later_centers={"centers": centers},
         )
+        check_supported_by("evaluate", posed.problem)
+        check_order(posed.data, "labels", labels)
         check_weights_and_distances(posed.problem)
         if posed.problem.objective.is_pairwise:
             result = _by_pairs(posed, centers, labels)
@@ -82,7 +89,7 @@ def _by_centers(posed: Posed, centers: Any, labels: Any) -> Result:
         if labels is not None:
             labels = _checked_labels(labels, len(posed.data), len(solution))
         solution, labels = _fixed_first(posed, solution, labels)
-    posed = replace(posed, problem=replace(posed.problem, k=len(solution), radius=None))
+    posed = posed.with_k(len(solution))
     if labels is None:
         nearest, lengths = posed.data.nearest(solution)
         labels, distances = nearest[:, 0], lengths[:, 0]
@@ -94,7 +101,7 @@ def _by_centers(posed: Posed, centers: Any, labels: Any) -> Result:
 
 
 def _by_pairs(posed: Posed, centers: Any, labels: Any) -> Result:
-    from foci.results.pairwise import assemble_pairwise, check_pairs
+    from foci.methods.pairwise.solving import check_pairs
 
     if centers is not None:
         raise ValueError(f"{posed.problem.objective.name} has no centres. Give the clustering as `labels` alone.")
@@ -102,12 +109,13 @@ def _by_pairs(posed: Posed, centers: Any, labels: Any) -> Result:
     sizes = np.bincount(_counted(posed, labels), minlength=labels.max() + 1)
     if not sizes.all():
         raise ValueError(f"All the rows of cluster {sizes.argmin()} have weight 0. Drop them, or label them otherwise.")
-    posed = replace(posed, problem=replace(posed.problem, k=len(sizes), radius=None))
+    posed = posed.with_k(len(sizes))
     check_pairs(posed.problem, float(np.square(sizes / sizes.sum()).sum()))
     return assemble_pairwise(posed, _counted(posed, labels), "given", given=labels)
 
 
 def _counted(posed: Posed, values: Any) -> Any:
+    """Of one value for each row, those of the rows of positive weight."""
     return values if posed.rows is None else values[posed.rows]
 
 
@@ -115,7 +123,8 @@ def _checked_labels(labels: Any, n_rows: int, n_centers: int | None) -> Labels:
     values = np.asarray(labels)
     if values.shape != (n_rows,):
         raise ValueError(f"`labels` needs one for each of the {n_rows:,} rows, but has shape {values.shape}.")
-    is_bad = ~(values >= 0) if values.dtype.kind in "iuf" else np.array(list(map(is_missing, values.tolist())))
+    are_numbers = values.dtype.kind in "iuf"
+    is_bad = ~(values >= 0) if are_numbers else np.array([is_missing(value) for value in values.tolist()])
     if is_bad.any():
         row = is_bad.argmax()
         raise ValueError(
@@ -123,13 +132,14 @@ def _checked_labels(labels: Any, n_rows: int, n_centers: int | None) -> Labels:
         )
     if n_centers is None:
         return np.unique(values, return_inverse=True)[1].astype(np.int32)
-    if values.dtype.kind not in "iuf" or values.max() >= n_centers or np.any(values % 1):
+    if not are_numbers or values.max() >= n_centers or np.any(values % 1):
         raise ValueError(f"With {n_centers} centres, labels are whole numbers from 0 to {n_centers - 1}.")
     return values.astype(np.int32)
 
 
 def _given_centers(posed: Posed, centers: Any) -> tuple[Posed, Centers]:
-    problem, chosen = posed.problem, selection(centers, posed.indexed, "centers")
+    problem = posed.problem
+    chosen = selection(centers, posed.indexed, "centers")
     if chosen is None:
         raise ValueError("`centers` is empty.")
     if problem.is_free:
@@ -137,7 +147,8 @@ def _given_centers(posed: Posed, centers: Any) -> tuple[Posed, Centers]:
     if is_indices(chosen):
         return _with_candidates(posed, chosen[~problem.is_site_open_to_use[chosen]]), chosen
     sites, distances = nearest_allowed(posed, chosen, "centers")
-    if not (is_elsewhere := distances > 0).any():
+    is_elsewhere = distances > 0
+    if not is_elsewhere.any():
         return posed, sites
     data = posed.data.with_more_sites(rows_of(chosen, posed.data, "centers"))
     added = np.arange(posed.data.n_sites, data.n_sites)
@@ -163,7 +174,8 @@ def _places_of_fixed(posed: Posed, centers: Centers) -> list[int]:
 
 def _fixed_first(posed: Posed, centers: Centers, labels: Labels | None) -> tuple[Centers, Labels | None]:
     places = np.array(_places_of_fixed(posed, centers), np.int64)
-    others, renamed = np.setdiff1d(np.arange(len(centers)), places), np.empty(len(centers), np.int32)
+    others = np.setdiff1d(np.arange(len(centers)), places)
+    renamed = np.empty(len(centers), np.int32)
     renamed[others] = len(places) + np.arange(len(others))
     renamed[places[places >= 0]] = np.flatnonzero(places >= 0)
     return np.concatenate([posed.problem.fixed, centers[others]]), None if labels is None else renamed[labels]

@@ -7,21 +7,36 @@ import numpy as np
 
 from foci._support import archive
 from foci._support.threads import checked_threads, using_threads
+from foci.api.loading import load_certificate
 from foci.certificates.certificate import Certificate
 from foci.certificates.certifying import ROUNDING, cost_of, pose_again, weights_fingerprint
 from foci.certificates.check.fingerprint import fingerprint_of_space
 from foci.certificates.check.witnesses import proved_bound
 from foci.problem.cost_range import check_cost
-from foci.results.saving import load_certificate
 
 
 def verify(
     data: Any, certificate: Certificate | archive.FilePath, *, weights: Any = None, threads: int | None = None
 ) -> float:
-    """Recompute a certificate's lower bound from the data and its witness alone, and return it.
+    """Recompute a certificate's lower bound from the data and its witness alone.
 
-    Give the data and weights that were clustered, and a `Certificate` or the path of a saved one. Other data, a bound
-    above what the witness proves, or a cost below what the centres reach, is a ValueError.
+    Args:
+        data: The data that was clustered.
+        certificate: A `Certificate`, or the path of a saved one.
+        weights: The weights that were clustered, if any.
+        threads: As in `cluster`.
+
+    Returns:
+        The lower bound that the witness proves.
+
+    Raises:
+        ValueError: For other data, a bound above what the witness proves, or a cost below what the centres reach.
+
+    Example:
+        >>> rows = np.array([[0, 0], [0, 2], [10, 0], [10, 2]])
+        >>> certificate = foci.cluster(rows, 2, "kcenter").certify()
+        >>> round(foci.verify(rows, certificate), 6)
+        2.0
     """
     if isinstance(certificate, str | os.PathLike):
         certificate = load_certificate(certificate)

@@ -21,7 +21,19 @@ Optimum = Literal["free", "candidates"]
 
 @dataclass(frozen=True)
 class Guarantee:
-    """cost ≤ `factor` × the optimum, with centres anywhere ("free") or on the candidates ("candidates")."""
+    """A worst-case promise: cost ≤ `factor` × the optimum. See docs/guarantees.md.
+
+    Attributes:
+        factor: At least 1.
+        against: Which optimum: "free", with centres anywhere, or "candidates", with centres on the candidates.
+        theorem: What proves it.
+        has_centers: False for the objectives without centres, which have only one optimum.
+
+    Example:
+        >>> rows = np.array([[0, 0], [0, 2], [10, 0], [10, 2]])
+        >>> print(foci.cluster(rows, 2, "kcenter", method=foci.Gonzalez()).guarantee)
+        at most 2 times the optimum with free centres (Gonzalez)
+    """
 
     factor: float
     against: Optimum
@@ -29,16 +41,28 @@ class Guarantee:
     has_centers: bool = True
 
     def __str__(self) -> str:
-        centers = "free centres" if self.against == "free" else "centres on the candidates"
-        factor = f"{self.factor:.{6 if self.factor > 1.001 else 11}g}"
-        claim = "the optimum" if self.factor == 1 else f"at most {factor} times the optimum"
-        return f"{claim}{f' with {centers}' * self.has_centers} ({self.theorem})"
+        digits = 6 if self.factor > 1.001 else 11  # enough to tell a factor from 1
+        claim = "the optimum" if self.factor == 1 else f"at most {self.factor:.{digits}g} times the optimum"
+        if self.has_centers:
+            claim += " with free centres" if self.against == "free" else " with centres on the candidates"
+        return f"{claim} ({self.theorem})"
 
     def adds_to(self, certificate: "Certificate | None") -> bool:
         """Whether it is worth saying beside this certificate: only if its factor is smaller than the one proved.
 
         A larger factor against free centres does not follow from a bound on the candidates, but it would be read as
         doubt about that bound.
+
+        Args:
+            certificate: That of the same result, or None if it has none.
+
+        Returns:
+            True if a summary should show this guarantee.
+
+        Example:
+            >>> result = foci.cluster(np.array([[0, 0], [0, 2], [10, 0]]), 2, "kcenter", method=foci.Gonzalez())
+            >>> result.guarantee.adds_to(None), result.guarantee.adds_to(result.certify())
+            (True, False)
         """
         if certificate is None:
             return True
@@ -72,6 +96,10 @@ class Run:
         """Note a stage that is about to run. One that comes round again is noted once."""
         if stage not in self.stages:
             self.stages.append(stage)
+
+    def unlisted(self) -> "Run":
+        """The same draws and budget, for a search inside a stage whose own stages are not to be noted."""
+        return Run(self.rng, self.budget)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from foci.spaces.vectors import Vectors
 ORDINARY_WEIGHT = 1e25
 """Up to this total, no distance that a space accepts makes a cost overflow."""
 
-_MOST_COST, _LEAST_COST = 1e290, 1e-250  # with room for the sums and the small gains of a search
+_MOST_COST = 1e290  # leaves a margin for the sums of a search
+_LEAST_COST = 1e-250  # and for its small gains
 _LEAST_DISTANCE = 1e-140  # of rows, whose squares are added up
 _LEAST_VALUE = 1e-120  # values above it differ by more than that distance, if at all
 _VALUES_AT_ONCE = 1 << 20
@@ -23,7 +24,8 @@ _VALUES_AT_ONCE = 1 << 20
 
 def check_weights_and_distances(problem: Problem) -> None:
     """Before a search."""
-    space, total_weight = problem.space, float(problem.weights.sum())
+    space = problem.space
+    total_weight = float(problem.weights.sum())
     refuse_tiny_weights(problem.objective, total_weight)
     # Other spaces limit their distances, but a path's length has no limit.
     is_table_of_paths = space.metric == "path" and not isinstance(space, Graph)
@@ -48,7 +50,8 @@ def refuse_huge_cost(objective: Objective, total_weight: float, longest: float) 
 
 def check_cost(problem: Problem, solution: Centers, cost: float) -> None:
     """After a search: a cost next to 0 must truly be 0. Terms that vanish beside a larger cost do no harm."""
-    objective, space = problem.objective, problem.space
+    objective = problem.objective
+    space = problem.space
     total_weight = float(problem.weights.sum())
     if cost > max(_LEAST_COST, _LEAST_DISTANCE**objective.power) * _weight_factor(objective, total_weight):
         return

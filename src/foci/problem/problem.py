@@ -1,6 +1,7 @@
 """A clustering problem, validated, in the form that methods and certificates work on."""
 
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -13,15 +14,28 @@ from foci.spaces.objectives import Objective
 _PLAIN_FIELDS = ("space", "objective", "k", "weights", "candidates", "weightless")
 
 
+class Count(Enum):
+    """What a problem's k says about the number of centres."""
+
+    EXACTLY = auto()
+    AT_MOST = auto()
+    """The method chooses how many, as in a cover."""
+    UNSTATED = auto()
+    """Given centres or a certificate will tell. Until then k is 0, and no method takes the problem."""
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Every field but those of the plain problem is a *condition*, which is None or empty unless it was asked for."""
+    """Every field but those of the plain problem is a *condition*, which is None or empty unless it was asked for.
+
+    Make one problem from another with `replace`, which keeps its conditions.
+    """
 
     space: Space
     """The points of positive weight, and the sites."""
     objective: Objective
     k: int
-    """How many centres, fixed ones included. With `radius` it is the most that may be used."""
+    """How many centres, fixed ones included, in the sense of `count`."""
     weights: Floats
     """Positive, one for each point of `space`."""
     candidates: Ints | None
@@ -40,6 +54,13 @@ class Problem:
 
     def has_only(self, *conditions: str) -> bool:
         return self.conditions.issubset(conditions)
+
+    @property
+    def count(self) -> Count:
+        """It follows from k and the conditions, so that `replace` cannot leave it behind."""
+        if not self.k:
+            return Count.UNSTATED
+        return Count.EXACTLY if self.radius is None else Count.AT_MOST
 
     @property
     def is_free(self) -> bool:
@@ -65,7 +86,9 @@ class Problem:
     def points_are_candidates(self) -> bool:
         """Whether a centre may lie on every point. There may be further candidates."""
         own = self.space.own_sites
-        return self.is_free or own is self.candidates or (own is not None and bool(self.is_site_open_to_use[own].all()))
+        if self.is_free or own is self.candidates:
+            return True
+        return own is not None and bool(self.is_site_open_to_use[own].all())
 
     @cached_property
     def weightless_sites(self) -> Ints:
@@ -87,7 +110,7 @@ class Problem:
 
 
 def cost_at_fixed(problem: Problem) -> Floats:
-    """Each point's cost at its nearest fixed centre. At prices no higher, the fixed centres gain nothing."""
+    """Each point's cost at its nearest fixed centre. At multipliers no higher, the fixed centres gain nothing."""
     if not len(problem.fixed):
         return np.full(len(problem.space), np.inf)
     return problem.objective.costs(problem.space.nearest(problem.fixed)[1].ravel(), problem.weights)

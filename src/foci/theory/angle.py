@@ -1,5 +1,6 @@
 """Tatti's ang(D): how wide the hull of the data opens at its points."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,24 @@ _MOST_WORK = 3e9  # rough nanoseconds, counted and not timed, so that the answer
 
 
 def hull_angle(data: Any) -> tuple[float, float]:
-    """Bounds (lower, upper) on ang(D), the largest −cos of an angle x–t–y with t a point and x, y in the hull.
+    """Bounds on ang(D), the largest −cos of an angle x–t–y with t a point and x, y in the hull.
 
     The two agree when ang(D) ≤ 0, in the plane, and when some point is not a vertex of the hull, which makes it 1. Past
     a few hundred distinct points the search may stop first, and leave them apart. Even then `upper` is at most 0 if
-    each column takes at most two values. Factors must use `upper`.
+    each column takes at most two values.
+
+    Args:
+        data: An array, a frame, a sparse matrix, or Euclidean `Vectors` or `Bits`.
+
+    Returns:
+        (lower, upper). Factors must use `upper`.
+
+    Example:
+        >>> foci.theory.hull_angle([[0, 0], [0, 1], [1, 0], [1, 1]])
+        (0.0, 0.0)
     """
     space = euclidean_space(data)
-    stride = -(-len(space) * space.table.width // _MOST_VALUES)
+    stride = math.ceil(len(space) * space.table.width / _MOST_VALUES)
     lower, upper = angle_bounds(distinct_points(space, stride), _MOST_WORK)
     if stride > 1:  # a sample has a smaller hull, which bounds the angle from below only
         upper = 0.0 if space.is_two_valued else 1.0
@@ -35,10 +46,11 @@ def angle_bounds(points: Floats, most_work: float) -> tuple[float, float]:
         return -1.0, -1.0
     is_two_valued = ((points == points.min(axis=0)) | (points == points.max(axis=0))).all()
     ceiling = 0.0 if is_two_valued else 1.0
-    work_each = 1e5 + 20 * count * width + min(count, _MOST_DIRECTIONS) ** 2 * (1 + width / 30)
     # Central points come first, as the likeliest to reach the ceiling.
-    corners = np.argsort(np.abs(points - points.mean(axis=0)).sum(axis=1))[: max(1, int(most_work / work_each))]
-    lower, upper = -1.0, -1.0 if len(corners) == count else ceiling
+    corners = np.argsort(np.abs(points - points.mean(axis=0)).sum(axis=1))
+    corners = corners[: max(1, int(most_work / _work_at_one_point(count, width)))]
+    lower = -1.0
+    upper = -1.0 if len(corners) == count else ceiling
     for corner in corners:
         directions = _unit(np.delete(points, corner, axis=0) - points[corner])
         low, high = _bounds_from_pairs(directions)
@@ -53,6 +65,11 @@ def angle_bounds(points: Floats, most_work: float) -> tuple[float, float]:
     return (upper if upper - lower <= _ROUNDING else lower), upper
 
 
+def _work_at_one_point(count: int, width: int) -> float:
+    """Rough nanoseconds: Python's part, finding the directions, and comparing their pairs."""
+    return 1e5 + 20 * count * width + min(count, _MOST_DIRECTIONS) ** 2 * (1 + width / 30)
+
+
 def _unit(vectors: Floats) -> Floats:
     scaled = vectors / np.abs(vectors).max(axis=-1, keepdims=True)  # squares must not overflow or vanish
     return scaled / np.linalg.norm(scaled, axis=-1, keepdims=True)
@@ -60,9 +77,11 @@ def _unit(vectors: Floats) -> Floats:
 
 def _bounds_from_pairs(directions: Floats) -> tuple[float, float]:
     """Where no two directions are more than a right angle apart, no mixtures of them are farther apart than they."""
-    some = directions[:: -(-len(directions) // _MOST_DIRECTIONS)]
+    some = directions[:: math.ceil(len(directions) / _MOST_DIRECTIONS)]
     widest = float(np.clip(-(some @ some.T).min(), -1, 1))
-    return widest, widest if widest <= _ROUNDING and len(some) == len(directions) else 1.0
+    if widest <= _ROUNDING and len(some) == len(directions):
+        return widest, widest
+    return widest, 1.0
 
 
 def _bounds_from_cone(directions: Floats) -> tuple[float, float]:
@@ -71,7 +90,8 @@ def _bounds_from_cone(directions: Floats) -> tuple[float, float]:
 
     system = np.vstack([directions.T, np.ones(len(directions))])
     shares, _ = nnls(system, np.append(np.zeros(directions.shape[1]), 1.0), maxiter=30 * len(directions))
-    axis, main = shares @ directions, shares.argmax()
+    axis = shares @ directions
+    main = shares.argmax()
     if np.abs(axis).max() <= _ROUNDING / 100:  # the directions cancel, so this point is no vertex
         return 1.0, 1.0
     others = axis - shares[main] * directions[main]

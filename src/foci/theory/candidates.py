@@ -16,7 +16,7 @@ from foci.theory.inputs import distinct_points, euclidean_space
 _MOST_MEANS = 2 * 10**6
 _MOST_TERMS = 10**8
 _TERMS_AT_ONCE = 2**20
-_WORK_ON_ANGLE = 5e7
+_WORK_ON_ANGLE = 5e7  # rough nanoseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,17 @@ def centroid_candidates(X: Any, m: int) -> CentroidCandidates:
     k-means by `Swap(p)` over them is within `swap_factor(p, angle, 1 / m)` of the optimum with free centres, which is
     3 + 2/p + 1/m on binary data. There are up to C(n + m − 1, m) of them for n distinct rows, so this is for small
     inputs: more than two million means, or 10⁸ numbers to read or add, are refused.
+
+    Args:
+        X: An array, a frame, a sparse matrix, or Euclidean `Vectors` or `Bits`.
+        m: How many rows each mean averages.
+
+    Returns:
+        The means, which NumPy reads as an array, with their `eps`.
+
+    Example:
+        >>> foci.theory.centroid_candidates([[0, 0], [2, 4]], 2).means.tolist()
+        [[0.0, 0.0], [1.0, 2.0], [2.0, 4.0]]
     """
     m = check_count("m", m)
     space = euclidean_space(X)

@@ -1,11 +1,11 @@
-"""Which worst-case factor a result has earned: one table of theorems and their conditions.
+"""Which worst-case factor a result has earned: one table of theorems, with what each assumes and allows.
 
 docs/guarantees.md shows the same table, with proofs.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +16,6 @@ from foci.spaces.inputs.numbers import dense
 from foci.spaces.rows import RowSpace
 from foci.theory.candidates import CentroidCandidates
 from foci.theory.tatti import swap_factor
-
-if TYPE_CHECKING:
-    pass
-
 
 _ROWS_AT_ONCE = 256
 
@@ -49,10 +45,8 @@ def _centers_are_in_box(problem: Problem) -> bool:
         return True
     if not isinstance(space, RowSpace):
         return False
-    (least, most), (least_site, most_site) = (
-        _column_ranges(space.point_rows, np.arange(len(space))),
-        _column_ranges(space.site_rows, problem.sites),
-    )
+    least, most = _column_ranges(space.point_rows, np.arange(len(space)))
+    least_site, most_site = _column_ranges(space.site_rows, problem.sites)
     return bool((least <= least_site).all() and (most_site <= most).all())
 
 
@@ -66,7 +60,8 @@ def _column_ranges(rows_at: Callable[[Ints], Any], numbers: Ints) -> tuple[Array
 
 def _has_centroid_candidates(case: Case) -> bool:
     """Whether the candidates are a whole centroid set, built from data that includes every point."""
-    built, problem = case.candidate_set, case.problem
+    built = case.candidate_set
+    problem = case.problem
     if built is None or problem.is_free or len(problem.sites) != len(built):
         return False
     return not problem.space.nearest(built.data)[1].any()
@@ -77,9 +72,9 @@ def _centroid_factor(case: Case) -> float:
     return swap_factor(case.p, case.candidate_set.angle, case.candidate_set.eps)
 
 
-CONDITIONS: dict[str, Callable[[Case], bool]] = {
+ASSUMPTIONS: dict[str, Callable[[Case], bool]] = {
     "farthest-first": lambda case: case.evidence.farthest_first and not case.problem.objective.is_sum,
-    "p-stable": lambda case: case.p > 0 and case.problem.objective.is_sum and not len(case.problem.fixed),
+    "p-stable": lambda case: case.p > 0 and case.problem.objective.is_sum,
     "metric": lambda case: case.problem.space.is_metric,
     "k-median": lambda case: case.problem.objective.power == 1,
     "k-means": lambda case: case.problem.objective.power == 2,
@@ -94,16 +89,28 @@ CONDITIONS: dict[str, Callable[[Case], bool]] = {
 @dataclass(frozen=True)
 class Theorem:
     name: str
-    conditions: tuple[str, ...]
+    assumptions: tuple[str, ...]
     against: Optimum
     formula: str
     factor: Callable[[Case], float]
+    conditions: tuple[str, ...] = ()
+    """Those of `Problem.conditions` under which it still holds. None lists `radius`: a cover is judged by its count."""
+
+    def applies_to(self, case: Case) -> bool:
+        return case.problem.has_only(*self.conditions) and all(ASSUMPTIONS[name](case) for name in self.assumptions)
 
 
 # The first row that applies is reported: the strongest against the optimum that the caller is after.
 THEOREMS = (
-    Theorem("Gonzalez", ("farthest-first", "metric", "points are candidates"), "free", "2", lambda _: 2),
-    Theorem("Gonzalez on sites", ("farthest-first", "metric"), "candidates", "3", lambda _: 3),
+    Theorem(
+        "Gonzalez",
+        ("farthest-first", "metric", "points are candidates"),
+        "free",
+        "2",
+        lambda _: 2,
+        conditions=("fixed",),
+    ),
+    Theorem("Gonzalez on sites", ("farthest-first", "metric"), "candidates", "3", lambda _: 3, conditions=("fixed",)),
     Theorem(
         "Arya et al., swapping in points",
         ("p-stable", "k-median", "metric", "free centres"),
@@ -152,10 +159,8 @@ THEOREMS = (
 
 def guarantee_for(problem: Problem, evidence: Evidence, candidate_set: Any = None) -> Guarantee | None:
     """The factor that `evidence` earns, if any. `candidate_set` is what the caller passed as `candidates=`."""
-    if problem.radius is not None:  # a cover is judged by its count of centres, which no row bounds
-        return None
     case = Case(problem, evidence, candidate_set if isinstance(candidate_set, CentroidCandidates) else None)
     for theorem in THEOREMS:
-        if all(CONDITIONS[condition](case) for condition in theorem.conditions):
+        if theorem.applies_to(case):
             return Guarantee(float(theorem.factor(case)), theorem.against, theorem.name)
     return None

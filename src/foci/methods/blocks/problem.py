@@ -1,10 +1,9 @@
-"""A problem on partitioned rows, and the passes that every recipe makes."""
+"""A problem on data in blocks, and the way between it and the problems in memory on some of its rows."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +11,15 @@ import numpy as np
 from foci._support.arrays import Array, Centers, Floats, Ints
 from foci._support.budget import Budget
 from foci.methods.base import Evidence, Run
-from foci.problem.problem import Problem
-from foci.spaces.blocks.answers import Picker, Placed, Sample, Tally
-from foci.spaces.blocks.space import Block, BlockSpace
-from foci.spaces.inputs.numbers import is_sparse
+from foci.methods.blocks.plan import BlockFeatures, BlockTuning, sample_rows
+from foci.problem.problem import Count, Problem
+from foci.spaces.blocks.answers import Placed, Sample, Tally
+from foci.spaces.blocks.block import Block
+from foci.spaces.blocks.passes import Passes
+from foci.spaces.blocks.space import BlockSpace
+from foci.spaces.inputs.numbers import dense
 from foci.spaces.objectives import Objective
 from foci.spaces.rows import RowSpace
-
-_LEAST_DRAWN = 1 << 17
-_DRAWN_A_CENTER = 1000
-_MOST_DRAWN_VALUES = 1 << 24  # unless k needs more
-_LEAST_A_BLOCK = 32
 
 
 class Outcome(NamedTuple):
@@ -36,6 +33,7 @@ class Quota(NamedTuple):
     """How many rows may travel in one pass, and what a block needs to work out its part."""
 
     total: int
+    least_share: int
     n_rows: int
     mass: float
     seed: int
@@ -43,7 +41,7 @@ class Quota(NamedTuple):
     def share(self, block: Block) -> int:
         """Half by rows and half by weight, so that neither light nor heavy blocks are slighted."""
         part = (len(block.weights) / self.n_rows + block.weights.sum() / self.mass) / 2
-        return max(math.ceil(self.total * part), _LEAST_A_BLOCK)
+        return max(math.ceil(self.total * part), self.least_share)
 
     def run(self, *place: int) -> Run:
         """Randomness that depends on where the rows lie, not on who reads them or when."""
@@ -54,27 +52,52 @@ class Quota(NamedTuple):
 class BlockProblem:
     """Its centres are coordinates if they are free, and else rows of the data."""
 
-    space: BlockSpace
-    objective: Objective
-    k: int
+    passes: Passes
+    template: Problem
+    """The problem as posed on the first row. Every sample inherits its objective, k and conditions."""
     is_free: bool
     fixed: Array
-    radius: float | None
+    tuning: BlockTuning
     _numbers: dict[bytes, int] = field(default_factory=dict)
+    """The number of each row that has been a centre, by its values."""
 
-    def quota(self, run: Run, effort: float = 1) -> Quota:
-        k = self.k if self.radius is None else 1
-        size = min(max(_LEAST_DRAWN, _DRAWN_A_CENTER * k), _MOST_DRAWN_VALUES // self.space.width)
-        total = int(max(size * effort, 40 * k, 1024))
-        return Quota(total, len(self.space), self.space.mass, int(run.rng.integers(1 << 62)))
+    @property
+    def space(self) -> BlockSpace:
+        """For the result, which also names rows. Recipes use only `passes`."""
+        assert isinstance(self.passes, BlockSpace)
+        return self.passes
+
+    @property
+    def objective(self) -> Objective:
+        return self.template.objective
+
+    @property
+    def k(self) -> int:
+        return self.template.k
+
+    @property
+    def radius(self) -> float | None:
+        return self.template.radius
+
+    def features(self, start: Array) -> BlockFeatures:
+        are_manhattan_medians = self.is_free and self.passes.example.metric == "manhattan"
+        return BlockFeatures(
+            k=self.k if self.template.count is Count.EXACTLY else None,
+            width=self.passes.width,
+            is_sum=self.objective.is_sum,
+            can_move=self.k > len(self.fixed) and not are_manhattan_medians,
+            has_weightless=self.passes.n_weightless > 0,
+            has_full_start=len(start) == self.k,
+        )
+
+    def quota(self, run: Run, rows: int | None = None) -> Quota:
+        """By default, the rows of a pass at an effort of 1."""
+        rows = rows or sample_rows(self.features(self.fixed), 1, self.tuning)
+        seed = int(run.rng.integers(1 << 62))
+        return Quota(rows, self.tuning.least_rows_per_block, len(self.passes), self.passes.mass, seed)
 
     def placed(self, centers: Array) -> Placed:
         return Placed(centers, self.is_free, self.objective)
-
-    def tally(self, centers: Array, averages: bool = False, pick: Picker | None = None, most: int = 0) -> Tally:
-        """One pass, which may also bring back at most so many picked rows."""
-        question = partial(self.placed(centers).tally, averages=averages, pick=pick)
-        return self.space.gather(question, partial(Tally.merged, is_sum=self.objective.is_sum, most_picked=most))
 
     def cost(self, tally: Tally) -> float:
         return self.objective.total(tally.costs)
@@ -84,16 +107,20 @@ class BlockProblem:
 
         Unless centres are free, some of the weights may be 0.
         """
-        space, n = self.space.read(sample.values), len(sample.numbers)
-        weights, k = np.ones(n) if weights is None else weights, min(self.k, n + len(fixed))
+        space = self.passes.read(sample.values)
+        n = len(space)
+        if weights is None:
+            weights = np.ones(n)
+        few = replace(self.template, space=space, k=min(self.k, n + len(fixed)), weights=weights)
         if self.is_free:
-            return Problem(space, self.objective, k, weights, None, fixed, self.radius)
-        space = space.with_more_sites(space.like(fixed)) if len(fixed) else space
-        weightless, rows = np.flatnonzero(weights == 0), np.flatnonzero(weights)
-        few = Problem(
-            space, self.objective, k, weights, np.arange(n), np.arange(n, n + len(fixed)), self.radius, weightless
-        )
-        return few.on_rows(rows, weights[rows]) if len(weightless) else few
+            return replace(few, candidates=None, fixed=fixed)
+        if len(fixed):
+            space = space.with_more_sites(space.like(fixed))
+        few = replace(few, space=space, candidates=np.arange(n), fixed=np.arange(n, n + len(fixed)))
+        if weights.all():
+            return few
+        rows = np.flatnonzero(weights)
+        return replace(few.on_rows(rows, weights[rows]), weightless=np.flatnonzero(weights == 0))
 
     def centers_of(self, few: Problem, sample: Sample, centers: Centers) -> Array:
         """From the centres of `on_sample`'s problem to those of this one."""
@@ -102,8 +129,7 @@ class BlockProblem:
         assert isinstance(few.space, RowSpace)
         if self.is_free:
             return few.space.coordinates(centers)
-        rows = few.space.site_rows(centers)
-        rows = rows.toarray() if is_sparse(rows) else rows
+        rows = dense(few.space.site_rows(centers))
         for row, site in zip(rows, centers.tolist(), strict=True):
             if site < len(sample.numbers):
                 self._numbers.setdefault(_key(row), int(sample.numbers[site]))
@@ -121,9 +147,11 @@ def _key(row: Array) -> bytes:
     return row.astype(np.float64).tobytes()
 
 
-def block_problem(space: RowSpace, weights: Floats, objective: Objective, k: int) -> Problem:
-    """On the rows of positive weight. A site's number is its row's in `space`."""
+def plain_problem(space: RowSpace, weights: Floats, objective: Objective, k: int) -> Problem:
+    """A problem without conditions, for choosing among a block's rows of positive weight. A site is a row's place."""
     if not weights.all():
         rows = np.flatnonzero(weights)
-        space, weights = space.take(rows), weights[rows]
-    return Problem(space, objective, min(k, len(space)), weights, space.own_sites, np.empty(0, np.int64))
+        space = space.take(rows)
+        weights = weights[rows]
+    k = min(k, len(space))
+    return Problem(space, objective, k, weights=weights, candidates=space.own_sites, fixed=np.empty(0, np.int64))

@@ -1,4 +1,4 @@
-"""Rows of weight 0 are in no summary of the cost, so a pass of its own brings them in as candidates."""
+"""Rows of weight 0 are in no coreset, so a pass of its own brings them in as candidates."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,27 +8,30 @@ import numpy as np
 from foci.methods.base import Run
 from foci.methods.blocks.problem import BlockProblem, Quota
 from foci.methods.gonzalez import Gonzalez
+from foci.methods.plan import Step
 from foci.spaces.blocks.answers import Placed, Sample, highest
-from foci.spaces.blocks.space import Block
+from foci.spaces.blocks.block import Block
 from foci.spaces.objectives import KCENTER
 
-_ROUGH_CENTERS = 64
 
-
-def weightless_sites(problem: BlockProblem, points: Sample, run: Run, effort: float) -> Sample | None:
-    """The rows of weight 0, scored 0; or if they are many a draw, in which those near these points are likelier."""
-    if problem.is_free or not problem.space.n_weightless or run.budget.expired():
+def weightless_sites(problem: BlockProblem, points: Sample, rows: int, run: Run) -> Sample | None:
+    """The rows of weight 0, scored 0; or about `rows` of them, of which those near these points are likelier."""
+    passes = problem.passes
+    if problem.is_free or not passes.n_weightless or run.budget.expired():
         return None
-    quota = problem.quota(run, effort)
-    few = replace(problem.on_sample(points, problem.fixed[:0]), objective=KCENTER, k=_ROUGH_CENTERS, radius=0)
-    rough = problem.centers_of(few, points, Gonzalez().solve(few, few.fixed, run).centers)
-    question = partial(_drawn, problem.placed(rough), quota, problem.space.n_weightless)
-    sites = problem.space.gather(question, partial(Sample.joined, most=quota.total))
+    run.begin(Step("add rows of weight 0 as candidates"))
+    quota = problem.quota(run, rows)
+    few = problem.on_sample(points, problem.fixed[:0])
+    few = replace(few, objective=KCENTER, k=problem.tuning.rough_centers, radius=0)
+    rough = problem.centers_of(few, points, Gonzalez().solve(few, few.fixed, run.unlisted()).centers)
+    draw = partial(_drawn, problem.placed(rough), quota, passes.n_weightless)
+    sites = passes.sample(draw, partial(Sample.joined, most=quota.total))
     return sites._replace(scores=np.zeros(len(sites.numbers)))
 
 
 def _drawn(rough: Placed, quota: Quota, n_weightless: int, block: Block) -> Sample | None:
-    if not len(rows := np.flatnonzero(block.weights == 0)):
+    rows = np.flatnonzero(block.weights == 0)
+    if not len(rows):
         return None
     space, centers = rough.against(block.space)
     distances = space.take(rows).nearest(centers)[1][:, 0]

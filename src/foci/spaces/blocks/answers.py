@@ -10,13 +10,13 @@ import numpy as np
 
 from foci._support.arrays import Array, Floats, Ints, Labels, totals_by
 from foci.spaces.assignment import Assignment
-from foci.spaces.blocks.space import Block
+from foci.spaces.blocks.block import Block
 from foci.spaces.objectives import Objective
 from foci.spaces.rows import RowSpace
 from foci.spaces.tiled.cluster_sums import ClusterSums
 from foci.spaces.tiled.tables import DenseTable
 
-_SQUARED = ("euclidean", "cosine", "haversine")
+_HAVE_MEANS = ("euclidean", "cosine", "haversine")
 
 
 class Sample(NamedTuple):
@@ -27,6 +27,7 @@ class Sample(NamedTuple):
     scores: Floats
     """Their weights, or else how much each is wanted."""
     best_left_out: float = -np.inf
+    """The highest score of a row that was not kept."""
 
     @classmethod
     def of(cls, block: Block, rows: Ints, scores: Floats, best_left_out: float = -np.inf) -> Sample:
@@ -54,12 +55,12 @@ def highest(scores: Floats, count: int) -> tuple[Ints, float]:
     return np.sort(order[:count]), float(scores[order[count]])
 
 
-Picker = Callable[[Block, Labels, Floats], Sample | None]
-"""Chooses rows of a block by their labels and distances. A row of weight 0 has the distance 0."""
+Picker = Callable[[Block, Floats], Sample | None]
+"""Chooses rows of a block by their distances from the centres. A row of weight 0 has the distance 0."""
 
 
 class Tally(NamedTuple):
-    """For each cluster."""
+    """Totals over some rows, each with an entry for each cluster; and any rows that were picked."""
 
     rows: Ints
     sizes: Ints
@@ -76,7 +77,7 @@ class Tally(NamedTuple):
     picked: Sample | None
 
     @classmethod
-    def merged(cls, tallies: list[Tally], is_sum: bool, most_picked: int) -> Tally:
+    def merged(cls, tallies: list[Tally], is_sum: bool, most_picked: int = 0) -> Tally:
         *columns, samples = zip(*tallies, strict=True)
         picked = [sample for sample in samples if sample is not None]
         total = cls._make([*map(sum, columns), Sample.joined(picked, most_picked) if picked else None])
@@ -110,43 +111,48 @@ class Placed:
         assignment = self.assign(block)
         return assignment.labels, assignment.distances
 
-    def tally(self, block: Block, averages: bool, pick: Picker | None) -> Tally:
-        (labels, distances), weights, k = self.label(block), block.weights, len(self.centers)
+    def tally(self, block: Block, with_sums: bool = False, pick: Picker | None = None) -> Tally:
+        labels, distances = self.label(block)
+        weights = block.weights
+        k = len(self.centers)
         rows = sizes = np.bincount(labels, minlength=k)
         if not weights.all():
-            sizes, distances = np.bincount(labels[weights > 0], minlength=k), np.where(weights > 0, distances, 0)
+            sizes = np.bincount(labels[weights > 0], minlength=k)
+            distances = np.where(weights > 0, distances, 0)
         radii = np.zeros(k)
         np.maximum.at(radii, labels, distances)
-        masses, lengths = totals_by(labels, weights, k), totals_by(labels, weights * distances, k)
+        masses = totals_by(labels, weights, k)
+        lengths = totals_by(labels, weights * distances, k)
         costs = totals_by(labels, self.objective.costs(distances, weights), k) if self.objective.is_sum else radii
-        pulls, offsets = self._sums(block, labels, distances) if averages else (masses, np.empty((k, 0)))
-        return Tally(
-            rows, sizes, masses, lengths, costs, radii, pulls, offsets, pick and pick(block, labels, distances)
-        )
+        pulls, offsets = self._sums(block, labels, distances) if with_sums else (masses, np.empty((k, 0)))
+        picked = pick(block, distances) if pick else None
+        return Tally(rows, sizes, masses, lengths, costs, radii, pulls, offsets, picked)
 
     def _sums(self, block: Block, labels: Labels, distances: Floats) -> tuple[Floats, Floats]:
-        shares, space = block.weights, _averaged(block)
+        shares = block.weights
         if self.objective.power == 1 and block.space.metric == "euclidean":  # Weiszfeld's step
             shares = shares / np.where(distances > 0, distances, np.inf)
         centers = self.coordinates(block.space)
-        sums = ClusterSums(space, shares, centers, labels)
+        sums = ClusterSums(_averaged(block), shares, centers, labels)
         pulls = sums.masses[:, None]
         return sums.masses, np.where(pulls > 0, sums.means(centers, False) - centers, 0) * pulls
 
     def nearest_members(self, block: Block, targets: Floats) -> Sample:
         """Each cluster's row nearest to its target, scored by minus that key; -inf where it has no row."""
-        labels, k = self.assign(block).labels, len(targets)
+        labels = self.assign(block).labels
         keys = _averaged(block).own_keys(targets, labels)
-        least, rows = np.full(k, np.inf), np.zeros(k, np.int64)
+        least = np.full(len(targets), np.inf)
         np.minimum.at(least, labels, keys)
         found = np.flatnonzero(keys == least[labels])
         clusters, first = np.unique(labels[found], return_index=True)
+        rows = np.zeros(len(targets), np.int64)
         rows[clusters] = found[first]
         return Sample.of(block, rows, -least)
 
     def costs_from(self, block: Block, others: Placed) -> Floats:
         """What each cluster would cost from its centre among `others`."""
-        labels, (space, centers) = self.assign(block).labels, others.against(block.space)
+        labels = self.assign(block).labels
+        space, centers = others.against(block.space)
         distances = space.curve.distances(space.own_keys(centers, labels))
         return totals_by(labels, self.objective.costs(distances, block.weights), len(centers))
 
@@ -159,4 +165,4 @@ def best_of_each(samples: list[Sample]) -> Sample:
 
 def _averaged(block: Block) -> RowSpace:
     """The block under a distance by which rows have means."""
-    return block.space if block.space.metric in _SQUARED else block.read(block.values, metric="euclidean")
+    return block.space if block.space.metric in _HAVE_MEANS else block.read(block.values, metric="euclidean")

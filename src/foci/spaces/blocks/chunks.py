@@ -1,4 +1,7 @@
-"""The seam between partitioned rows and whatever runs their tasks; and the runner for memory maps."""
+"""Chunks, the runs of rows that are each one task, and the runner of those tasks for memory maps.
+
+A task goes over its chunk a block at a time. A memory map's chunks are one block each, and Dask's are as it made them.
+"""
 
 from __future__ import annotations
 
@@ -14,33 +17,56 @@ from foci._support.threads import run_tasks, thread_count
 from foci.spaces.inputs.large import is_dask
 from foci.spaces.inputs.numbers import numeric_array
 
-Outcome = TypeVar("Outcome")
-Merge = Callable[[list[Outcome]], Outcome]
-Task = Callable[[Array, Array | None, tuple[int, int]], Outcome]
+Reply = TypeVar("Reply")
+Merge = Callable[[list[Reply]], Reply]
+Task = Callable[[Array, Array | None, tuple[int, int]], Reply]
 """A pure function of a chunk's rows, their weights, and where it starts and stops among all rows."""
 
-FAN_IN = 16
-_MOST_AT_ONCE = 24  # blocks, so that memory stays bounded on any number of threads
+FAN_IN = 16  # replies that are merged at once
+_CHUNKS_PER_THREAD = 8  # in one wave of tasks
+_MOST_CHUNKS = 24  # in one wave, so that memory stays bounded on any number of threads
+
+# A block should stay near the cache, and still be enough to pay for Python's part.
+_BLOCK_VALUES = 1 << 20
+_MOST_ROWS = 1 << 16
+_WIDE_BLOCK_ROWS = 4096  # wide rows still get so many,
+_WIDE_BLOCK_VALUES = 1 << 22  # within so many values
+_LEAST_ROWS = 64
 
 
 def block_height(width: int) -> int:
-    """Rows that stay near the cache, and are still enough to pay for Python's part."""
-    return max(min(1 << 16, (1 << 20) // max(width, 1)), min(4096, (1 << 22) // max(width, 1)), 64)
+    width = max(width, 1)
+    narrow = min(_BLOCK_VALUES // width, _MOST_ROWS)
+    wide = min(_WIDE_BLOCK_VALUES // width, _WIDE_BLOCK_ROWS)
+    return max(narrow, wide, _LEAST_ROWS)
 
 
-def fold(outcomes: Iterable[Outcome], merge: Merge[Outcome]) -> Outcome:
+def block_slices(rows: Array) -> list[slice]:
+    height = block_height(rows[:1].size)
+    return [slice(start, start + height) for start in range(0, len(rows), height)]
+
+
+def merge_given(merge: Merge[Reply], replies: list[Any]) -> Any:
+    """Merge the replies that are not None; None if all are."""
+    given = [reply for reply in replies if reply is not None]
+    if len(given) > 1:
+        return merge(given)
+    return given[0] if given else None
+
+
+def fold(replies: Iterable[Reply], merge: Merge[Reply]) -> Reply:
     """Merge as they come, in a tree whose shape, and so every rounding, depends on their number alone."""
-    levels: list[list[Outcome]] = [[]]
-    for outcome in outcomes:
+    levels: list[list[Reply]] = [[]]
+    for reply in replies:
         for level in levels:
-            level.append(outcome)
+            level.append(reply)
             if len(level) < FAN_IN:
                 break
-            outcome = merge(level[:])
+            reply = merge(level[:])
             level.clear()
         else:
-            levels.append([outcome])
-    return merge([outcome for level in reversed(levels) for outcome in level])
+            levels.append([reply])
+    return merge([reply for level in reversed(levels) for reply in level])
 
 
 class Chunks(ABC):
@@ -52,10 +78,10 @@ class Chunks(ABC):
     weights: Chunks | None = None
 
     @abstractmethod
-    def each(self, task: Task[Outcome], numbers: Sequence[int] | None = None) -> Iterator[Outcome]:
-        """The outcomes of all chunks, or of some, in order and a few at a time."""
+    def each(self, task: Task[Reply], numbers: Sequence[int] | None = None) -> Iterator[Reply]:
+        """The replies of all chunks, or of some, in order and a few at a time."""
 
-    def gather(self, task: Task[Outcome], merge: Merge[Outcome]) -> Outcome:
+    def gather(self, task: Task[Reply], merge: Merge[Reply]) -> Reply:
         return fold(self.each(task), merge)
 
     @abstractmethod
@@ -88,15 +114,15 @@ class MappedChunks(Chunks):
             starts = np.append(np.arange(0, max(len(array), 1), height), len(array))
         self.starts = starts
 
-    def each(self, task: Task[Outcome], numbers: Sequence[int] | None = None) -> Iterator[Outcome]:
+    def each(self, task: Task[Reply], numbers: Sequence[int] | None = None) -> Iterator[Reply]:
         spans = list(pairwise(self.starts.tolist()))
         spans = spans if numbers is None else [spans[number] for number in numbers]
 
-        def run(span: tuple[int, int]) -> Outcome:
+        def run(span: tuple[int, int]) -> Reply:
             part = slice(*span)
             return task(self.array[part], self.weights.array[part] if self.weights else None, span)
 
-        wave = min(8 * thread_count(), _MOST_AT_ONCE)
+        wave = min(_CHUNKS_PER_THREAD * thread_count(), _MOST_CHUNKS)
         for start in range(0, len(spans), wave):
             yield from run_tasks(run, spans[start : start + wave])
 

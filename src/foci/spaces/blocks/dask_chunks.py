@@ -11,7 +11,7 @@ from dask.base import get_scheduler
 
 from foci._support.arrays import Array, Ints
 from foci._support.threads import thread_count, using_threads
-from foci.spaces.blocks.chunks import FAN_IN, Chunks, Merge, Outcome, Task
+from foci.spaces.blocks.chunks import FAN_IN, Chunks, Merge, Reply, Task
 from foci.spaces.inputs.large import is_dask
 from foci.spaces.inputs.numbers import numeric_array
 
@@ -23,28 +23,29 @@ class DaskChunks(Chunks):
         self.array = _as_array(collection)
         self.starts = np.zeros(self.array.numblocks[0] + 1, np.int64) if starts is None else starts
 
-    def _outcomes(self, task: Task[Outcome]) -> Any:
+    def _replies(self, task: Task[Reply]) -> Any:
         """A Dask array with one object for each chunk. Columns that are split over chunks are joined first."""
         spans = da.from_array(np.column_stack([self.starts[:-1], self.starts[1:]]), (1, 2), name=False)
-        rows, weights = "ij"[: self.array.ndim], (self.weights.array, "i") if self.weights else (None, None)
+        rows = "ij"[: self.array.ndim]
+        weights = (self.weights.array, "i") if self.weights else (None, None)
         return _by_chunk(partial(_run, task), 1, object, self.array, rows, *weights, spans, "ik")
 
-    def each(self, task: Task[Outcome], numbers: Sequence[int] | None = None) -> Iterator[Outcome]:
-        outcomes = self._outcomes(task)
-        wanted = list(range(len(outcomes)) if numbers is None else numbers)
+    def each(self, task: Task[Reply], numbers: Sequence[int] | None = None) -> Iterator[Reply]:
+        replies = self._replies(task)
+        wanted = list(range(len(replies)) if numbers is None else numbers)
         for start in range(0, len(wanted), _FETCHED_AT_ONCE):
-            yield from _compute(outcomes.blocks[wanted[start : start + _FETCHED_AT_ONCE]])
+            yield from _compute(replies.blocks[wanted[start : start + _FETCHED_AT_ONCE]])
 
-    def gather(self, task: Task[Outcome], merge: Merge[Outcome]) -> Outcome:
-        outcomes = self._outcomes(task)
-        while len(outcomes) > FAN_IN:
-            outcomes = _by_chunk(partial(_merged, merge), 1, object, outcomes.rechunk(FAN_IN, method="tasks"), "i")
-        return merge(list(_compute(outcomes)))
+    def gather(self, task: Task[Reply], merge: Merge[Reply]) -> Reply:
+        replies = self._replies(task)
+        while len(replies) > FAN_IN:
+            replies = _by_chunk(partial(_merged, merge), 1, object, replies.rechunk(FAN_IN, method="tasks"), "i")
+        return merge(list(_compute(replies)))
 
     def per_row(self, task: Task[Sequence[Array]], dtypes: Sequence[Any]) -> list[Any]:
-        outcomes = self._outcomes(task)
+        replies = self._replies(task)
         return [
-            _by_chunk(partial(_part, place), self._lengths, dtype, outcomes, "i") for place, dtype in enumerate(dtypes)
+            _by_chunk(partial(_part, place), self._lengths, dtype, replies, "i") for place, dtype in enumerate(dtypes)
         ]
 
     @property
@@ -86,6 +87,8 @@ def _as_array(collection: Any) -> Any:
     is_uniform = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
     if not is_uniform and all(dtype.kind in "biuf" for dtype in dtypes):
         collection = collection.astype(np.float64)  # or booleans beside numbers, and nullable types, come as objects
+    elif not is_uniform and collection.ndim == 1:
+        collection = collection.astype(object)  # names, of which Dask would warn
     return collection.to_dask_array()
 
 
@@ -100,23 +103,23 @@ def _has_client() -> bool:
     return hasattr(get_scheduler(), "__self__")
 
 
-def _compute(outcomes: Any) -> Array:
-    return outcomes.compute() if _has_client() else outcomes.compute(num_workers=thread_count())
+def _compute(replies: Any) -> Array:
+    return replies.compute() if _has_client() else replies.compute(num_workers=thread_count())
 
 
-def _boxed(outcome: Any) -> Array:
-    return np.fromiter([outcome], object)
+def _as_object_array(reply: Any) -> Array:
+    return np.fromiter([reply], object)
 
 
-def _run(task: Task[Outcome], rows: Array, weights: Array | None, span: Array) -> Array:
+def _run(task: Task[Reply], rows: Array, weights: Array | None, span: Array) -> Array:
     with using_threads(1):  # Dask runs the chunks side by side
-        return _boxed(task(rows, weights, tuple(span[0].tolist())))
+        return _as_object_array(task(rows, weights, tuple(span[0].tolist())))
 
 
-def _merged(merge: Merge[Outcome], outcomes: Array) -> Array:
+def _merged(merge: Merge[Reply], replies: Array) -> Array:
     with using_threads(1):
-        return _boxed(merge(list(outcomes)))
+        return _as_object_array(merge(list(replies)))
 
 
-def _part(place: int, box: Array) -> Array:
-    return box[0][place]
+def _part(place: int, reply: Array) -> Array:
+    return reply[0][place]

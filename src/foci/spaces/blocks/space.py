@@ -3,42 +3,25 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from foci._support.arrays import Array, Floats, Ints
-from foci.spaces.blocks.chunks import Chunks, MappedChunks, Merge, Outcome, block_height, fold
+from foci.spaces.blocks.answers import Picker, Placed, Sample, Tally
+from foci.spaces.blocks.block import Block, Reader
+from foci.spaces.blocks.chunks import Chunks, MappedChunks, Merge, Reply, block_slices, fold, merge_given
+from foci.spaces.blocks.survey import survey
 from foci.spaces.inputs.large import is_dask, is_large
 from foci.spaces.inputs.names import as_names
 from foci.spaces.inputs.numbers import as_rows, numeric_array
 from foci.spaces.rows import RowSpace
 
-Reader = Callable[..., RowSpace]
-Question = Callable[["Block"], Outcome]
+Question = Callable[[Block], Reply]
 
-_ROW_IN_MESSAGE = re.compile(r"(^Row | at row )(\d+)")
-
-
-class Block:
-    def __init__(self, values: Array, weights: Array | None, first: int, read: Reader) -> None:
-        self.values, self.first, self.read = as_rows(numeric_array(values)), first, read
-        self.weights: Floats = np.ones(len(values)) if weights is None else np.array(weights, np.float64)
-
-    @cached_property
-    def space(self) -> RowSpace:
-        return self.read(self.values)
-
-
-class _Finding(NamedTuple):
-    """What the first pass learns of some chunks."""
-
-    lengths: list[int]
-    outcome: Any
-    fault: Exception | None
+_CORNER_ROWS = 256
 
 
 class LargeDataInBlocks:
@@ -51,28 +34,32 @@ class LargeDataInBlocks:
 
 
 class BlockSpace:
-    """What `Vectors` and `Bits` become when they are given a Dask collection or a large memory map."""
+    """What `Vectors` and `Bits` become when they are given a Dask collection or a large memory map.
+
+    It implements `Passes`, whose members are described there.
+    """
 
     is_read_in_blocks = True
     n_weightless = 0
-    """How many rows have weight 0."""
 
     def __init__(self, kind: Reader, X: Any, metric: str | None = None, *packing: Any, **options: Any) -> None:
-        ids, columns = options.pop("ids", None), options.pop("columns", list(getattr(X, "columns", ())) or None)
+        ids = options.pop("ids", None)
+        columns = options.pop("columns", list(getattr(X, "columns", ())) or None)
         options |= zip(("packed", "n_bits"), packing, strict=False)
         self.read = partial(kind, **options) if metric is None else partial(kind, metric=metric, **options)
         self.chunks = _chunks_of(X)
         if self.chunks.array.ndim not in (1, 2):
             raise ValueError(f"The data has {self.chunks.array.ndim} dimensions. Reshape it to one row for each point.")
-        lengths, first_rows = _survey(self.chunks, partial(_first_row, self.read, columns), _first)
+        lengths, first_rows = survey(self.chunks, partial(_first_row, self.read, columns), _first)
         if first_rows is None:
             raise ValueError("The data has no rows.")
         self.chunks.starts = np.append(0, np.cumsum(lengths))
         self.example: RowSpace = self.read(_framed(first_rows, columns))
-        """The first row, which shows the data's form."""
         if getattr(self.example, "longitude_first", False):
             raise ValueError(f"The columns are {columns}, but in blocks haversine takes latitude first. Swap them.")
-        self.metric, self.width, self.mass = self.example.metric, first_rows.shape[1], float(len(self))
+        self.metric = self.example.metric
+        self.width: int = first_rows.shape[1]
+        self.mass = float(len(self))
         self._ids = X.index if ids is None and hasattr(X, "index") else ids
         if ids is not None and not is_dask(ids) and len(ids) != len(self):
             raise ValueError(f"`ids` has {len(ids):,} names, but {len(self):,} are needed.")
@@ -92,9 +79,21 @@ class BlockSpace:
         return range(len(self))
 
     @property
+    def ids(self) -> Array | None:
+        """The names of all the rows, in memory."""
+        return None if self._ids is None else self.names_at(np.arange(len(self)))
+
+    site_ids = ids
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether all the rows hold only 0 and 1. If the first does, it takes a pass to tell."""
+        return self.example.is_binary and self._gather(_is_binary, all)
+
+    @property
     def corner(self) -> Array:
         """The first rows and columns if the data is square, and else one row: enough to tell a table of distances."""
-        size = min(len(self), 256) if len(self) == self.width else 1
+        size = min(len(self), _CORNER_ROWS) if len(self) == self.width else 1
         return self.values_at(np.arange(size))[:, :size] if size > 1 else np.zeros((1, 1))
 
     def weighted(self, weights: Any, check: Callable[[Array], float]) -> BlockSpace:
@@ -102,13 +101,30 @@ class BlockSpace:
         space = copy.copy(self)
         space.chunks = copy.copy(self.chunks)
         space.chunks.weights = self.chunks.beside(weights)
-        mass, n_weightless = _survey(space.chunks.weights, partial(_weighed, check), sum)[1]
+        mass, n_weightless = survey(space.chunks.weights, partial(_weighed, check), sum)[1]
         space.mass, space.n_weightless = float(mass), int(n_weightless)
         return space
 
-    def gather(self, question: Question[Outcome | None], merge: Merge[Outcome]) -> Outcome:
-        """The blocks' answers merged, near where they arise. A block may answer None, but not all of them."""
-        merge_any = partial(_merge_any, merge)
+    def label(self, centers: Placed) -> list[Any]:
+        return self.per_row(centers.label, (np.int32, np.float64))
+
+    def totals(self, centers: Placed, with_sums: bool = False) -> Tally:
+        merge = partial(Tally.merged, is_sum=centers.objective.is_sum)
+        return self._gather(partial(centers.tally, with_sums=with_sums), merge)
+
+    def costs_from(self, centers: Placed, others: Placed) -> Floats:
+        return self._gather(partial(centers.costs_from, others=others), partial(np.sum, axis=0))
+
+    def sample(self, draw: Question[Sample | None], merge: Merge[Sample]) -> Sample:
+        return self._gather(draw, merge)
+
+    def farthest(self, centers: Placed, pick: Picker, most: int) -> Tally:
+        merge = partial(Tally.merged, is_sum=centers.objective.is_sum, most_picked=most)
+        return self._gather(partial(centers.tally, pick=pick), merge)
+
+    def _gather(self, question: Question[Reply | None], merge: Merge[Reply]) -> Reply:
+        """The blocks' replies merged, near where they arise. A block may reply None, but not all of them."""
+        merge_any = partial(merge_given, merge)
         return self.chunks.gather(partial(_ask, question, merge_any, self.read), merge_any)
 
     def each(self, question: Question[Sequence[Array]]) -> Iterator[Sequence[Array]]:
@@ -156,9 +172,8 @@ def _weighed(check: Callable[[Array], float], weights: Array) -> Floats:
     return np.array([check(weights), np.count_nonzero(weights == 0)])
 
 
-def _slices(rows: Array) -> list[slice]:
-    height = block_height(rows[:1].size)
-    return [slice(start, start + height) for start in range(0, len(rows), height)]
+def _is_binary(block: Block) -> bool:
+    return block.space.is_binary
 
 
 def _ask(
@@ -171,18 +186,13 @@ def _ask(
         )
     blocks = (
         Block(rows[part], None if weights is None else weights[part], span[0] + part.start, read)
-        for part in _slices(rows)
+        for part in block_slices(rows)
     )
     return fold(map(question, blocks), merge)
 
 
-def _merge_any(merge: Merge[Outcome], outcomes: list[Any]) -> Any:
-    given = [outcome for outcome in outcomes if outcome is not None]
-    return merge(given) if len(given) > 1 else given[0] if given else None
-
-
-def _first(outcomes: list[Any]) -> Any:
-    return next(iter(outcomes), None)
+def _first(replies: list[Any]) -> Any:
+    return next(iter(replies), None)
 
 
 def _joined(parts: list[Sequence[Array]], empty: Sequence[Array] = ()) -> Sequence[Array]:
@@ -191,40 +201,6 @@ def _joined(parts: list[Sequence[Array]], empty: Sequence[Array] = ()) -> Sequen
 
 def _rows_among(wanted: Ints, rows: Array, _: Any, span: tuple[int, int]) -> Array:
     return as_rows(numeric_array(rows[wanted[(span[0] <= wanted) & (wanted < span[1])] - span[0]]))
-
-
-def _survey(chunks: Chunks, look: Callable[[Array], Any], merge: Merge[Any]) -> tuple[list[int], Any]:
-    """Each chunk's length, and what `look` finds in all blocks. Its refusals name the row in the whole input."""
-    lengths, outcome, fault = chunks.gather(partial(_look_over, look, merge), partial(_pooled, merge))
-    if fault:
-        raise fault
-    return lengths, outcome
-
-
-def _look_over(look: Callable[[Array], Any], merge: Merge[Any], rows: Array, *_: Any) -> _Finding:
-    outcomes = []
-    for part in _slices(rows):
-        try:
-            outcomes.append(look(rows[part]))
-        except (ValueError, TypeError) as fault:
-            return _Finding([len(rows)], None, further_on(fault, part.start))
-    return _Finding([len(rows)], _merge_any(merge, outcomes), None)
-
-
-def _pooled(merge: Merge[Any], findings: list[_Finding]) -> _Finding:
-    lengths: list[int] = []
-    fault = None
-    for finding in findings:
-        if finding.fault and not fault:
-            fault = further_on(finding.fault, sum(lengths))
-        lengths += finding.lengths
-    return _Finding(lengths, _merge_any(merge, [finding.outcome for finding in findings]), fault)
-
-
-def further_on(fault: Exception, rows: int) -> Exception:
-    """The same refusal, of a row so many further on."""
-    kind = TypeError if isinstance(fault, TypeError) else ValueError
-    return kind(_ROW_IN_MESSAGE.sub(lambda found: f"{found[1]}{int(found[2]) + rows}", str(fault), count=1))
 
 
 def _first_row(read: Reader, columns: list[Any] | None, values: Array) -> Array:
