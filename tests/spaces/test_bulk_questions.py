@@ -61,6 +61,11 @@ def test_blocks_and_nearest(case):
     np.testing.assert_array_equal(grown.distances_at(2), distances[:, 2])
 
 
+def test_no_site_is_nearest_among_none(case):
+    space, _, centers, _ = case
+    assert space.nearest_sites(np.array([4, 2]), centers[:0]).tolist() == [-1, -1]
+
+
 def test_neighbors(case):
     space, _, centers, rng = case
     sites, assignment = rng.permutation(301), space.assign(centers, KMEDIAN, np.ones(len(space)), 2)

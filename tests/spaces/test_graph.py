@@ -98,3 +98,8 @@ def test_repeated_entries_of_an_adjacency_are_refused(layout):
     repeated.sum_duplicates()
     assert foci.Graph(repeated).distances(np.array([1]))[0, 0] == 7
     assert foci.Graph(adjacency([3, 2, 1])).distances(np.array([1]))[0, 0] == 5
+
+
+def test_points_that_the_fixed_centers_miss_are_named_when_no_candidate_is_left():
+    with pytest.raises(ValueError, match="unreachable: 2, 3"):
+        foci.cluster(foci.Graph.from_edges([0, 2], [1, 3], [1.0, 1]), 1, candidates=[0], fixed=[0])

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 import foci
 from foci.spaces.objectives import KMEANS, KMEDIAN
-from foci.spaces.tiled.grid import gains_on_grid
+from foci.spaces.tiled.grid_gains import gains_on_grid
 
 
 def plain_gains(costs, to_centers, n_fixed):

@@ -29,7 +29,7 @@ def test_no_pair_is_measured_twice_and_a_metric_saves_most():
 
 def test_a_small_cache_changes_no_answer(monkeypatch):
     expected = counted_swap(True)[0].cost
-    monkeypatch.setattr("foci.spaces.items.CACHE_SIZE", 101)
+    monkeypatch.setattr("foci.spaces.item_distances.CACHE_SIZE", 101)
     assert counted_swap(True)[0].cost == expected
 
 
@@ -96,6 +96,13 @@ def test_a_broken_triangle_is_noticed_among_the_calls_made(monkeypatch):
     result = foci.evaluate(foci.Items([(0, 0), (0, 1), (1, 0), (1, 1)], squared, is_metric=True), centers=[0, 1, 2])
     with pytest.raises(ValueError, match="triangle inequality"):
         result.predict(POINTS)
+
+
+def test_the_checks_of_a_metric_grow_rare(monkeypatch):
+    checks = []
+    monkeypatch.setattr("foci.spaces.item_distances.ItemDistances.check_triangles", lambda *_: checks.append(1))
+    counted_swap(True)
+    assert 10 < len(checks) < 50, "of hundreds of sites"
 
 
 def test_a_lopsided_distance_is_no_metric():

@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 import foci
-from foci.spaces.matrix import CondensedTable, StoredTable
 from foci.spaces.tiled.space import TiledSpace
+from foci.spaces.tiled.stored_tables import CondensedTable, StoredTable
 
 METHODS = [foci.Auto(), foci.Gonzalez(), foci.Lloyd(), foci.Swap()]
 D = squareform(pdist(np.random.default_rng(0).normal(size=(150, 2))))

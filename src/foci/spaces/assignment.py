@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 LEAST_GAIN = 1e-12
 """A swap must lower the cost by more than this share of it. Less is rounding."""
 
-_LISTED_AT_ONCE = 1 << 22
+_LISTED_AT_ONCE, _LEAST_SITES_AT_ONCE = 1 << 22, 16  # pairs, and sites
+_CLUSTERS_LISTED = 3  # a site's list holds about so many clusters
+_SWAPPING_AT_ONCE = 1 << 24  # pairs visited between looks at the time limit
+_RANK_WORK = 20  # nanoseconds to find a point's centre of one rank, beside the distances
 _FOLLOWING_WORK, _FOLLOWING_SET_UP = 25, 5e4  # nanoseconds for each point, and once
 
 
@@ -60,22 +63,26 @@ class Assignment:
         if self.depth < 2 or self.space.measures_by_search or not centers.shape == self.centers.shape == (len(self),):
             return None
         moved = np.flatnonzero(centers != self.centers)
-        spared = (1 - (self.depth + 1) * len(moved) / len(self)) * (20 * self.depth + len(self) * self.space.pair_work)
+        share_spared = 1 - (self.depth + 1) * len(moved) / len(self)
+        spared = share_spared * (_RANK_WORK * self.depth + len(self) * self.space.pair_work)
         return moved if spared > _FOLLOWING_WORK + _FOLLOWING_SET_UP / len(self.space) else None
 
     def _follow(self, centers: Ints, moved: Ints) -> None:
         """Merge in the few centres that moved. Points that knew one, or now have a tie for nearest, start afresh."""
         k, labels, keys = len(centers), self._labels, self._keys
-        names, has_moved = np.concatenate([np.arange(k), moved, [-1]]).astype(np.int32), np.zeros(k + 1, bool)
+        names = np.concatenate([np.arange(k), moved, [-1]]).astype(np.int32)
+        has_moved = np.zeros(k + 1, bool)
         has_moved[moved] = True
         is_stale = reduce(np.logical_or, has_moved.take(labels.T))
         self.space.merge(np.concatenate([self.centers, centers[moved]]), k, labels, keys)
-        self._labels, stale = names.take(labels), np.flatnonzero(is_stale | (keys[:, 0] == keys[:, 1]))
+        self._labels = names.take(labels)
+        stale = np.flatnonzero(is_stale | (keys[:, 0] == keys[:, 1]))
         if len(stale):
             self._labels[stale], keys[stale] = self.space.take(stale).nearest_keys(centers, self.depth)
 
     def add(self, centers: Centers) -> None:
-        first, self.centers = len(self), np.concatenate([self.centers, centers])
+        first = len(self)
+        self.centers = np.concatenate([self.centers, centers])
         self.space.merge(self.centers, first, self._labels, self._keys)
 
     def add_farthest(self, count: int, radius: float) -> bool:
@@ -182,7 +189,7 @@ class Assignment:
     def listed_swap_gains(self, sites: Ints, n_fixed: int) -> Floats:
         """The gain of each site's best swap, from neighbour lists."""
         served, tally, gains = self.served(), new_tally(len(self)), np.empty(len(sites))
-        size = max(16, _LISTED_AT_ONCE * len(self) // (3 * len(self.space)))
+        size = max(_LEAST_SITES_AT_ONCE, _LISTED_AT_ONCE * len(self) // (_CLUSTERS_LISTED * len(self.space)))
         for start in range(0, len(sites), size):
             part = slice(start, start + size)
             listed_swap_gains(self.cost_lists(sites[part], 1), served, n_fixed, tally, gains[part])
@@ -200,10 +207,13 @@ class Assignment:
         starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
         by_site = joined([own, lists])
-        by_point, served, tally = by_site.transposed(n), self.served(), new_tally(k)
+        by_point = by_site.transposed(n)
+        served, tally = self.served(), new_tally(k)
         open_sites, center_of = np.arange(k), np.full(k + len(lists.starts) - 1, -1, np.int32)
         center_of[:k] = open_sites
-        total, site, quiet = float(served.nearest_cost.sum()), k - 1, 0
+        total = float(served.nearest_cost.sum())
+        site = k - 1
+        quiet = 0  # sites tried since the last swap
         while quiet < len(center_of):
             checkpoint()
             site, quiet = swap_eagerly(
@@ -218,6 +228,6 @@ class Assignment:
                 LEAST_GAIN * total,
                 site,
                 quiet,
-                1 << 24,
+                _SWAPPING_AT_ONCE,
             )
         return open_sites

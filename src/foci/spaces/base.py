@@ -11,12 +11,14 @@ import numpy as np
 
 from foci._support.arrays import Array, Centers, Floats, Ints, Labels
 from foci.kernels.distance.curves import Curve
-from foci.kernels.lists import Neighbors
+from foci.kernels.lists import Neighbors, joined
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.inputs.names import positions_of
+from foci.spaces.metrics import METRICS
 from foci.spaces.objectives import Objective
 
-_BLOCK = 1 << 19  # distances held at once
+_DISTANCES_AT_ONCE = 1 << 19
+_LEAST_SITES_AT_ONCE = 16
 
 
 class TooManyNeighbors(Exception):
@@ -45,7 +47,7 @@ class Space(ABC):
     """
 
     metric: str
-    """euclidean, manhattan, chebyshev, cosine, haversine, hamming, tanimoto, precomputed, path or function."""
+    """The name of the distance: a key of `metrics.METRICS`."""
     is_metric: bool
     """Whether the distance is known to be symmetric and to obey the triangle inequality, sites included."""
     n_sites: int
@@ -56,7 +58,8 @@ class Space(ABC):
     columns: list[Any] | None = None
     curve = Curve()
     pair_work: float
-    """Rough nanoseconds for one distance in a large block. Recipes size their steps by it."""
+    """Rough nanoseconds for one distance in a large block. Plans rest on it, and on the estimates below, so none
+    may depend on the processor."""
     is_approximate = False
     """Whether `for_swaps` gave distances that are only nearly the true ones, on which a search must still end."""
     has_sites_as_points = False
@@ -72,7 +75,7 @@ class Space(ABC):
 
     @property
     def unit(self) -> str | None:
-        return {"haversine": "km", "hamming": "bits"}.get(self.metric)
+        return METRICS[self.metric].unit
 
     @property
     def is_binary(self) -> bool:
@@ -93,7 +96,18 @@ class Space(ABC):
         return self.listing_work(k)
 
     def index_of(self, ids: Iterable[Any]) -> Ints:
-        """The positions of named points or, where sites are separate, of named sites."""
+        """The positions of named points or, where sites are separate, of named sites.
+
+        Args:
+            ids: Names from `ids` or `site_ids`, a data frame's index, or a graph's nodes.
+
+        Returns:
+            Their positions, in the order given, as `candidates`, `fixed` and `init` take them.
+
+        Example:
+            >>> foci.Vectors([0, 1, 5], ids=["Ayr", "Bath", "Cork"]).index_of(["Cork", "Ayr"]).tolist()
+            [2, 0]
+        """
         return positions_of(ids, self.site_ids, self.n_sites)
 
     # Bulk questions
@@ -106,24 +120,28 @@ class Space(ABC):
         """The same for a few points and many centres. It may be measured the other way, and so round otherwise."""
         return self.distances(centers, rows)
 
-    @abstractmethod
     def neighbors(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
     ) -> Neighbors:
         """For each site, every point i at a finite distance of at most radii[i]. `near` only makes it faster."""
+        return joined(self.neighbor_batches(sites, radii, limit=limit, near=near))
 
+    @abstractmethod
     def neighbor_batches(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
     ) -> list[Neighbors]:
         """The same lists, for one run of the sites after another, which may save copying them."""
-        return [self.neighbors(sites, radii, limit=limit, near=near)]
 
     def site_costs(self, sites: Ints, rows: Ints, objective: Objective, weights: Floats) -> tuple[Floats, Ints]:
         """What some points would cost from each site; and, if the farthest counts, where in `rows` it is."""
-        costs, worst, width = np.empty(len(sites)), np.empty(len(sites), np.int64), max(16, _BLOCK // len(rows))
-        for part in (slice(start, start + width) for start in range(0, len(sites), width)):
+        costs, worst = np.empty(len(sites)), np.zeros(len(sites), np.int64)
+        width = max(_LEAST_SITES_AT_ONCE, _DISTANCES_AT_ONCE // len(rows))
+        for start in range(0, len(sites), width):
+            part = slice(start, start + width)
             block = self.distances(sites[part], rows)
-            costs[part], worst[part] = objective.totals(block, weights), 0 if objective.is_sum else block.argmax(axis=0)
+            costs[part] = objective.totals(block, weights)
+            if not objective.is_sum:
+                worst[part] = block.argmax(axis=0)
         return costs, worst
 
     @abstractmethod
@@ -146,8 +164,8 @@ class Space(ABC):
 
     def nearest_sites(self, rows: Ints, sites: Ints) -> Ints:
         """For each of some points, the nearest of `sites`; -1 if it reaches none."""
-        found = self.take(rows).nearest_keys(sites, 1)[0][:, 0]
-        return np.where(found >= 0, sites[found], -1)
+        labels = self.take(rows).nearest_keys(sites, 1)[0][:, 0]
+        return np.append(sites, -1)[labels]  # the label -1 picks the last entry
 
     def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
         return Assignment(self, centers, objective, weights, depth)

@@ -11,25 +11,28 @@ from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.graph import Graph
 
 _PAIRS_AT_ONCE = 1 << 20
+_LISTS_AT_ONCE = 4  # however many the points, the limit holds so many full lists
 _SECONDS_AT_ONCE = 0.1
+_FIRST_WORK = 3e6  # nanoseconds
+_MOST_GROWTH, _SHRINKING = 8, 4  # of the number of sites, from one batch to the next
 
 
 def neighbor_batches(space: Space, sites: Ints, radii: Floats) -> Iterator[Neighbors]:
     """`space.neighbors(sites, radii)` in consecutive pieces, each small and quick."""
-    limit = max(_PAIRS_AT_ONCE, 4 * len(space))
+    limit = max(_PAIRS_AT_ONCE, _LISTS_AT_ONCE * len(space))
     done, count = 0, limit // len(space)
     if not _is_quicker_from_points(space, count, radii):
-        count = max(1, min(count, int(3e6 / space.listing_work(1))))
+        count = max(1, min(count, int(_FIRST_WORK / space.listing_work(1))))
     while done < len(sites):
         clock = Budget()
         try:
             batch = _neighbors(space, sites[done : done + count], radii, limit)
         except TooManyNeighbors:
-            count = max(count // 4, 1)
+            count = max(count // _SHRINKING, 1)
             continue
         done += count
-        room = min(limit / (2 * len(batch.points) + 1), _SECONDS_AT_ONCE / (clock.elapsed + 1e-9), 8)
-        count = max(int(count * room), 1)
+        growth = min(limit / (2 * len(batch.points) + 1), _SECONDS_AT_ONCE / (clock.elapsed + 1e-9), _MOST_GROWTH)
+        count = max(int(count * growth), 1)
         yield batch
 
 

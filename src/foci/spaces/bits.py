@@ -9,24 +9,31 @@ from typing import Any
 import numpy as np
 
 from foci._support.arrays import Array, Ints
-from foci.kernels.distance.curves import ROOT, Curve
 from foci.spaces.blocks.space import LargeDataInBlocks
 from foci.spaces.inputs.categories import Categories
 from foci.spaces.inputs.large import refuse_large
 from foci.spaces.inputs.names import in_columns, is_frame, row_names
 from foci.spaces.inputs.numbers import as_rows, canonical_csr, is_sparse, numeric_array, refuse_first
+from foci.spaces.metrics import BIT_METRICS, METRICS
 from foci.spaces.rows import RowSpace, check_width, stacked
 from foci.spaces.tiled.bit_table import BitTable, bit_table, is_zero_one, words_of_bytes
 from foci.spaces.vectors import Vectors
 
-METRICS = ("euclidean", "hamming", "tanimoto")
-
 
 class Bits(LargeDataInBlocks, RowSpace):
-    """Binary rows: a 0/1 or boolean array, frame or SciPy sparse matrix, or bytes as `numpy.packbits` lays them.
+    """Points as rows of bits.
 
-    `metric` is euclidean (the default; its square is the Hamming distance), hamming (a count) or tanimoto. With
-    `packed`, name the metric, and give `n_bits` if the last byte is not full.
+    Args:
+        X: A 0/1 or boolean array, data frame or SciPy sparse matrix; or bytes, with `packed`.
+        metric: "euclidean" (the default; its square is the Hamming distance), "hamming" (a count) or "tanimoto".
+        packed: Whether X holds bytes as `numpy.packbits` lays them. The metric must then be named.
+        n_bits: The length of a packed row, if its last byte is not full.
+        ids: The rows' names. By default a pandas index.
+
+    Example:
+        >>> baskets = foci.Bits([[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1]], "tanimoto")
+        >>> foci.cluster(baskets, 2, "kcenter").cost
+        0.5
     """
 
     table: BitTable
@@ -37,29 +44,42 @@ class Bits(LargeDataInBlocks, RowSpace):
     ) -> None:
         if metric is None and packed:
             raise ValueError('Packed bits must name their metric: "tanimoto", "hamming" or "euclidean".')
-        self.metric, self.is_metric, self._is_packed = "euclidean" if metric is None else metric, True, bool(packed)
-        if self.metric not in METRICS:
-            raise ValueError(f"Unknown metric {metric!r}. Bits take {', '.join(METRICS)}.")
-        self.curve = Curve(ROOT) if self.metric == "euclidean" else Curve()
+        self.metric = "euclidean" if metric is None else metric
+        if self.metric not in BIT_METRICS:
+            raise ValueError(f"Unknown metric {metric!r}. Bits take {', '.join(BIT_METRICS)}.")
+        self.is_metric, self.curve = METRICS[self.metric].is_metric, METRICS[self.metric].curve
+        self._is_packed = bool(packed)
         self.columns = list(X.columns) if is_frame(X) and not packed else None
         values = canonical_csr(X) if is_sparse(X) else as_rows(numeric_array(X))
         self._is_sparse = is_sparse(values)
-        self._hold(
-            _unpacked_table(values, self.metric, n_bits, self.columns)
-            if not packed
-            else _packed_table(values, self.metric, n_bits)
-        )
+        if packed:
+            self._hold(_packed_table(values, self.metric, n_bits))
+        else:
+            self._hold(_unpacked_table(values, self.metric, n_bits, self.columns))
         self.ids = self.site_ids = row_names(X, ids, len(self))
 
     @classmethod
     def from_table(cls, table: Any, metric: str | None = None, *, missing: str = "error", ids: Any = None) -> Bits:
-        """One bit for each level of each column of a data frame, a dict of columns or a 2-D array.
+        """Categories as bits: one for each level of each column.
 
-        A blank, None, NaN or "?" is refused unless `missing="category"`, which keeps them as one more level.
+        Args:
+            table: A data frame, a dict of columns or a 2-D array.
+            metric: As for `Bits`.
+            missing: "error" refuses a blank, None, NaN or "?". "category" keeps them as one more level.
+            ids: The rows' names. By default a pandas index.
+
+        Returns:
+            A `Bits`, whose results read new rows in the table's form.
+
+        Example:
+            >>> shirts = foci.Bits.from_table({"color": ["red", "red", "blue"], "size": ["S", "M", "L"]}, "hamming")
+            >>> foci.cluster(shirts, 2, "kmedian").cost
+            2.0
         """
         categories, matrix = Categories.learn(table, missing)
         space = cls(matrix, metric, ids=row_names(table, ids, matrix.shape[0]))
-        space.categories, space.columns, space._is_sparse = categories, categories.bit_names, False
+        space.categories, space.columns = categories, categories.bit_names
+        space._is_sparse = False
         return space
 
     @property
@@ -97,11 +117,11 @@ def _unpacked_table(values: Any, metric: str, n_bits: int | None, columns: list[
 def _packed_table(packed: Array, metric: str, n_bits: int | None) -> BitTable:
     if is_sparse(packed) or packed.dtype != np.uint8:
         raise TypeError(f"Packed bits must be a dense uint8 array, as numpy.packbits gives, not {packed.dtype}.")
-    room = 8 * packed.shape[1]
-    width = room if n_bits is None else n_bits
-    if not isinstance(width, int | np.integer) or not room - 8 < width <= room:
-        raise ValueError(f"n_bits is {n_bits!r}, but {packed.shape[1]} bytes hold from {room - 7} to {room} bits.")
-    if len(beyond := np.flatnonzero(packed[:, -1] & ((1 << int(room - width)) - 1))):
+    most = 8 * packed.shape[1]
+    width = most if n_bits is None else n_bits
+    if not isinstance(width, int | np.integer) or not most - 8 < width <= most:
+        raise ValueError(f"n_bits is {n_bits!r}, but {packed.shape[1]} bytes hold from {most - 7} to {most} bits.")
+    if len(beyond := np.flatnonzero(packed[:, -1] & ((1 << int(most - width)) - 1))):
         raise ValueError(f"Row {beyond[0]} has a bit set beyond n_bits. The first bit must be each byte's highest.")
     return BitTable(int(width), metric, words=words_of_bytes(packed, int(width)))
 

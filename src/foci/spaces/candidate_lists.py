@@ -16,9 +16,10 @@ class CandidateLists:
     """A point is listed for the sites that were then nearer than its last known centre. Raises `TooManyNeighbors`."""
 
     def __init__(self, assignment: Assignment, sites: Ints) -> None:
-        self._sites, rank = sites, assignment.depth - 1
+        self._sites = sites
+        rank = assignment.depth - 1
         self._batches = assignment.cost_batches(sites, rank, MOST_KEPT)
-        self._starts = np.cumsum([0] + [len(lists.starts) - 1 for lists in self._batches])
+        self._starts = np.cumsum([0] + [lists.n_sites for lists in self._batches])
         self._unlisted_costs = assignment.objective.costs(assignment.distances_at(rank), assignment.weights)
 
     def swap_gains(self, assignment: Assignment, n_fixed: int) -> Floats:
@@ -27,7 +28,8 @@ class CandidateLists:
 
         def score(part: slice) -> None:
             for lists, first, stop in zip(self._batches, self._starts, self._starts[1:], strict=False):
-                if (begin := max(first, part.start)) < (end := min(stop, part.stop)):
+                begin, end = max(first, part.start), min(stop, part.stop)
+                if begin < end:
                     some = lists._replace(starts=lists.starts[begin - first :])
                     listed_swap_gains(some, served, n_fixed, new_tally(len(assignment)), gains[begin:end])
 

@@ -18,7 +18,7 @@ from foci.kernels.distance.paths import (
     search_within,
     spread_radii,
 )
-from foci.kernels.lists import Neighbors, joined
+from foci.kernels.lists import Neighbors
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
 from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
@@ -30,12 +30,29 @@ from foci.spaces.matrix import Computed
 SMALL_GRAPH = 2048
 """Up to this many nodes, searches work on a table of all paths (32 MB)."""
 
+_CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about so many clusters
+_FEW_NEW_CENTERS = 4  # up to one for so many old ones, new centres are searched from one by one
+_PICKS_AT_ONCE = 4096
+_PICKING_EDGES, _PICKING_PASSES = 1 << 22, 4  # farthest-first follows so many edges in one go, or all so many times
+_LISTED_AT_ONCE = 1 << 20  # pairs
+_SEARCHES_AT_ONCE = 4096
+_DISTANCES_AT_ONCE, _LEAST_CENTERS_AT_ONCE = 1 << 22, 8
+
 
 class Graph(ListedSpace):
-    """The distance from a node to a centre is that of the shortest path from the one to the other.
+    """Nodes, where the distance from a node to a centre is that of the shortest path from the one to the other.
 
-    `adjacency` is a SciPy sparse matrix, whose stored entries are the edges' lengths, or a NetworkX graph, whose
-    attribute `weight` holds them (None counts hops). A NetworkX graph is as directed as it says, by default.
+    Args:
+        adjacency: A SciPy sparse matrix, whose stored entries are the edges' lengths, or a NetworkX graph.
+        directed: Whether edges run one way. By default a NetworkX graph is as it says, and a matrix is undirected.
+        weight: The attribute of a NetworkX graph that holds the lengths. None counts hops.
+        ids: The nodes' names. By default a NetworkX graph's own.
+
+    Example:
+        >>> from scipy.sparse import csr_array
+        >>> road = foci.Graph(csr_array([[0, 2, 0], [0, 0, 5], [0, 0, 0]]))
+        >>> foci.cluster(road, 1, "kcenter").cost
+        5.0
     """
 
     metric = "path"
@@ -55,14 +72,16 @@ class Graph(ListedSpace):
             edges = from_sparse(adjacency, bool(directed))
             edges = edges if weight else edges._replace(lengths=np.ones(len(edges.lengths)))
         elif hasattr(adjacency, "is_directed"):
-            edges, directed = from_networkx(adjacency, weight), adjacency.is_directed() and directed is not False
+            edges = from_networkx(adjacency, weight)
+            directed = adjacency.is_directed() and directed is not False
         else:
             raise TypeError(
                 "A Graph takes a SciPy sparse matrix or a NetworkX graph. "
                 "For arrays of edges use Graph.from_edges, and for a table of all distances foci.Matrix."
             )
         self._outgoing, self._incoming = edges.adjacency(bool(directed))
-        self.directed, self.is_metric, self.n_sites = bool(directed), not directed, edges.n_nodes
+        self.directed, self.is_metric = bool(directed), not directed
+        self.n_sites = edges.n_nodes
         self._nodes = self.rows = self.own_sites = np.arange(edges.n_nodes)
         self.ids = self.site_ids = row_names(None, edges.names if ids is None else ids, edges.n_nodes)
         self.pair_work = 25 + 2 * len(self._incoming.points) / edges.n_nodes
@@ -71,11 +90,27 @@ class Graph(ListedSpace):
     def from_edges(
         cls, sources: Any, targets: Any, lengths: Any = None, directed: bool = False, *, nodes: Any = None
     ) -> Graph:
-        """Nodes keep their names, and are numbered in sorted order or in that of `nodes`. Lengths default to 1."""
+        """From a list of edges.
+
+        Args:
+            sources: Where each edge starts, by the node's name.
+            targets: Where each edge ends.
+            lengths: Each edge's length. By default 1.
+            directed: Whether edges run only from source to target.
+            nodes: All the nodes' names, in the order in which to number them. By default those of the edges, sorted.
+
+        Returns:
+            A `Graph` whose `ids` are the nodes' names.
+
+        Example:
+            >>> road = foci.Graph.from_edges(["Ayr", "Bath"], ["Bath", "Cork"], [2, 5])
+            >>> foci.cluster(road, 1, "kmedian").center_ids.tolist()
+            ['Bath']
+        """
         return cls(from_arrays(sources, targets, lengths, nodes), directed)
 
     def listing_work(self, k: int) -> float:
-        return self.n_sites * self.pair_work * min(1, 2.5 / k)
+        return self.n_sites * self.pair_work * min(1, _CLUSTERS_SEARCHED / k)
 
     def for_search(self) -> Space:
         return Computed(self) if self.n_sites <= SMALL_GRAPH else self
@@ -90,17 +125,23 @@ class Graph(ListedSpace):
 
     def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
         labels, distances = np.full((self.n_sites, depth), -1, np.int32), np.full((self.n_sites, depth), np.inf)
-        room = depth
-        while not self._merge_at_nodes(centers, 0, labels, distances, room):
-            labels[:], distances[:], room = -1, np.inf, 2 * room
+        pushes = depth
+        while not self._merge_at_nodes(centers, 0, labels, distances, pushes):
+            labels[:], distances[:] = -1, np.inf
+            pushes *= 2
         return (labels, distances) if self._is_whole else (labels[self.rows], distances[self.rows])
 
-    def _merge_at_nodes(self, centers: Centers, first: int, labels: Labels, distances: Floats, room: int) -> bool:
-        heap = new_heap(room * (len(self._incoming.points) + len(centers)))
+    def _merge_at_nodes(self, centers: Centers, first: int, labels: Labels, distances: Floats, pushes: int) -> bool:
+        """False if the heap, which holds so many pushes for each edge, ran full."""
+        heap = new_heap(pushes * (len(self._incoming.points) + len(centers)))
         return nearest_sources(self._incoming, np.array(centers), first, labels, distances, heap)
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
-        if not self._is_whole and first and len(centers) - first <= min(self.centers_at_once, first // 4):
+        if (
+            not self._is_whole
+            and first
+            and len(centers) - first <= min(self.centers_at_once, first // _FEW_NEW_CENTERS)
+        ):
             super().merge(centers, first, labels, keys)
         elif not (self._is_whole and self._merge_at_nodes(centers, first, labels, keys, labels.shape[1])):
             labels[:], keys[:] = self.nearest_keys(centers, labels.shape[1])
@@ -109,8 +150,8 @@ class Graph(ListedSpace):
         # A node that is no point gets a bound, past which a search through it would bring no point nearer.
         distances = np.array(keys) if self._is_whole else self._bounds(keys)
         distances[self.rows] = keys
-        tops, picks = np.full(math.isqrt(len(self)), np.inf), np.empty(min(count, 4096), np.int64)
-        work = max(1 << 22, 4 * len(self._incoming.points))
+        tops, picks = np.full(math.isqrt(len(self)), np.inf), np.empty(min(count, _PICKS_AT_ONCE), np.int64)
+        work = max(_PICKING_EDGES, _PICKING_PASSES * len(self._incoming.points))
         found = pick_farthest_nodes(self._incoming, self.rows, distances, stop_key, tops, self._heap(), picks, work)
         return picks[:found]
 
@@ -126,31 +167,28 @@ class Graph(ListedSpace):
         with np.errstate(over="ignore"):
             return bounds + 2 * slack * self.n_sites
 
-    def neighbors(
-        self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
-    ) -> Neighbors:
-        return joined(self.neighbor_batches(sites, radii, limit=limit, near=near))
-
     def neighbor_batches(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
     ) -> list[Neighbors]:
         bounds, point_at = self._bounds(radii), np.full(self.n_sites, -1, np.int32)
         point_at[self.rows] = np.arange(len(self))
         sites, radii = np.array(sites, np.int64), np.array(radii, np.float64)
-        lock, listed, own = threading.Lock(), 0, threading.local()
+        lock, own = threading.Lock(), threading.local()
+        listed = 0
 
         def search(sources: Ints) -> list[Neighbors]:
             nonlocal listed
-            if not hasattr(own, "work"):  # as large as the graph, so each thread makes it once
-                room = len(self) + min(len(sites) * len(self), 1 << 20)
-                own.work = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
-                own.room = np.empty(room, np.int32), np.empty(room)
+            if not hasattr(own, "scratch"):  # as large as the graph, so each thread makes it once
+                capacity = len(self) + min(len(sites) * len(self), _LISTED_AT_ONCE)
+                own.scratch = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
+                own.pairs = np.empty(capacity, np.int32), np.empty(capacity)
             parts = []
             while len(sources):
                 checkpoint()
-                starts, (points, distances) = np.zeros(len(sources) + 1, np.int64), own.room
+                starts = np.zeros(len(sources) + 1, np.int64)
+                points, distances = own.pairs
                 lists = Neighbors(starts, points, distances)
-                done = search_within(self._incoming, sources, bounds, radii, point_at, *own.work, lists)
+                done = search_within(self._incoming, sources, bounds, radii, point_at, *own.scratch, lists)
                 size, sources = int(starts[done]), sources[done:]
                 parts.append(Neighbors(starts[: done + 1].copy(), points[:size].copy(), distances[:size].copy()))
                 with lock:
@@ -162,13 +200,13 @@ class Graph(ListedSpace):
         # The first list tells how far a search goes.
         first, rest = search(sites[:1]), sites[1:]
         work = self.pair_work * (listed + 1) * self.n_sites / max(len(self), 1)
-        shares = run_slices(lambda part: search(rest[part]), len(rest), work, longest=4096)
+        shares = run_slices(lambda part: search(rest[part]), len(rest), work, longest=_SEARCHES_AT_ONCE)
         return first + [lists for share in shares for lists in share]
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         nodes, places = np.unique(self.rows if rows is None else self.rows[rows], return_inverse=True)
         targets, block = self._at(nodes), np.full((len(centers), len(nodes)), np.inf)
-        step = max(8, (1 << 22) // max(len(nodes), 1))
+        step = max(_LEAST_CENTERS_AT_ONCE, _DISTANCES_AT_ONCE // max(len(nodes), 1))
         for start in range(0, len(centers), step):
             lists = targets.neighbors(centers[start : start + step], np.full(len(nodes), np.inf))
             block[start + lists.owners(), lists.points] = lists.values
@@ -201,7 +239,7 @@ class Graph(ListedSpace):
         """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""
         labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
         cells, offsets = labels[:, 0], distances[:, 0]
-        heads, (_, tails, lengths) = self._incoming.owners(), self._incoming
+        heads, tails, lengths = self._incoming.owners(), self._incoming.points, self._incoming.values
         crosses = (cells[tails] != cells[heads]) & (cells[heads] >= 0)
         heads, tails = heads[crosses], tails[crosses]
         pairs = cells[tails].astype(np.int64) * len(landmarks) + cells[heads]

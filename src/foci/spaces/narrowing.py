@@ -16,6 +16,7 @@ from foci._support.arrays import Ints, totals_by
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
 from foci.spaces.inputs.numbers import is_sparse
+from foci.spaces.metrics import METRICS, metric_for_real_rows
 from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import Beside, Vectors
 
@@ -42,7 +43,7 @@ class Narrowing:
         ranks = np.searchsorted(self.kept[order], entries.col)
         is_kept = np.append(self.kept[order], -1)[ranks] == entries.col
 
-        power = 2 if space.metric in ("euclidean", "cosine") else 1
+        power = 2 if METRICS[space.metric].is_euclidean_inside else 1
         others = np.abs(entries.data[~is_kept].astype(np.float64))
         rest = totals_by(entries.row[~is_kept], others**power, count) ** (1 / power)
 
@@ -52,7 +53,7 @@ class Narrowing:
         matrix = coo_array((values, (rows, columns)), shape=(count, self.width))
         if isinstance(space, Bits) and not rest.any():
             return Bits(matrix, space.metric, ids=space.ids)
-        return Beside(matrix, "manhattan" if space.metric == "hamming" else space.metric, ids=space.ids)
+        return Beside(matrix, metric_for_real_rows(space.metric), ids=space.ids)
 
     def widened(self, centers: Any) -> Any:
         """Narrow centres, dense or sparse, as sparse rows of the data's width."""
@@ -104,6 +105,6 @@ def _entries(space: Space) -> Any:
 
 def _used_columns(space: Space) -> Ints:
     entries = _entries(space)
-    if entries.shape[1] <= entries.nnz:  # counting is quicker than sorting, but takes room for every column
+    if entries.shape[1] <= entries.nnz:  # counting is quicker than sorting, but takes memory for every column
         return np.flatnonzero(np.bincount(entries.col))
     return np.unique(entries.col).astype(np.int64)

@@ -15,13 +15,17 @@ from foci.spaces.rows import RowSpace
 from foci.spaces.tiled.means import means_of
 
 _PAIRS_AT_ONCE = 1 << 18
+_SITES_TOGETHER = 16  # a whole number of panels on every processor
 _WORTH_PRUNING = 400  # members
+_PROBES = 15  # members, whose farthest members show where the middle is
+_FIRST_MEMBERS = 32  # met before any point is ruled out
 _SLACK = 1 + 1e-6
 
 
 def blocks(space: Space, sites: Ints, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
     """The distances from the points (all, or `rows`) to one run of the sites after another."""
-    width = 16 * max(1, _PAIRS_AT_ONCE // 16 // max(len(space if rows is None else rows), 1))
+    height = len(space if rows is None else rows)
+    width = _SITES_TOGETHER * max(1, _PAIRS_AT_ONCE // _SITES_TOGETHER // max(height, 1))
     for start in range(0, len(sites), width):
         yield slice(start, start + width), space.distances(sites[start : start + width], rows)
 
@@ -77,10 +81,11 @@ class Moments:
 
 def own_loads(space: Space, objective: Objective, weights: Floats, labels: Labels) -> Floats:
     """Each point's load in its own cluster."""
-    own, k, found = space.own_sites, int(labels.max()) + 1, np.zeros(len(labels))
+    own, k = space.own_sites, int(labels.max()) + 1
     assert own is not None
     if is_by_means(space, objective):
         return Moments(space, weights, labels, k).own_loads
+    found = np.zeros(len(labels))
     for members in members_of(labels, k):
         if objective.is_sum:
             found[members] = loads(space, members, own[members], weights[members], objective.power)
@@ -112,14 +117,17 @@ def farthest(space: Space, rows: Ints, members: Ints, floor: float = 0) -> Float
     sites = space.own_sites[members]
     if min(len(rows), len(members)) < _WORTH_PRUNING or not prunes_pairs(space):
         return loads(space, rows, sites)
-    extremes = sites[space.distances(sites[:: len(sites) // 15], members).argmax(axis=0)]
+    extremes = sites[space.distances(sites[:: len(sites) // _PROBES], members).argmax(axis=0)]
     middle = sites[[loads(space, members, extremes).argmin()]]
     radii, own_radii = (space.distances(middle, some)[:, 0] * _SLACK for some in (members, rows))
-    order, found, open_rows, start = np.argsort(-radii), np.zeros(len(rows)), np.arange(len(rows)), 0
+    order = np.argsort(-radii)
+    found, open_rows = np.zeros(len(rows)), np.arange(len(rows))
+    start = 0
     while start < len(order):
         open_rows = open_rows[own_radii[open_rows] + radii[order[start]] > np.maximum(found[open_rows], floor)]
         if not len(open_rows):
             break
-        some, start = order[start : 2 * start + 32], 2 * start + 32
+        some = order[start : 2 * start + _FIRST_MEMBERS]
+        start += len(some)
         found[open_rows] = np.maximum(found[open_rows], loads(space, rows[open_rows], sites[some]))
     return found

@@ -14,6 +14,7 @@ from foci.kernels.distance.nearest import FEW_COLUMNS
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import Predictor, Space
 from foci.spaces.inputs.numbers import is_sparse
+from foci.spaces.metrics import METRICS
 from foci.spaces.objectives import KMEANS, Objective
 from foci.spaces.tiled.bit_table import BitTable
 from foci.spaces.tiled.means import MeanAssignment
@@ -22,6 +23,10 @@ from foci.spaces.tiled.tables import DenseTable
 
 if TYPE_CHECKING:
     from foci.spaces.narrowing import Narrowing
+
+# The least for which a screen labels points sooner than the tiles do.
+_SCREENED_POINTS = 4096
+_SCREENED_CENTERS, _SCREENED_CENTERS_IN_FEW_COLUMNS = 24, 64
 
 
 class RowSpace(TiledSpace):
@@ -75,14 +80,15 @@ class RowSpace(TiledSpace):
         return space
 
     def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
-        if centers.ndim == 2 and depth == 1 and self._keys_are_squares:
+        if centers.ndim == 2 and depth == 1 and METRICS[self.metric].is_euclidean_inside:
             return MeanAssignment(self, centers, objective, weights)
         return super().assign(centers, objective, weights, depth)
 
     def _screened(self, centers: Centers) -> MeanAssignment | None:
         """An assignment to the centres' coordinates, where its screens are quicker than the tiles."""
-        is_dense = isinstance(self.table, DenseTable) and self._keys_are_squares
-        if not is_dense or len(centers) < (64 if self.table.width <= FEW_COLUMNS else 24) or len(self) < 4096:
+        is_dense = isinstance(self.table, DenseTable) and METRICS[self.metric].is_euclidean_inside
+        least = _SCREENED_CENTERS_IN_FEW_COLUMNS if self.table.width <= FEW_COLUMNS else _SCREENED_CENTERS
+        if not is_dense or len(centers) < least or len(self) < _SCREENED_POINTS:
             return None
         return MeanAssignment(self, centers if centers.ndim == 2 else self.coordinates(centers), KMEANS, np.empty(0))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from foci._support.arrays import Centers
 from foci.spaces.base import Space
+from foci.spaces.metrics import metric_for_real_rows
 from foci.spaces.vectors import Vectors
 
 
@@ -11,7 +12,7 @@ def separation(space: Space, centers: Centers) -> float | None:
     """inf for a single centre; None if sites have no distances between them."""
     numbers = np.arange(len(centers))
     if centers.ndim == 2:
-        among: Space = Vectors(centers, "manhattan" if space.metric == "hamming" else space.metric)
+        among: Space = Vectors(centers, metric_for_real_rows(space.metric))
     elif (sites := space.predictor(centers).sites) is not None:
         among = sites
     elif space.own_sites is not None:

@@ -1,6 +1,7 @@
 """Farthest-first for dense rows of few columns, sorted along a space-filling curve into buckets.
 
-A new centre meets a bucket only if it is nearer to the bucket's box than the bucket's worst-served point is to its own.
+A new centre meets a bucket only if it is nearer to the bucket's bounding box than the bucket's farthest point is to its
+own centre. That needs a key that grows with the difference in each column, as under a norm.
 """
 
 from typing import Any, NamedTuple
@@ -10,9 +11,10 @@ import numpy as np
 from foci._support.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
 from foci.kernels.distance.tiles import fold
-from foci.kernels.simd import LANES, bits, least, load, lowest_bit, maximum, minimum, splat, store, where
+from foci.kernels.simd import LANES, bits, greatest, least, load, lowest_bit, maximum, minimum, splat, store, where
 
-BUCKET = 128
+BUCKET = 128  # rows
+_BOXES_A_VISIT = 128  # testing so many bounding boxes takes as long as meeting one bucket
 
 
 class Buckets(NamedTuple):
@@ -64,7 +66,8 @@ def scatter(values: Array, rows: Array, keys: Floats, places: Array, buckets: Bu
 def gather(buckets: Buckets, places: Array, labels: Labels, keys: Floats) -> None:
     for r in range(len(places)):
         label = buckets.labels[places[r]]
-        labels[r], keys[r] = label if label >= 0 else labels[r], buckets.keys[places[r]]
+        labels[r] = label if label >= 0 else labels[r]
+        keys[r] = buckets.keys[places[r]]
 
 
 @step
@@ -72,7 +75,7 @@ def _extremes(values: Floats, start: int) -> tuple[float, float]:
     low = high = load(values, start)
     for at in range(start + LANES, start + BUCKET, LANES):
         low, high = minimum(low, load(values, at)), maximum(high, load(values, at))
-    return least(low), -least(high * -1.0)
+    return least(low), greatest(high)
 
 
 @kernel
@@ -97,12 +100,12 @@ def _serve(points: Any, buckets: Buckets, bucket: int, center: Floats, label: in
     for start in range(0, BUCKET, LANES):
         key, at = splat(0.0), bucket * BUCKET + start
         for column in range(len(center)):
-            key = fold(points, key, load(coordinates, column * BUCKET + start) - center[column])
+            key = fold(points, key, load(coordinates, column * BUCKET + start), splat(center[column]))
         old = load(buckets.keys, at)
         store(buckets.labels, at, where(key < old, splat(np.int32(label)), load(buckets.labels, at)))
         store(buckets.keys, at, minimum(key, old))
         tops = maximum(tops, minimum(key, old))
-    buckets.tops[bucket] = -least(tops * -1.0)
+    buckets.tops[bucket] = greatest(tops)
 
 
 @kernel
@@ -112,7 +115,7 @@ def pick_in_buckets(points: Any, buckets: Buckets, first: int, stop_key: float, 
         tops = splat(-1.0)
         for start in range(0, len(buckets.tops), LANES):
             tops = maximum(tops, load(buckets.tops, start))
-        top = -least(tops * -1.0)
+        top = greatest(tops)
         if top <= stop_key or visits < 0:
             return count
         picks[count] = _first_equal(buckets.keys, _first_equal(buckets.tops, 0, top) * BUCKET, top)
@@ -120,12 +123,13 @@ def pick_in_buckets(points: Any, buckets: Buckets, first: int, stop_key: float, 
         for start in range(0, len(buckets.tops), LANES):
             gap = splat(0.0)
             for column in range(len(center)):
-                below = load(buckets.lows[column], start) - center[column]
-                above = splat(center[column]) - load(buckets.highs[column], start)
-                gap = fold(points, gap, maximum(maximum(below, above), splat(0.0)))
+                x = splat(center[column])
+                low, high = load(buckets.lows[column], start), load(buckets.highs[column], start)
+                gap = fold(points, gap, minimum(maximum(x, low), high), x)
             lanes = bits(gap < load(buckets.tops, start))
             while lanes:
                 _serve(points, buckets, start + lowest_bit(lanes), center, first + count)
-                lanes, visits = lanes & lanes - 1, visits - 1
-        visits -= len(buckets.tops) // 128
+                lanes &= lanes - 1
+                visits -= 1
+        visits -= len(buckets.tops) // _BOXES_A_VISIT
     return len(picks)

@@ -27,7 +27,7 @@ class Curve(NamedTuple):
             return distances if self.scale == 1 else distances * self.scale
         padded = np.zeros(keys.size + LANES)
         padded[: keys.size] = keys.ravel()
-        _bend(self, padded)
+        _convert_in_place(self, padded)
         return np.where(keys < np.inf, padded[: keys.size].reshape(keys.shape), np.inf)
 
     def keys_reaching(self, distances: Floats) -> Floats:
@@ -57,6 +57,6 @@ def to_distances(curve: Curve, keys: Any) -> Any:
 
 
 @kernel
-def _bend(curve: Curve, keys: Floats) -> None:
+def _convert_in_place(curve: Curve, keys: Floats) -> None:
     for start in range(0, len(keys) - LANES, LANES):
         store(keys, start, to_distances(curve, load(keys, start)))

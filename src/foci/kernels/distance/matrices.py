@@ -11,13 +11,15 @@ from foci.kernels.simd import LANES, bits, load, prefetch, scratch, store, trans
 
 BAND = 8 * LANES
 _SQUARE = LANES * LANES
+_PANELS_AT_ONCE = 16
 
 
 @kernel
 def is_band_symmetric(entries: Array, size: int, largest: float, begin: int, end: int) -> bool:
     """Whether rows begin … end − 1, left of the diagonal, mirror their columns, and hold only 0 … largest or inf."""
     starts, mirrored = scratch(LANES, np.int64), scratch(_SQUARE, entries.dtype)
-    whole, sound = begin + (end - begin) // LANES * LANES, 2**LANES - 1
+    whole = begin + (end - begin) // LANES * LANES
+    sound = 2**LANES - 1  # a bit for each lane
     for column in range(0, whole, LANES):
         for lane in range(LANES):
             starts[lane] = (column + lane) * size
@@ -48,10 +50,11 @@ def store_by_columns(
     block, starts, stride = scratch(TILE_SIZE, np.float64), scratch(LANES, np.int64), out.shape[1]
     for lane in range(LANES):
         starts[lane] = lane * LANES
-    for first in range(begin // LANES if is_symmetric else 0, len(panels), 16):
+    for first in range(begin // LANES if is_symmetric else 0, len(panels), _PANELS_AT_ONCE):
         for row in range(begin, end, LANES):
-            for p in range(first, min(first + 16, len(panels))):
+            for p in range(first, min(first + _PANELS_AT_ONCE, len(panels))):
                 tile(points, rows[row : row + LANES], panels[p], block)
                 transpose(block, starts, 0, out, p * LANES * stride + row, stride)
-                for r in range(LANES if is_symmetric else 0):
-                    store(out, (row + r) * stride + p * LANES, load(block, r * LANES))
+                if is_symmetric:
+                    for r in range(LANES):
+                        store(out, (row + r) * stride + p * LANES, load(block, r * LANES))

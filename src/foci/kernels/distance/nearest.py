@@ -28,6 +28,7 @@ SPAN = 2048
 
 FEW_COLUMNS = 4
 
+_PREFETCHED_WIDTH = 32  # columns, above which a row is worth fetching ahead
 _PANEL_SIZE = FEW_COLUMNS * LANES
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
@@ -101,10 +102,10 @@ def merge_across(points: Any, rows: Array, centers: Floats, first: int, labels: 
         x, y, z, t = load(panel, 0), load(panel, LANES), load(panel, 2 * LANES), load(panel, 3 * LANES)
         best, nearest = splat(np.inf), splat(np.int32(0))
         for j in range(len(centers)):
-            key = fold(points, zero, x - centers[j, 0])
-            key = fold(points, key, y - centers[j, 1]) if width > 1 else key
-            key = fold(points, key, z - centers[j, 2]) if width > 2 else key
-            key = fold(points, key, t - centers[j, 3]) if width > 3 else key
+            key = fold(points, zero, x, splat(centers[j, 0]))
+            key = fold(points, key, y, splat(centers[j, 1])) if width > 1 else key
+            key = fold(points, key, z, splat(centers[j, 2])) if width > 2 else key
+            key = fold(points, key, t, splat(centers[j, 3])) if width > 3 else key
             best, nearest = minimum(key, best), where(key < best, splat(np.int32(first + j)), nearest)
         if count == LANES:
             store(labels, begin, where(best < load(keys, begin), nearest, load(labels, begin)))
@@ -141,7 +142,7 @@ def least_keys(points: Any, rows: Array, panels: Array, shift: int, out: Floats)
 
 @kernel
 def own_keys(points: Any, rows: Array, panels: Array, labels: Labels, heads: Labels, keys: Floats) -> None:
-    """Each row's key to the centre of its label. `heads` is room for one number a panel."""
+    """Each row's key to the centre of its label. `heads` is scratch: one number a panel."""
     block, following = scratch(TILE_SIZE, np.float64), scratch(SPAN, np.int32)
     chosen, slots = scratch(TILE_ROWS, np.uint32), scratch(TILE_ROWS, np.uint32)
     for begin in range(0, len(rows), SPAN):
@@ -156,7 +157,8 @@ def own_keys(points: Any, rows: Array, panels: Array, labels: Labels, heads: Lab
                 height = 0
                 while i >= 0 and height < TILE_ROWS:
                     chosen[height], slots[height] = rows[begin + i], begin + i
-                    i, height = following[np.uint32(i)], height + 1
+                    i = following[np.uint32(i)]
+                    height += 1
                 tile(points, chosen[:height], panels[p], block)
                 for r in range(height):
                     keys[slots[r]] = block[r * LANES + labels[slots[r]] - p * LANES]
@@ -167,19 +169,17 @@ def own_squares(values: Array, rows: Array, centers: Floats, labels: Labels, key
     """As `own_keys` for `SquaredRows`, to the last bit, without the other centres of a panel."""
     last = len(rows) - 1
     for r in range(0, len(rows), 4):
-        (a, b, c, d), (p, q, s, t) = four_rows(rows, r), four_rows(labels, r)
-        for ahead in range(r + 4, min(r + 8, len(rows)) if values.shape[1] > 32 else 0):
-            fetch_row(values, rows[ahead])
+        a, b, c, d = four_rows(rows, r)
+        p, q, s, t = four_rows(labels, r)
+        if values.shape[1] > _PREFETCHED_WIDTH:
+            for ahead in range(r + 4, min(r + 8, len(rows))):
+                fetch_row(values, rows[ahead])
         key_a = key_b = key_c = key_d = 0.0
         for column in range(values.shape[1]):
-            off_a, off_b = (
-                centers[np.uint32(p), column] - values[a, column],
-                centers[np.uint32(q), column] - values[b, column],
-            )
-            off_c, off_d = (
-                centers[np.uint32(s), column] - values[c, column],
-                centers[np.uint32(t), column] - values[d, column],
-            )
+            off_a = centers[np.uint32(p), column] - values[a, column]
+            off_b = centers[np.uint32(q), column] - values[b, column]
+            off_c = centers[np.uint32(s), column] - values[c, column]
+            off_d = centers[np.uint32(t), column] - values[d, column]
             key_a, key_b = fma(off_a, off_a, key_a), fma(off_b, off_b, key_b)
             key_c, key_d = fma(off_c, off_c, key_c), fma(off_d, off_d, key_d)
         keys[r], keys[min(r + 1, last)], keys[min(r + 2, last)], keys[min(r + 3, last)] = key_a, key_b, key_c, key_d
@@ -201,9 +201,10 @@ def pick_farthest(points: Any, rows: Array, panels: Array, keys: Floats, floor: 
                 lanes = minimum(lanes, load(block, 0))
                 store(keys, p * LANES, lanes)
             tops = maximum(tops, lanes)
-        top, start = greatest(tops), 0
+        top = greatest(tops)
         if top <= 0 or top < floor:
             return count
+        start = 0
         while not bits(load(keys, start) == top):
             start += LANES
         picks[count] = start + lowest_bit(bits(load(keys, start) == top))

@@ -27,7 +27,8 @@ def _push(heap: Heap, size: int, key: float, item: int) -> int:
         parent = (at - np.uint64(1)) >> np.uint64(2)
         if heap.keys[parent] <= key:
             break
-        heap.keys[at], heap.items[at], at = heap.keys[parent], heap.items[parent], parent
+        heap.keys[at], heap.items[at] = heap.keys[parent], heap.items[parent]
+        at = parent
     heap.keys[at], heap.items[at] = key, item
     for spare in range(1, 4):
         heap.keys[np.uint64(size + spare)] = np.inf
@@ -37,9 +38,12 @@ def _push(heap: Heap, size: int, key: float, item: int) -> int:
 @step
 def _pop(heap: Heap, size: int) -> tuple[float, int, int]:
     """The least key, its item and the new size."""
-    keys, items, size = heap.keys, heap.items, size - 1
-    top_key, top_item, key, item, at = keys[0], items[0], keys[np.uint64(size)], items[np.uint64(size)], 0
+    keys, items = heap
+    size -= 1
+    top_key, top_item = keys[0], items[0]
+    key, item = keys[np.uint64(size)], items[np.uint64(size)]
     keys[np.uint64(size)] = np.inf
+    at = 0
     while 4 * at + 1 < size:
         first = 4 * at + 1
         a, b = keys[np.uint64(first)], keys[np.uint64(first + 1)]
@@ -49,7 +53,8 @@ def _pop(heap: Heap, size: int) -> tuple[float, int, int]:
             break
         # Arithmetic in place of branches, which would be mispredicted half the time.
         child = first + (b < a) + (right < left) * (2 + (d < c) - (b < a))
-        keys[np.uint64(at)], items[np.uint64(at)], at = min(left, right), items[np.uint64(child)], child
+        keys[np.uint64(at)], items[np.uint64(at)] = min(left, right), items[np.uint64(child)]
+        at = child
     if size:
         keys[np.uint64(at)], items[np.uint64(at)] = key, item
     return top_key, top_item, size
@@ -72,7 +77,8 @@ def spread_radii(outgoing: Neighbors, nodes: Ints, bounds: Floats, slack: float,
         for e in range(outgoing.starts[node], outgoing.starts[node + 1]):
             head, bound = outgoing.points[e], bounds[node] - outgoing.values[e]
             if bound > bounds[head] + slack and bound >= 0:
-                bounds[head], size = bound, _push(heap, size, -bound, head)
+                bounds[head] = bound
+                size = _push(heap, size, -bound, head)
 
 
 @kernel
@@ -95,7 +101,8 @@ def search_within(
     for s in range(len(sources)):
         if total + len(radii) > len(lists.points):
             return s
-        size, n_seen, unsettled = _push(heap, 0, 0.0, sources[s]), 1, len(radii)
+        size = _push(heap, 0, 0.0, sources[s])
+        n_seen, unsettled = 1, len(radii)
         tentative[sources[s]], seen[0] = 0.0, sources[s]
         while size and unsettled:
             distance, item, size = _pop(heap, size)
@@ -105,13 +112,15 @@ def search_within(
             point = point_at[node]
             if point >= 0:
                 lists.points[np.uint64(total)], lists.values[np.uint64(total)] = point, distance
-                total, unsettled = total + (distance <= radii[np.uint32(point)]), unsettled - 1
+                total += distance <= radii[np.uint32(point)]
+                unsettled -= 1
             for e in range(incoming.starts[node], incoming.starts[node + 1]):
                 tail, farther = np.uint32(incoming.points[np.uint64(e)]), distance + incoming.values[np.uint64(e)]
                 if farther < tentative[tail] and farther <= bounds[tail]:
                     seen[np.uint32(n_seen)] = tail
                     n_seen += tentative[tail] == np.inf
-                    tentative[tail], size = farther, _push(heap, size, farther, tail)
+                    tentative[tail] = farther
+                    size = _push(heap, size, farther, tail)
         for at in range(n_seen):
             tentative[seen[at]] = np.inf
         lists.starts[s + 1] = total
@@ -132,7 +141,8 @@ def _offer(labels: Labels, distances: Floats, node: int, label: int, distance: f
         distance < distances[node, rank - 1]
         or (distance == distances[node, rank - 1] and label < labels[node, rank - 1])
     ):
-        labels[node, rank], distances[node, rank], rank = labels[node, rank - 1], distances[node, rank - 1], rank - 1
+        labels[node, rank], distances[node, rank] = labels[node, rank - 1], distances[node, rank - 1]
+        rank -= 1
     labels[node, rank], distances[node, rank] = label, distance
     return True
 
@@ -151,12 +161,15 @@ def nearest_sources(
             size = _push(heap, size, 0.0, label << 32 | sources[label])
     while size:
         distance, item, size = _pop(heap, size)
-        label, node, is_kept = item >> 32, np.uint32(item & 0xFFFFFFFF), False
+        label, node = item >> 32, np.uint32(item & 0xFFFFFFFF)
         if size + incoming.starts[node + 1] - incoming.starts[node] + 4 > len(heap.keys):
             return False
+        is_kept = False
         for rank in range(distances.shape[1]):
             is_kept |= (labels[node, rank] == label) & (distances[node, rank] == distance)
-        for e in range(incoming.starts[node], incoming.starts[node + 1] if is_kept else 0):
+        if not is_kept:
+            continue
+        for e in range(incoming.starts[node], incoming.starts[node + 1]):
             tail, farther = np.uint32(incoming.points[np.uint64(e)]), distance + incoming.values[np.uint64(e)]
             if _offer(labels, distances, tail, label, farther):
                 size = _push(heap, size, farther, label << 32 | tail)
@@ -186,11 +199,17 @@ def pick_farthest_nodes(
             tops[top] = most
         if pick and (most <= stop or work < 0):
             return pick
-        picks[pick], distances[nodes[farthest]], size = farthest, 0.0, _push(heap, 0, 0.0, nodes[farthest])
+        picks[pick] = farthest
+        distances[nodes[farthest]] = 0.0
+        size = _push(heap, 0, 0.0, nodes[farthest])
         while size:
             distance, node, size = _pop(heap, size)
-            for e in range(incoming.starts[node], incoming.starts[node + 1] if distance == distances[node] else 0):
-                tail, farther, work = incoming.points[e], distance + incoming.values[e], work - 1
+            if distance != distances[node]:  # it was improved since it was pushed
+                continue
+            for e in range(incoming.starts[node], incoming.starts[node + 1]):
+                tail, farther = incoming.points[e], distance + incoming.values[e]
+                work -= 1
                 if farther < distances[tail]:
-                    distances[tail], size = farther, _push(heap, size, farther, tail)
+                    distances[tail] = farther
+                    size = _push(heap, size, farther, tail)
     return len(picks)

@@ -1,4 +1,4 @@
-"""Reductions over tiles that ask, for many sites at once, which points each could serve better.
+"""Scans of sites: reductions over tiles that ask, for many sites at once, which points each could serve better.
 
 A site at `gap` from a point's centre is at least gap − d(point, centre) from the point. So points are grouped by
 centre, and a panel of sites meets only those whose *reach*, that distance plus their radius, attains its gap.
@@ -15,9 +15,12 @@ from foci.kernels.distance.tiles import TILE_ROWS, TILE_SIZE, tile
 from foci.kernels.instructions import compress
 from foci.kernels.simd import IN_ORDER, LANES, bits, count_bits, fma, load, maximum, minimum, scratch, splat, store
 
+_NEARLY_ALL = 0.8  # of the points; a longer list is not worth making for each panel
+_PANELS_A_FULL_LIST = 8  # panels that take all the points, before another list is tried
 
-class Sweep(NamedTuple):
-    """The points in the order in which they are visited."""
+
+class SiteScan(NamedTuple):
+    """The points in the order in which a scan of sites visits them."""
 
     rows: Array
     limits: Floats
@@ -25,13 +28,13 @@ class Sweep(NamedTuple):
     reach: Floats
     group_starts: Ints
     group_reach: Floats
-    together: int
+    panels_together: int
     """How many panels meet each tile's rows in turn. Only with 1 are groups skipped."""
-    height: int
+    tile_rows: int
 
 
 class Service(NamedTuple):
-    """How each point is served, in the sweep's order. Costs are not yet weighted."""
+    """How each point is served, in the scan's order. Costs are not yet weighted."""
 
     labels: Labels
     weights: Floats
@@ -43,27 +46,29 @@ class Service(NamedTuple):
 
 
 @step
-def _select(sweep: Sweep, gaps: Floats, p: int, chosen: Array, slots: Array) -> int:
+def _select(scan: SiteScan, gaps: Floats, p: int, chosen: Array, slots: Array) -> int:
     """List the points that panel p may reach."""
     size = 0
-    for group in range(len(sweep.group_reach)):
+    for group in range(len(scan.group_reach)):
         gap = gaps[p, group] if len(gaps) else 0.0
-        if gap <= sweep.group_reach[group]:
-            for i in range(sweep.group_starts[group], sweep.group_starts[group + 1]):
+        if gap <= scan.group_reach[group]:
+            for i in range(scan.group_starts[group], scan.group_starts[group + 1]):
                 slot, end = np.uint32(i), np.uint32(size)
-                chosen[end], slots[end] = sweep.rows[slot], slot
-                size += gap <= sweep.reach[slot]
+                chosen[end], slots[end] = scan.rows[slot], slot
+                size += gap <= scan.reach[slot]
     return size
 
 
 @step
-def _reselect(sweep: Sweep, gaps: Floats, p: int, size: int, chosen: Array, slots: Array) -> int:
-    """Bring the list of `size` points up to date for panel p. One that spares few takes all, and serves for a while."""
-    everyone = len(sweep.rows)
-    if p and (not len(gaps) or (size == everyone and p % 8)):
+def _reselect(scan: SiteScan, gaps: Floats, p: int, size: int, chosen: Array, slots: Array) -> int:
+    """Bring the list of `size` points up to date for panel p. One that spares few takes all, and is kept a while."""
+    everyone = len(scan.rows)
+    if p and (not len(gaps) or (size == everyone and p % _PANELS_A_FULL_LIST)):
         return size
-    size = _select(sweep, gaps, p, chosen, slots)
-    return _select(sweep, gaps[:0], p, chosen, slots) if 0.8 * everyone < size < everyone else size
+    size = _select(scan, gaps, p, chosen, slots)
+    if _NEARLY_ALL * everyone < size < everyone:
+        return _select(scan, gaps[:0], p, chosen, slots)
+    return size
 
 
 @step
@@ -81,7 +86,7 @@ def swap_gains(
     points: Any,
     curve: Curve,
     is_squared: bool,
-    sweep: Sweep,
+    scan: SiteScan,
     service: Service,
     panels: Array,
     gaps: Floats,
@@ -93,18 +98,18 @@ def swap_gains(
     """For each site, how much the cost falls if it opens and the centre that is then least missed closes."""
     block, hits = scratch(TILE_SIZE, np.float64), scratch(TILE_ROWS, np.uint32)
     k, size = len(service.removal_loss), 0
-    for first in range(0, len(panels), sweep.together):
-        width = min(sweep.together, len(panels) - first)
-        size = _reselect(sweep, gaps, first, size, chosen, slots)
+    for first in range(0, len(panels), scan.panels_together):
+        width = min(scan.panels_together, len(panels) - first)
+        size = _reselect(scan, gaps, first, size, chosen, slots)
         for p in range(width):
             for center in range(k):
                 store(losses, (p * k + center) * LANES, splat(service.removal_loss[center]))
-        for start in range(0, size, sweep.height):
-            end = min(start + sweep.height, size)
+        for start in range(0, size, scan.tile_rows):
+            end = min(start + scan.tile_rows, size)
             for p in range(width):
                 tile(points, chosen[start:end], panels[first + p], block)
                 gain = load(gains, (first + p) * LANES)
-                for h in range(_within(block, slots[start:end], sweep.limits, hits)):
+                for h in range(_within(block, slots[start:end], scan.limits, hits)):
                     i = slots[start + hits[h]]
                     cost = to_distances(curve, load(block, hits[h] * LANES))
                     cost = cost * cost if is_squared else cost
@@ -125,7 +130,7 @@ def swap_gains(
 def near_pairs(
     points: Any,
     curve: Curve,
-    sweep: Sweep,
+    scan: SiteScan,
     radii: Floats,
     names: Labels,
     panels: Array,
@@ -139,15 +144,15 @@ def near_pairs(
     block, places, near = scratch(TILE_SIZE, np.float64), scratch(TILE_SIZE, np.uint32), scratch(TILE_SIZE, np.float64)
     sites, found, distances = pairs
     total = size = 0
-    for first in range(0, len(panels), sweep.together):
-        size = _reselect(sweep, gaps, first, size, chosen, slots)
-        for start in range(0, size, sweep.height):
-            some = slots[start : min(start + sweep.height, size)]
-            for p in range(first, min(first + sweep.together, len(panels))):
+    for first in range(0, len(panels), scan.panels_together):
+        size = _reselect(scan, gaps, first, size, chosen, slots)
+        for start in range(0, size, scan.tile_rows):
+            some = slots[start : min(start + scan.tile_rows, size)]
+            for p in range(first, min(first + scan.panels_together, len(panels))):
                 tile(points, chosen[start : start + len(some)], panels[p], block)
                 real_lanes, n_near = (1 << min(LANES, count - p * LANES)) - 1, 0
                 for r in range(len(some)):
-                    lanes = bits(load(block, r * LANES) <= sweep.limits[some[r]]) & real_lanes
+                    lanes = bits(load(block, r * LANES) <= scan.limits[some[r]]) & real_lanes
                     store(places, n_near, compress(load(IN_ORDER, 0) + r * LANES, lanes))
                     n_near += count_bits(lanes)
                 for j in range(n_near):

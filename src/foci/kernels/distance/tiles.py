@@ -3,6 +3,9 @@
 A *panel* holds `LANES` centres side by side, in a layout that suits the data. A *tile* is the float64 keys from some
 rows to one panel. A *key* rises with the distance and is cheaper, such as its square; `curves` turns one into the
 other. Every reduction is written once over `tile`, which Numba picks by the named tuple that holds the rows.
+
+Dense rows share one tile. A distance on them is a named tuple like `ManhattanRows`, whose `fold` takes one more column
+into the key, and a row in `foci.spaces.metrics`.
 """
 
 from typing import Any, NamedTuple
@@ -34,19 +37,33 @@ from foci.kernels.simd import (
 TILE_ROWS = 128
 TILE_SIZE = (TILE_ROWS + LANES) * LANES  # tiles work in groups of rows, and may write past the last
 
+_CACHE_LINE = 64  # bytes
+_CANCELLED = 1e-4  # of a centre's key from the origin; a sparse key below it has lost too many digits
+_ALL_LANES = 2**LANES - 1
+_OFFSETS_IN_ORDER = np.arange(LANES, dtype=np.int64)
+
 
 class SquaredRows(NamedTuple):
-    """Dense rows whose key is the squared Euclidean distance. A panel is (columns, LANES)."""
+    """Dense rows whose key is the squared Euclidean distance. A panel of dense rows is (columns, LANES)."""
 
     values: Array
+
+    def fold(self, key: Any, x: Any, y: Any) -> Any:
+        return fma(x - y, x - y, key)
 
 
 class ManhattanRows(NamedTuple):
     values: Array
 
+    def fold(self, key: Any, x: Any, y: Any) -> Any:
+        return key + absolute(x - y)
+
 
 class ChebyshevRows(NamedTuple):
     values: Array
+
+    def fold(self, key: Any, x: Any, y: Any) -> Any:
+        return maximum(key, absolute(x - y))
 
 
 class SparseRows(NamedTuple):
@@ -98,29 +115,20 @@ def tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     raise NotImplementedError("only compiled code calls this")
 
 
-def fold(points: Any, total: Any, difference: Any) -> Any:
-    """Take one more column of dense rows into a key."""
+def fold(points: Any, key: Any, x: Any, y: Any) -> Any:
+    """Take one more column into a key, which starts at 0. All three are float64 vectors of `simd`."""
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(fold, jit_options={**BARE, "forceinline": True})
-def _choose_fold(points: Any, total: Any, difference: Any) -> Any:
-    def squared(points: Any, total: Any, difference: Any) -> Any:
-        return fma(difference, difference, total)
-
-    def manhattan(points: Any, total: Any, difference: Any) -> Any:
-        return total + absolute(difference)
-
-    def chebyshev(points: Any, total: Any, difference: Any) -> Any:
-        return maximum(total, absolute(difference))
-
-    return {SquaredRows: squared, ManhattanRows: manhattan, ChebyshevRows: chebyshev}[points.instance_class]
+@overload(fold, jit_options={**BARE, "forceinline": True}, strict=False)
+def _choose_fold(points: Any, key: Any, x: Any, y: Any) -> Any:
+    return points.instance_class.fold
 
 
 @step
 def fetch_row(values: Array, row: int) -> None:
     """Have a dense row on its way to the cache."""
-    for column in range(0, values.shape[1], 64 // values.itemsize):
+    for column in range(0, values.shape[1], _CACHE_LINE // values.itemsize):
         prefetch(values[row], column)
     prefetch(values[row], values.shape[1] - 1)
 
@@ -139,10 +147,10 @@ def _dense_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
         total_a = total_b = total_c = total_d = splat(0.0)
         for column in range(values.shape[1]):
             centers = load(panel, column * LANES)
-            total_a = fold(points, total_a, centers - values[a, column])
-            total_b = fold(points, total_b, centers - values[b, column])
-            total_c = fold(points, total_c, centers - values[c, column])
-            total_d = fold(points, total_d, centers - values[d, column])
+            total_a = fold(points, total_a, centers, splat(np.float64(values[a, column])))
+            total_b = fold(points, total_b, centers, splat(np.float64(values[b, column])))
+            total_c = fold(points, total_c, centers, splat(np.float64(values[c, column])))
+            total_d = fold(points, total_d, centers, splat(np.float64(values[d, column])))
         store(keys, r * LANES, total_a)
         store(keys, (r + 1) * LANES, total_b)
         store(keys, (r + 2) * LANES, total_c)
@@ -159,7 +167,9 @@ def _sparse_key_by_differences(points: SparseRows, row: int, panel: Array, lane:
         difference = abs(center - points.values[e])
         key += difference * difference if points.is_squared else difference
         unmatched -= center != 0
-    for column in range(width if unmatched else 0):
+    if not unmatched:  # the row has every column that the centre has
+        return key
+    for column in range(width):
         if entry < end and points.columns[entry] == column:
             entry += 1
         else:
@@ -179,7 +189,7 @@ def _sparse_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
             else:
                 total = total + (absolute(centers - value) - absolute(centers))
         store(keys, r * LANES, total)
-        cancelled = bits(total < from_origin * 1e-4)
+        cancelled = bits(total < from_origin * _CANCELLED)
         while cancelled:
             lane = lowest_bit(cancelled)
             keys[r * LANES + lane] = _sparse_key_by_differences(points, row, panel, lane)
@@ -208,8 +218,9 @@ def _popcount_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
         store(keys, (r + 1) * LANES, total_b)
         store(keys, (r + 2) * LANES, total_c)
         store(keys, (r + 3) * LANES, total_d)
-    for r in range(len(rows) if points.is_tanimoto else 0):
-        store(keys, r * LANES, _bit_key(True, load(keys, r * LANES), center_counts + counts[rows[r]]))
+    if points.is_tanimoto:
+        for r in range(len(rows)):
+            store(keys, r * LANES, _bit_key(True, load(keys, r * LANES), center_counts + counts[rows[r]]))
 
 
 def _nibble_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
@@ -217,7 +228,8 @@ def _nibble_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
         store(keys, r * LANES, splat(0.0))
     for word in range(points.words.shape[1]):  # outermost, as one word's tables fill the first-level cache
         for r in range(len(rows)):
-            value, low, high = points.words[rows[r], word], load(keys, r * LANES), splat(0.0)
+            value = points.words[rows[r], word]
+            low, high = load(keys, r * LANES), splat(0.0)
             for nibble in range(0, 16, 2):
                 table = (word * 16 + nibble) * 16
                 low = low + load(panel, (table + (value >> 4 * nibble & 15)) * LANES)
@@ -237,7 +249,8 @@ def _shares_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
 def _common_bits_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
     center_counts = load_as(panel, (len(panel) - 8) * LANES, np.float64)
     for r in range(len(rows)):
-        begin, end, common = points.starts[rows[r]], points.starts[rows[r] + 1], splat(0.0)
+        begin, end = points.starts[rows[r]], points.starts[rows[r] + 1]
+        common = splat(0.0)
         for start in range(begin, end, 255):  # no byte can overflow
             total = splat(np.uint8(0))
             for e in range(start, min(start + 255, end)):
@@ -248,16 +261,17 @@ def _common_bits_tile(points: Any, rows: Array, panel: Array, keys: Array) -> No
 
 
 def _stored_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
-    entries, offsets, done = points.entries, panel[0], 0
-    if bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == offsets[0]) == 2**LANES - 1:
+    entries, offsets = points.entries, panel[0]
+    if bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == offsets[0]) == _ALL_LANES:
         for r in range(len(rows)):
             start = rows[r] * points.row_stride + offsets[0]
             prefetch(entries, start + 4 * LANES)
             store(keys, r * LANES, load(entries, start))
         return
+    done = 0
     if points.row_stride == 1:
         for r in range(0, len(rows) - LANES + 1, LANES):
-            if bits(load(rows, r) - load(IN_ORDER, 0) == rows[r]) != 2**LANES - 1:
+            if bits(load(rows, r) - load(IN_ORDER, 0) == rows[r]) != _ALL_LANES:
                 break
             for lane in range(LANES):
                 prefetch(entries, offsets[lane] + rows[r] + 8 * LANES)
@@ -277,7 +291,7 @@ def _condensed_place(points: Any, row: int, column: int) -> int:
 
 
 def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None:
-    is_in_order = bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == panel[0, 0]) == 2**LANES - 1
+    is_in_order = bits(load(panel, 0) - load(_OFFSETS_IN_ORDER, 0) == panel[0, 0]) == _ALL_LANES
     for r in range(len(rows)):
         row = np.int64(rows[r])
         is_within_row = row > panel[0, LANES - 1] if points.is_lower else row < panel[0, 0]
@@ -291,12 +305,7 @@ def _condensed_tile(points: Any, rows: Array, panel: Array, keys: Array) -> None
             keys[r * LANES + lane] = points.entries[_condensed_place(points, row, column)] if row != column else 0.0
 
 
-_OFFSETS_IN_ORDER = np.arange(LANES, dtype=np.int64)
-
 _TILES = {
-    SquaredRows: _dense_tile,
-    ManhattanRows: _dense_tile,
-    ChebyshevRows: _dense_tile,
     SparseRows: _sparse_tile,
     PackedBits: _popcount_tile,
     ListedBits: _common_bits_tile,
@@ -307,6 +316,9 @@ _TILES = {
 
 @overload(tile, jit_options=BARE, strict=False)
 def _choose_tile(points: Any, rows: Array, panel: Any, keys: Array) -> Any:
-    if points.instance_class in (PackedBits, ListedBits) and panel.dtype == types.float64:
-        return _nibble_tile if points.instance_class is PackedBits else _shares_tile
-    return _TILES[points.instance_class]
+    layout = points.instance_class
+    if hasattr(layout, "fold"):
+        return _dense_tile
+    if layout in (PackedBits, ListedBits) and panel.dtype == types.float64:  # the centres are real
+        return _nibble_tile if layout is PackedBits else _shares_tile
+    return _TILES[layout]

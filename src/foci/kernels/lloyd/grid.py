@@ -1,8 +1,8 @@
 """Narrow Euclidean rows, rounded to one grid of int16, on which squared distances are exact and very cheap.
 
-Rounding moves a row by at most its *slip*, so a distance on the grid is within two slips of the true one. A grid's
-table has a column for each row: its coordinates, two to a word, and then half its squared length, rounded down.
-Distances here are the roots of half squares.
+Rounding moves a row by at most its *quantisation error*, so a distance on the grid is within two such errors of the
+true one. A grid's table has a column for each row: its coordinates, two to a word, and then half its squared length,
+rounded down. Distances here are the roots of half squares.
 """
 
 from typing import Any
@@ -40,7 +40,7 @@ RADIUS = 32_000.0
 """Of the ball that holds every row, so that half a squared distance fits 31 bits."""
 MOST_COLUMNS, MOST_CENTERS = 64, 2048
 STAGED = 512 + WIDE + LANES
-"""Columns of room for the points that are looked at together."""
+"""Columns of scratch for the points that are looked at together."""
 
 _PANEL_SIZE = MOST_COLUMNS * LANES
 _VECTORS_AT_ONCE = 256
@@ -48,18 +48,19 @@ _FAR = np.int32(2**31 - 1)
 _TERMS = 64  # added in float32 before a sum is widened
 _FOUND_SIZE = _TERMS * WIDE
 _ROUNDING = 1 + 2.0**-16  # of so many terms
+_GAP_ROUNDING = 0.02  # steps of the grid: more than float32 loses of a bound gap in one round
 
 
 @kernel
 def round_rows(
     values: Array, rows: Array, origin: Floats, scale: float, begin: int, end: int, table: Array
 ) -> tuple[float, float]:
-    """Fill columns begin … end − 1, in whole vectors. Returns the largest squared length and squared slip.
+    """Fill columns begin … end − 1, in whole vectors. Returns the largest squared length and squared error.
 
     The table means nothing unless the length is within `RADIUS`. The columns past the rows are infinitely far.
     """
     width, stride, panel = values.shape[1], table.shape[1], scratch(_PANEL_SIZE, np.float64)
-    longest = slip = zero = splat(0.0)
+    longest = worst_error = zero = splat(0.0)
     for first in range(begin, end, LANES):
         for lane in range(LANES):
             row = values[rows[np.uint64(min(first + lane, len(rows) - 1))]]
@@ -77,11 +78,12 @@ def round_rows(
                 store(table, (column >> 1) * stride + first, word)
                 half_square = dot_pairs(word, word, half_square)
         store(table, (len(table) - 1) * stride + first, half_square >> 1)
-        longest, slip = maximum(longest, square), maximum(slip, lost)
-    for spare in range(len(rows), stride if end >= len(rows) else 0):
-        for word_number in range(len(table)):
-            table[word_number, spare] = _FAR if word_number == len(table) - 1 else 0
-    return greatest(longest), greatest(slip)
+        longest, worst_error = maximum(longest, square), maximum(worst_error, lost)
+    if end >= len(rows):
+        for spare in range(len(rows), stride):
+            for word_number in range(len(table)):
+                table[word_number, spare] = _FAR if word_number == len(table) - 1 else 0
+    return greatest(longest), greatest(worst_error)
 
 
 @step
@@ -127,27 +129,29 @@ def relabel(
     begin: int,
     end: int,
     labels: Labels,
-    leeway: Array,
+    bound_gap: Array,
     staged: Array,
     doubtful: Array,
 ) -> tuple[int, int]:
-    """Spend the leeway of points begin … end − 1, and look again at those that have none left. `centers` are negated.
+    """Narrow the bound gaps of points begin … end − 1, and relabel those whose gap closes. `centers` are negated.
 
     Returns how many those are, and how many of them are listed as `doubtful`, since `error` could change their label.
     """
-    k, tags, n_active, n_doubtful, zero = len(drift), 1, 0, 0, np.float32(0)
+    k, zero = len(drift), np.float32(0)
+    n_active = n_doubtful = 0
+    tags = 1  # a mask of the bits that hold a label
     while tags < k:
         tags = 2 * tags + 1
     loss, charged = scratch(MOST_CENTERS, np.float32), scratch(LANES, np.float32)
-    found, slack = scratch(STAGED, np.int32), scratch(STAGED, np.float32)
-    charge_drift(drift, scale, 0.02, loss)  # the extra covers float32's rounding
+    found, new_gaps = scratch(STAGED, np.int32), scratch(STAGED, np.float32)
+    charge_drift(drift, scale, _GAP_ROUNDING, loss)
     while begin < end:
         count, stop = 0, begin
         while stop < min(end, begin + _VECTORS_AT_ONCE * LANES) and count <= STAGED - WIDE - 2 * LANES:
             for lane in range(LANES):
                 charged[lane] = loss[np.uint32(labels[np.uint64(stop + lane)])]
-            left = load(leeway, stop) - load(charged, 0)
-            store(leeway, stop, left)
+            left = load(bound_gap, stop) - load(charged, 0)
+            store(bound_gap, stop, left)
             active = bits(left <= zero)
             for word in range(len(table)):
                 store(staged, word * STAGED + count, compress(load(table, word * table.shape[1] + stop), active))
@@ -155,18 +159,21 @@ def relabel(
         for first in range(0, count, WIDE):
             nearest, margins = _two_nearest(staged, first, centers, k, tags)
             store(found, first, nearest)
-            store(slack, first, margins - 2 * error)
-        n_active, count = n_active + count, 0
+            store(new_gaps, first, margins - 2 * error)
+        n_active += count
+        count = 0
         for first in range(begin, stop, LANES):
-            left = load(leeway, first)
+            left = load(bound_gap, first)
             active = bits(left <= zero)
             store(labels, first, where(left <= zero, expand(load(found, count), active), load(labels, first)))
-            left = where(left <= zero, expand(load(slack, count), active), left)
-            store(leeway, first, left)
-            count, unproved = count + count_bits(active), bits(left <= zero)
+            left = where(left <= zero, expand(load(new_gaps, count), active), left)
+            store(bound_gap, first, left)
+            count += count_bits(active)
+            unproved = bits(left <= zero)
             while unproved:
                 doubtful[np.uint64(n_doubtful)] = first + lowest_bit(unproved)
-                n_doubtful, unproved = n_doubtful + 1, unproved & unproved - 1
+                n_doubtful += 1
+                unproved &= unproved - 1
         begin = stop
     return n_active, n_doubtful
 
@@ -201,7 +208,8 @@ def swap_gains(
         total, best = splat_wide(0.0), splat_wide(-cheapest)
         for center in range(len(removal_loss)):
             gap = np.sqrt(np.float32(max(least(_half_squares(sites, first, own, centers, center, center)[0]), 0)))
-            at, stop, net = starts[center], starts[center + 1], splat_wide(-removal_loss[center])
+            at, stop = starts[center], starts[center + 1]
+            net = splat_wide(-removal_loss[center])
             while at < stop and reach[at] >= gap:
                 # Apart, the two loops have short chains of instructions, and many turns of each overlap.
                 last, n_hits = min(at + _TERMS, stop) - 1, 0
@@ -218,7 +226,8 @@ def swap_gains(
                 gain = relief = zero
                 for hit in range(n_hits):
                     cost, point = convert(load_wide(found, hit * WIDE), np.float32), hits[hit]
-                    cost, weight = cost if is_squared else sqrt(maximum(cost, zero)), splat_wide(weights[point])
+                    cost = cost if is_squared else sqrt(maximum(cost, zero))
+                    weight = splat_wide(weights[point])
                     gain = fma(maximum(splat_wide(nearest[point]) - cost, zero), weight, gain)
                     relief = fma(maximum(splat_wide(second[point]) - cost, zero), weight, relief)
                 gained = convert(gain, np.float64) * _ROUNDING

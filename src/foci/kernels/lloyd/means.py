@@ -34,6 +34,7 @@ SLACK = 1e-6
 """Of a distance: far above the rounding in any tile."""
 
 _MOVES_AT_ONCE = 128
+_NO_DIRECTION = 1e-12  # the length below which a mean of unit rows is only rounding
 
 
 @kernel
@@ -44,7 +45,7 @@ def measure_drift(before: Floats, after: Floats, drift: Floats) -> None:
 
 @step
 def charge_drift(drift: Floats, scale: float, extra: float, loss: Array) -> None:
-    """What the points of each cluster may have lost of their leeway: its centre's drift, and the largest other."""
+    """How far each cluster's bound gaps may have narrowed: by its centre's drift, and the largest other."""
     largest = runner_up = 0.0
     for own in drift:
         largest, runner_up = max(largest, own), max(runner_up, min(largest, own))
@@ -53,15 +54,16 @@ def charge_drift(drift: Floats, scale: float, extra: float, loss: Array) -> None
 
 
 @kernel
-def spend_leeway(bounds: Bounds, drift: Floats, loss: Floats, begin: int, end: int, active: Array) -> int:
-    """Loosen the bounds by the centres' drift, and list the points that have no leeway left. `loss` is room."""
+def loosen_bounds(bounds: Bounds, drift: Floats, loss: Floats, begin: int, end: int, active: Array) -> int:
+    """Loosen the bounds by the centres' drift, and list the points whose bound gap has closed. `loss` is scratch."""
     count = 0
     charge_drift(drift, 1.0, 0.0, loss)
     for position in range(begin, end):
         i = np.uint32(position)
         label = np.uint32(bounds.labels[i])
-        left = bounds.leeway[i] - loss[label]
-        bounds.leeway[i], bounds.upper[i], active[np.uint32(count)] = left, bounds.upper[i] + drift[label], i
+        left = bounds.gap[i] - loss[label]
+        bounds.gap[i], bounds.upper[i] = left, bounds.upper[i] + drift[label]
+        active[np.uint32(count)] = i
         count += not left > 0
     return count
 
@@ -71,7 +73,8 @@ def set_bounds(bounds: Bounds, points: Array, labels: Labels, keys: Floats, abso
     """From some points' exact keys to their two nearest centres."""
     for r in range(len(points)):
         i, upper = points[r], math.sqrt(keys[r, 0]) * (1 + SLACK) + absolute_error
-        bounds.labels[i], bounds.upper[i], bounds.leeway[i] = labels[r, 0], upper, math.sqrt(keys[r, 1]) - upper
+        bounds.labels[i] = labels[r, 0]
+        bounds.upper[i], bounds.gap[i] = upper, math.sqrt(keys[r, 1]) - upper
 
 
 def _add_row(points: Any, row: int, weight: float, reference: Floats, total: Floats) -> None:
@@ -173,8 +176,9 @@ def transfer(
                 differ = 0
                 if at + LANES <= end:
                     differ = bits(load(sources, at) == load(targets, at)) ^ 2**LANES - 1
-                for i in range(at, end if at + LANES > end else 0):
-                    differ |= (sources[i] != targets[i]) << i - at
+                else:
+                    for i in range(at, end):
+                        differ |= (sources[i] != targets[i]) << i - at
                 store(moved, count, compress(load(IN_ORDER, 0) + at, differ))
                 count, at = count + count_bits(differ), at + LANES
             n_moved += count
@@ -222,7 +226,7 @@ def finish_means(
         for column in range(references.shape[1]):
             mean[column] += references[center, column]
         length = math.sqrt(squared_length(mean)) if on_sphere and sizes[center] else 1.0
-        if not sizes[center] or length < 1e-12:
+        if not sizes[center] or length < _NO_DIRECTION:
             for column in range(len(mean)):
                 mean[column] = fallback[center, column]
         elif abs(length - 1) > 1e-15:  # a cluster of equal rows keeps exactly that row
@@ -233,15 +237,17 @@ def finish_means(
 @kernel
 def pack_wide(centers: Floats, first: int, is_squared: bool, as_shares: bool, panel: Floats) -> None:
     """One panel of real centres for sparse rows or, `as_shares`, for listed bits. See `tiles` for the layouts."""
-    width, starts, from_origin, nonzero = centers.shape[1], scratch(LANES, np.int64), splat(0.0), splat(0.0)
+    width, starts = centers.shape[1], scratch(LANES, np.int64)
+    from_origin = nonzero = splat(0.0)
     for lane in range(LANES):
         starts[lane] = min(first + lane, len(centers) - 1) * width
     for start in range(0, width, LANES):
         if start + LANES <= width:
             transpose(centers, starts, start, panel, start * LANES, LANES)
-        for column in range(start, width if start + LANES > width else 0):
-            for lane in range(LANES):
-                panel[column, lane] = centers[starts[lane] // width, column]
+        else:
+            for column in range(start, width):
+                for lane in range(LANES):
+                    panel[column, lane] = centers[starts[lane] // width, column]
         for column in range(start, min(start + LANES, width)):
             values = load(panel, column * LANES)
             from_origin = fma(values, values, from_origin) if is_squared else from_origin + absolute(values)

@@ -1,9 +1,9 @@
 """An integer screen for the nearest centre under the Euclidean distance.
 
-Rows and centres are shifted to a common origin, scaled, and rounded to int16 or to bytes. Each remembers its *slip*,
-the length of what rounding lost, so by Cauchy–Schwarz an integer dot product bounds the true one from both sides. A
-label is proved when its upper bound is below all other lower bounds. Otherwise the few centres still in doubt are
-measured.
+QuantizedRows and centres are shifted to a common origin, scaled, and rounded to int16 or to bytes. Each remembers its
+*quantisation error*, the length of what rounding lost, so by Cauchy–Schwarz an integer dot product bounds the true one
+from both sides. A label is proved when its upper bound is below all other lower bounds. Otherwise the few centres still
+in doubt are measured.
 """
 
 import math
@@ -46,15 +46,20 @@ BLOCK = 2 * LANES
 """Rows that are screened together, one in each lane."""
 MAX_COLUMNS = 1 << 15
 TRAILER = 3
-"""After a row's integers come three float32: its scale, its squared length and its slip."""
+"""After a row's integers come three float32: its scale, its squared length and its quantisation error."""
 
 _LENGTH = 32_000.0  # of a row of int16, so that dot products fit 31 bits
 _ROUNDING = np.float32(2.0**-19)  # covers the float32 arithmetic below, relative to the two squared lengths
 _SHRINK = np.float32(1 - _ROUNDING)
 _UNDERFLOW = np.float32(1e-30)
+_REACH = 2.2  # a centre more than twice as far from a group's as any of its points cannot take one
+_SETTLED_WIDTH = 24  # columns, from which a doubtful row is quicker measured here than by the tiles
+_MEASURED_SHARE, _MEASURED_EXTRA = 8, 24  # a row is measured against about one centre in 8, and 24 more
+_SHORT_ROW = 6  # words; such rows, if in order, need no prefetching
+_PREFETCHED, _CACHE_LINE = 128, 16  # words
 
 
-class Rows(NamedTuple):
+class QuantizedRows(NamedTuple):
     table: Array
     element: Array
     """Empty. Its type says what the table's words hold: int16, or uint8 with 128 added."""
@@ -64,7 +69,7 @@ class Rows(NamedTuple):
     unit: float
 
 
-class Targets(NamedTuple):
+class QuantizedCenters(NamedTuple):
     """The centres, and one more that is infinitely far."""
 
     table: Array
@@ -72,22 +77,24 @@ class Targets(NamedTuple):
     scales: Array
     lengths: Array
     squares: Array
-    slip: float
-    """The largest, relative to the centre's length."""
+    error: float
+    """The largest quantisation error, relative to the centre's length."""
     coordinates: Floats
     gaps: Array
     """For each group of points, in rows padded to whole vectors; or empty. Without `drift` a group is a cluster, and
-    these are lower bounds on the distances from its centre to the others. With it a group is one block, and they are
-    how much farther than its own centre each centre is from every point in it, at least."""
+    these are lower bounds on the distances from its centre to the others. With it a group has at most `BLOCK` points,
+    and they are how much farther than its own centre each centre is from every point in it, at least."""
     drift: Array
 
 
 class Bounds(NamedTuple):
+    """Hamerly's bounds on each point's distances."""
+
     labels: Labels
     upper: Floats
     """On the distance to the point's centre."""
-    leeway: Floats
-    """How much farther any other centre is, at least."""
+    gap: Floats
+    """The bound gap, from the upper bound to the lower: how much farther any other centre is, at least."""
 
 
 @step
@@ -97,7 +104,7 @@ def _offsets(row: Array, origin: Floats, first: int) -> Any:
 
 @step
 def _quantize_row(row: Array, origin: Floats, per_unit: float, bias: int, out: Array) -> tuple[float, float, float]:
-    squares = sizes = slips = splat(0.0)
+    squares = sizes = errors = splat(0.0)
     for first in range(0, len(row), LANES):
         offsets = _offsets(row, origin, first) * per_unit
         squares, sizes = fma(offsets, offsets, squares), maximum(sizes, absolute(offsets))
@@ -107,8 +114,8 @@ def _quantize_row(row: Array, origin: Floats, per_unit: float, bias: int, out: A
         exact = _offsets(row, origin, first) * (per_unit / scale)
         lost = exact - rint(exact)
         store_first(out, first, len(row) - first, convert(rint(exact), np.int32) + bias)
-        slips = fma(lost, lost, slips)
-    return scale, square, math.sqrt(lane_sum(slips)) * scale
+        errors = fma(lost, lost, errors)
+    return scale, square, math.sqrt(lane_sum(errors)) * scale
 
 
 @kernel
@@ -140,61 +147,65 @@ def group_by_label(active: Array, bounds: Bounds, starts: Ints, reach: Floats, g
 
 
 @step
-def _list_near(targets: Targets, group: int, limit: float, near: Array) -> int:
+def _list_near(centers: QuantizedCenters, group: int, limit: float, near: Array) -> int:
     """List the centres within `limit` of this one, or all without gaps, padded to a multiple of four."""
-    k, count = len(targets.coordinates), 0
-    if not len(targets.gaps):
+    k, count = len(centers.coordinates), 0
+    if not len(centers.gaps):
         for count in range(k):
             near[count] = count
         count = k
-    for start in range(0, k if len(targets.gaps) else 0, LANES):
-        lanes = bits(load(targets.gaps[group], start) <= limit)
-        while lanes:
-            near[count], count, lanes = min(start + lowest_bit(lanes), k), count + 1, lanes & lanes - 1
+    else:
+        for start in range(0, k, LANES):
+            lanes = bits(load(centers.gaps[group], start) <= limit)
+            while lanes:
+                near[count] = min(start + lowest_bit(lanes), k)
+                count += 1
+                lanes &= lanes - 1
     while count % 4:
-        near[count], count = k, count + 1
+        near[count] = k
+        count += 1
     return count
 
 
 @step
-def _keep(state: Any, dots: Any, targets: Targets, label: int, lowers: Array, at: int) -> Any:
+def _keep(state: Any, dots: Any, centers: QuantizedCenters, label: int, lowers: Array, at: int) -> Any:
     """Fold one centre into the least and second least lower bound on |c|² − 2x·c."""
-    scales, slips, best, second, labels = state
-    unslipped = fma(slips, splat(targets.lengths[label]), splat(targets.squares[label]))
-    lower = fma(convert(dots, np.float32) * targets.scales[label], scales, unslipped)
+    scales, errors, best, second, labels = state
+    offset = fma(errors, splat(centers.lengths[label]), splat(centers.squares[label]))
+    lower = fma(convert(dots, np.float32) * centers.scales[label], scales, offset)
     store(lowers, at, lower)
     second = minimum(second, maximum(best, lower))
-    return scales, slips, minimum(best, lower), second, where(lower < best, splat(np.int32(label)), labels)
+    return scales, errors, minimum(best, lower), second, where(lower < best, splat(np.int32(label)), labels)
 
 
 @step
-def _fresh_state(staged: Array, at: int, center_slip: float) -> Any:
+def _fresh_state(staged: Array, at: int, center_error: float) -> Any:
     scales, squares = reinterpret(load(staged, at), np.float32), reinterpret(load(staged, at + BLOCK), np.float32)
-    slips, far = reinterpret(load(staged, at + 2 * BLOCK), np.float32), splat(np.float32(np.inf))
-    return scales * -2, (slips + (sqrt(squares) + slips) * center_slip) * -2, far, far, splat(np.int32(0))
+    errors, far = reinterpret(load(staged, at + 2 * BLOCK), np.float32), splat(np.float32(np.inf))
+    return scales * -2, (errors + (sqrt(squares) + errors) * center_error) * -2, far, far, splat(np.int32(0))
 
 
 @step
-def _scan(rows: Rows, targets: Targets, near: Array, staged: Array, lowers: Array) -> Any:
+def _scan(rows: QuantizedRows, centers: QuantizedCenters, near: Array, staged: Array, lowers: Array) -> Any:
     """Every lower bound for a block of rows. Two vectors of rows meet four centres at a time, in registers."""
     words, element = rows.table.shape[1] - TRAILER, rows.element
-    low = _fresh_state(staged, words * BLOCK, targets.slip)
-    high = _fresh_state(staged, words * BLOCK + LANES, targets.slip)
+    low = _fresh_state(staged, words * BLOCK, centers.error)
+    high = _fresh_state(staged, words * BLOCK + LANES, centers.error)
     for j in range(0, len(near), 4):
         a, b, c, d = near[j], near[j + 1], near[j + 2], near[j + 3]
-        low_a = high_a = splat(targets.biases[a])
-        low_b = high_b = splat(targets.biases[b])
-        low_c = high_c = splat(targets.biases[c])
-        low_d = high_d = splat(targets.biases[d])
+        low_a = high_a = splat(centers.biases[a])
+        low_b = high_b = splat(centers.biases[b])
+        low_c = high_c = splat(centers.biases[c])
+        low_d = high_d = splat(centers.biases[d])
         for word in range(words):
             x, y = load(staged, word * BLOCK), load(staged, word * BLOCK + LANES)
-            center = splat(targets.table[a, word])
+            center = splat(centers.table[a, word])
             low_a, high_a = dot_words(x, center, low_a, element), dot_words(y, center, high_a, element)
-            center = splat(targets.table[b, word])
+            center = splat(centers.table[b, word])
             low_b, high_b = dot_words(x, center, low_b, element), dot_words(y, center, high_b, element)
-            center = splat(targets.table[c, word])
+            center = splat(centers.table[c, word])
             low_c, high_c = dot_words(x, center, low_c, element), dot_words(y, center, high_c, element)
-            center = splat(targets.table[d, word])
+            center = splat(centers.table[d, word])
             low_d, high_d = dot_words(x, center, low_d, element), dot_words(y, center, high_d, element)
         at = j * BLOCK
         for label, low_dots, high_dots in (
@@ -203,8 +214,9 @@ def _scan(rows: Rows, targets: Targets, near: Array, staged: Array, lowers: Arra
             (c, low_c, high_c),
             (d, low_d, high_d),
         ):
-            low = _keep(low, low_dots, targets, label, lowers, at)
-            high, at = _keep(high, high_dots, targets, label, lowers, at + LANES), at + BLOCK
+            low = _keep(low, low_dots, centers, label, lowers, at)
+            high = _keep(high, high_dots, centers, label, lowers, at + LANES)
+            at += BLOCK
     return low, high
 
 
@@ -218,8 +230,8 @@ def squared_distance(row: Array, center: Floats) -> float:
 
 @step
 def _settle(
-    rows: Rows,
-    targets: Targets,
+    rows: QuantizedRows,
+    centers: QuantizedCenters,
     near: Array,
     points: Array,
     doubtful: int,
@@ -232,17 +244,21 @@ def _settle(
     seconds: Floats,
 ) -> None:
     """Measure the `doubtful` lanes against the centres whose lower bound is not above their ceiling."""
-    rest, allowance, beyond = splat(np.float32(np.inf)), (len(near) // 8 + 24) * LANES, scratch(LANES, np.float64)
+    rest, beyond = splat(np.float32(np.inf)), scratch(LANES, np.float64)
+    allowance = (len(near) // _MEASURED_SHARE + _MEASURED_EXTRA) * LANES
     for lane in range(LANES):
         if doubtful >> lane & 1:
             uppers[half + lane] = seconds[half + lane] = np.inf
             fetch_row(rows.values, rows.numbers[points[half + lane]])
     for j in range(len(near)):
         lower = load(lowers, j * BLOCK + half)
-        rest, lanes = where(lower <= ceilings, rest, minimum(rest, lower)), bits(lower <= ceilings) & doubtful
+        rest = where(lower <= ceilings, rest, minimum(rest, lower))
+        lanes = bits(lower <= ceilings) & doubtful
         while lanes and allowance:
-            r, lanes, allowance = half + lowest_bit(lanes), lanes & lanes - 1, allowance - 1
-            square = squared_distance(rows.values[rows.numbers[points[r]]], targets.coordinates[near[j]])
+            r = half + lowest_bit(lanes)
+            lanes &= lanes - 1
+            allowance -= 1
+            square = squared_distance(rows.values[rows.numbers[points[r]]], centers.coordinates[near[j]])
             found[r] = near[j] if square < uppers[r] else found[r]
             uppers[r], seconds[r] = min(uppers[r], square), min(seconds[r], max(uppers[r], square))
     store(beyond, 0, _least_distances(rest, squares))
@@ -260,12 +276,12 @@ def _least_distances(lower: Any, squares: Any) -> Any:
 
 
 @step
-def _spend_gaps(targets: Targets, group: int, points: Array, labels: Labels) -> None:
-    own, gaps = np.float32(0), targets.gaps[group]
+def _narrow_gaps(centers: QuantizedCenters, group: int, points: Array, labels: Labels) -> None:
+    own, gaps = np.float32(0), centers.gaps[group]
     for i in points:
-        own = max(own, targets.drift[labels[i]])
+        own = max(own, centers.drift[labels[i]])
     for start in range(0, len(gaps), LANES):
-        store(gaps, start, load(gaps, start) * _SHRINK - (load(targets.drift, start) + own))
+        store(gaps, start, load(gaps, start) * _SHRINK - (load(centers.drift, start) + own))
 
 
 @step
@@ -282,8 +298,8 @@ def _renew_gaps(gaps: Array, near: Array, lowers: Array, squares: Array, uppers:
 
 @kernel
 def screen(
-    rows: Rows,
-    targets: Targets,
+    rows: QuantizedRows,
+    centers: QuantizedCenters,
     active: Array,
     starts: Ints,
     reach: Floats,
@@ -295,21 +311,21 @@ def screen(
 ) -> tuple[int, int]:
     """Set the bounds of the `active` points, group by group, and list those whose label is not proved.
 
-    Returns how many those are, and how many times a block met a centre. With `drift`, leeway is only an estimate.
+    Returns how many those are, and how many times a block met a centre. With `drift`, bound gaps are estimates.
     """
-    width, n_unproved, n_met, has_own_gaps = rows.table.shape[1], 0, 0, len(targets.drift) > 0
+    width, has_own_gaps = rows.table.shape[1], len(centers.drift) > 0
+    n_unproved = n_met = 0
     offsets, found = scratch(BLOCK, np.int64), scratch(BLOCK, np.int32)
     uppers, seconds, lengths = scratch(BLOCK, np.float64), scratch(BLOCK, np.float64), scratch(BLOCK, np.float32)
     for group in range(len(reach)):
         end = starts[group + 1]
         if starts[group] == end:
             continue
-        # A centre more than twice as far from the group's as any of its points cannot take one.
-        limit = 2.2 * reach[group] + 1e-15 * rows.unit
+        limit = _REACH * reach[group] + 1e-15 * rows.unit
         if has_own_gaps:
-            _spend_gaps(targets, group, active[starts[group] : end], bounds.labels)
-        chosen = near[: _list_near(targets, group, 0.0 if has_own_gaps else limit / rows.unit * (1 + 1e-6), near)]
-        limit = limit if len(targets.gaps) and not has_own_gaps else np.inf
+            _narrow_gaps(centers, group, active[starts[group] : end], bounds.labels)
+        chosen = near[: _list_near(centers, group, 0.0 if has_own_gaps else limit / rows.unit * (1 + 1e-6), near)]
+        limit = limit if len(centers.gaps) and not has_own_gaps else np.inf
         for begin in range(starts[group], end, BLOCK):
             points = active[begin : min(begin + BLOCK, end)]
             for r in range(BLOCK):
@@ -317,34 +333,35 @@ def screen(
             for word in range(0, width, LANES):
                 for half in range(0, BLOCK, LANES):
                     transpose(rows.table, offsets[half:], word, staged, word * BLOCK + half, BLOCK)
-            for r in range(begin + BLOCK, min(begin + 2 * BLOCK, len(active)) if width > 6 or len(reach) > 1 else 0):
-                for word in range(0, min(width, 128), 16):
-                    prefetch(rows.table, active[np.uint64(r)] * width + word)
-            low, high = _scan(rows, targets, chosen, staged, lowers)
+            if width > _SHORT_ROW or len(reach) > 1:
+                for r in range(begin + BLOCK, min(begin + 2 * BLOCK, len(active))):
+                    for word in range(0, min(width, _PREFETCHED), _CACHE_LINE):
+                        prefetch(rows.table, active[np.uint64(r)] * width + word)
+            low, high = _scan(rows, centers, chosen, staged, lowers)
             store(found, 0, low[4])
             store(found, LANES, high[4])
             for r in range(BLOCK):
-                lengths[r] = targets.lengths[np.uint32(found[r])]
+                lengths[r] = centers.lengths[np.uint32(found[r])]
             for half in range(0, BLOCK, LANES):
-                _, slips, best, second, _ = high if half else low
+                _, errors, best, second, _ = high if half else low
                 squares, own = reinterpret(load(staged, (width - 2) * BLOCK + half), np.float32), load(lengths, half)
-                upper = best + squares + (squares + own * own * 2) * _ROUNDING + _UNDERFLOW - slips * own * 2
+                upper = best + squares + (squares + own * own * 2) * _ROUNDING + _UNDERFLOW - errors * own * 2
                 nearest, runner_up = sqrt(upper), _least_distances(second, squares)
                 store(uppers, half, convert(nearest, np.float64) * rows.unit)
                 store(seconds, half, convert(runner_up, np.float64) * rows.unit)
                 doubtful = bits(runner_up <= nearest) & (1 << max(len(points) - half, 0)) - 1
-                if doubtful and rows.values.shape[1] >= 24:
+                if doubtful and rows.values.shape[1] >= _SETTLED_WIDTH:
                     ceilings = upper * (1 + 4 * _ROUNDING) - squares * (1 - 2 * _ROUNDING) + _UNDERFLOW * 2
                     _settle(
-                        rows, targets, chosen, points, doubtful, lowers, half, ceilings, squares, found, uppers, seconds
+                        rows, centers, chosen, points, doubtful, lowers, half, ceilings, squares, found, uppers, seconds
                     )
             if has_own_gaps:
-                _renew_gaps(targets.gaps[group], chosen, lowers, staged[(width - 2) * BLOCK :], uppers, rows.unit)
+                _renew_gaps(centers.gaps[group], chosen, lowers, staged[(width - 2) * BLOCK :], uppers, rows.unit)
             n_met += len(chosen)
             for r in range(len(points)):
                 i = points[r]
                 second = min(seconds[r], limit - bounds.upper[i]) if limit < np.inf else seconds[r]
-                bounds.labels[i], bounds.upper[i], bounds.leeway[i] = found[r], uppers[r], second - uppers[r]
+                bounds.labels[i], bounds.upper[i], bounds.gap[i] = found[r], uppers[r], second - uppers[r]
                 unproved[np.uint64(n_unproved)] = i
                 n_unproved += not second > uppers[r]
     return n_unproved, n_met

@@ -27,12 +27,16 @@ from foci.spaces.tiled.tables import (
 )
 
 _MOST_LISTED = 1 << 27  # set bits; beyond this the lists would dwarf the packed rows
+_VALUES_AT_ONCE = 1 << 17
+_ROWS_AT_ONCE = 1 << 14
+_FIRST_ROWS = 16  # tested before the rest, as most data fails at once
+_BITS_A_WORD, _LISTING_OVERHEAD = 1.4, 15  # listed bits that take as long as one packed word, and as starting a row
 
 
 def _as_words(data: Array, width: int, to_bytes: Any) -> Array:
     """`to_bytes` gives some rows as `numpy.packbits` lays them, with the first bit highest."""
     words = np.zeros((len(data), -(-width // 64)), "<i8")
-    height = max(1, (1 << 17) // data.shape[1])
+    height = max(1, _VALUES_AT_ONCE // data.shape[1])
 
     def fill(part: slice) -> None:
         words[part].view(np.uint8)[:, : -(-width // 8)] = to_bytes(data[part])
@@ -52,7 +56,7 @@ def is_zero_one(data: Any) -> bool:
     def holds(block: Array) -> bool:
         return not np.any(block != (block == 1))
 
-    return values.dtype == bool or (holds(values[:16]) and all(in_blocks(holds, values)))
+    return values.dtype == bool or (holds(values[:_FIRST_ROWS]) and all(in_blocks(holds, values)))
 
 
 def bit_table(data: Any, metric: str) -> BitTable:
@@ -84,8 +88,9 @@ class BitTable(Table):
             run_slices(lambda part: count_set_bits(words[part], counts[part]), len(words), 2 + words.shape[1] / 4)
         self.size, total = len(self.counts), int(self.counts.sum())
         n_words = -(-width // 64)
-        self.prunes = self._pops = total > self.size * (1.4 * n_words - 15)  # where the two tiles take the same time
-        # A nibble's table costs the same load as a listed bit.
+        # Whether sites are met by counting the bits of packed words, and not by lists.
+        self.prunes = self._pops = total > self.size * (_BITS_A_WORD * n_words - _LISTING_OVERHEAD)
+        # Whether real centres are met by a table for each nibble, which costs the same load as a listed bit.
         self._nibbles = lists is None and (total > self.size * width / 4 or (total > _MOST_LISTED and self._pops))
         self.row_work = 3 + (0.5 * n_words if self._pops else 5 + 0.35 * total / self.size)
 
@@ -116,14 +121,15 @@ class BitTable(Table):
         if self._words is not None:
             return self._words.take(numbers, axis=0)
         words = np.zeros((len(numbers), -(-self.width // 64)), "<i8")
-        for start in range(0, len(numbers), 1 << 14):
-            owners, entries = csr_entries(self.lists[0], numbers[start : start + (1 << 14)])
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            owners, entries = csr_entries(self.lists[0], numbers[start : start + _ROWS_AT_ONCE])
             columns = self.lists[1][entries].astype(np.int64)
             np.add.at(words.reshape(-1), (start + owners) * words.shape[1] + (columns >> 6), 1 << (columns & 63))
         return words
 
     def points(self, is_native: bool = True) -> Any:
-        if self._pops if is_native else self._nibbles:
+        is_packed = self._pops if is_native else self._nibbles
+        if is_packed:
             return PackedBits(self.words, self.counts, self.metric == "tanimoto")
         starts, columns = self.lists
         if is_native and self._narrowed:
@@ -133,7 +139,9 @@ class BitTable(Table):
     def panel_bytes(self, is_native: bool) -> int:
         if is_native and self._narrowed:
             return (len(self._narrowed[0]) + 64) * LANES
-        bytes_a_bit = (1 / 8 if self._pops else 1) if is_native else 32 if self._nibbles else 8
+        site_bytes = 1 / 8 if self._pops else 1
+        center_bytes = 32 if self._nibbles else 8
+        bytes_a_bit = site_bytes if is_native else center_bytes
         return int((self.width + 64) * LANES * bytes_a_bit)
 
     def pack_sites(self, sites: BitTable, numbers: Ints) -> Array:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foci._support.arrays import Array, Floats, Labels
+from foci._support.arrays import Floats, Labels
 from foci._support.buffers import recycled
 from foci._support.threads import Outcome, even_slices, run_slices, run_tasks, thread_count
 from foci.kernels.lloyd.means import Totals, finish_means, transfer
@@ -17,26 +17,32 @@ from foci.spaces.tiled.tables import DenseTable
 if TYPE_CHECKING:
     from foci.spaces.tiled.space import TiledSpace
 
-Measure = Callable[[Array], None]
-"""Labels some points by their exact distances."""
+_BLOCK_ROWS = 16384  # at least
+_MOST_BLOCKS = 32
+_BLOCK_WORK = 200  # nanoseconds of adding rows that a block needs, for each coordinate of its sums
+_WORTH_THREADS = 200_000  # nanoseconds
+_MOST_SHRINKING = 1024  # a cluster's peak mass over its present one
 
 
 class ClusterSums:
     """Blocks of rows have sums of their own. The blocks depend on the data alone, and so does every rounding."""
 
     def __init__(self, space: TiledSpace, weights: Floats, references: Floats, labels: Labels) -> None:
-        self._space, self._weights, (k, width) = space, weights, references.shape
+        self._space, self._weights = space, weights
+        k, width = references.shape
         self._references = np.empty((k, 0))
         if isinstance(space.table, DenseTable):  # a start far outside the data would swamp its digits
             self._references = np.ascontiguousarray(references.clip(-space.table.largest, space.table.largest))
-        self._points, self._row_work = space.points_for(references), 4 + space.table.row_work
-        n_blocks = min(len(space) // 16384, len(space) * self._row_work / (200 * k * width), 32)
+        self._points = space.points_for(references)
+        self._row_work = 4 + space.table.row_work
+        n_blocks = min(len(space) // _BLOCK_ROWS, len(space) * self._row_work / (_BLOCK_WORK * k * width), _MOST_BLOCKS)
         self._blocks = even_slices(len(space), 1 << max(int(n_blocks).bit_length() - 1, 0), LANES)
         shape = len(self._blocks), k
         self._totals = Totals(np.zeros((*shape, width)), np.zeros(shape), np.zeros(shape, np.int64))
         self._counted = recycled(len(space), np.int32)
         self._counted.fill(-1)
-        self._peak, self.n_moved = np.zeros(k), len(space)
+        self._peak = np.zeros(k)
+        self.n_moved = len(space)
         self._moves_ahead: list[int] = []
         self.follow(labels)
         self.is_fresh = True
@@ -61,36 +67,29 @@ class ClusterSums:
 
     def follow(self, labels: Labels) -> bool:
         """Take the new labels in. False if a cluster has shrunk so far that what is left of its sum is rounding."""
-        n_moved, is_ahead, self._moves_ahead = sum(self._moves_ahead), bool(self._moves_ahead), []
-        if not is_ahead:
-            shares = thread_count() if self.n_moved * self._row_work + len(labels) / 4 > 200_000 else 1
+        n_moved = sum(self._moves_ahead)
+        if not self._moves_ahead:
+            shares = thread_count() if self.n_moved * self._row_work + len(labels) / 4 > _WORTH_THREADS else 1
             block_shares = even_slices(len(self._blocks), shares)
             cluster_shares = even_slices(len(self._peak), max(1, shares // len(block_shares)))
             tasks = [(blocks, clusters) for blocks in block_shares for clusters in cluster_shares]
             n_moved += sum(run_tasks(lambda task: self._transfer(labels, *task), tasks)) // len(cluster_shares)
             np.copyto(self._counted, labels)
+        self._moves_ahead = []
         self.n_moved = n_moved
         if n_moved:
-            self.masses, self.sizes, self.is_fresh = self._totals.masses.sum(0), self._totals.sizes.sum(0), False
+            self.masses, self.sizes = self._totals.masses.sum(0), self._totals.sizes.sum(0)
+            self.is_fresh = False
             np.maximum(self._peak, self.masses, out=self._peak)
-        return bool((self.masses * 1024 >= self._peak).all())
+        return bool((self.masses * _MOST_SHRINKING >= self._peak).all())
 
     def means(self, fallback: Floats, on_sphere: bool) -> Floats:
         """A cluster that has no points, or on the sphere no direction, gets its row of `fallback`."""
         means, fallback = np.empty(fallback.shape), np.ascontiguousarray(fallback)
 
         def finish(part: slice) -> None:
-            finish_means(
-                self._totals.sums,
-                self.masses,
-                self.sizes,
-                self._references,
-                fallback,
-                on_sphere,
-                part.start,
-                part.stop,
-                means,
-            )
+            sums, references = self._totals.sums, self._references
+            finish_means(sums, self.masses, self.sizes, references, fallback, on_sphere, part.start, part.stop, means)
 
         run_slices(finish, len(means), fallback.shape[1] * len(self._blocks))
         return means

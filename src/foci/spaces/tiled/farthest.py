@@ -16,37 +16,40 @@ from foci.spaces.tiled.tables import DenseTable
 if TYPE_CHECKING:
     from foci.spaces.tiled.space import TiledSpace
 
-_BINS = 1024
+_AHEAD_WORK = 1e8  # nanoseconds of running ahead in one go
+_SAMPLED_FARTHEST = 64  # how many of the farthest points should fall in the sample that finds their least key
+_SAMPLE, _TRIMMED = 1024, 4  # rows whose quantiles rule the cells, and how many at each end are left out
+_BINS = 1024  # in each column
 _CELL_BITS = 12
 _VISITS = 4_000_000  # buckets met in one go: a third of a second
 
 
 def among_the_farthest(space: TiledSpace, keys: Floats, size: int, count: int, stop_key: float) -> Ints:
     """Run ahead among about `size` of the farthest points alone, so that the rest meet many picks in one pass."""
-    hot, floor, ties = _farthest(keys, size)
+    far, floor, ties = _farthest(keys, size)
     if floor <= stop_key:
         floor, ties = stop_key, 0
-    picks = np.empty(min(count, int(1e8 / (len(hot) * space.pair_work)) + 1), np.int64)
-    points, rows, panels = space.toward_each_other(hot)
-    hot_keys = np.zeros(len(panels) * LANES)
-    hot_keys[: len(hot)] = keys[hot]
-    return hot[picks[: pick_farthest(points, rows, panels, hot_keys, floor, ties, picks)]]
+    picks = np.empty(min(count, int(_AHEAD_WORK / (len(far) * space.pair_work)) + 1), np.int64)
+    points, rows, panels = space.toward_each_other(far)
+    far_keys = np.zeros(len(panels) * LANES)
+    far_keys[: len(far)] = keys[far]
+    return far[picks[: pick_farthest(points, rows, panels, far_keys, floor, ties, picks)]]
 
 
 def _farthest(keys: Floats, size: int) -> tuple[Ints, float, int]:
     """Some rows, ascending; a key that no other exceeds; and how many of them precede every other that equals it."""
     if len(keys) <= size:
         return np.arange(len(keys)), 0.0, 0
-    sample = keys[:: max(1, size // 64)]
+    sample = keys[:: max(1, size // _SAMPLED_FARTHEST)]
     rank = len(sample) - 1 - len(sample) * size // len(keys)
     floor = float(np.partition(sample, rank)[rank])
-    hot = np.flatnonzero(keys >= floor)
-    if len(hot) <= 2 * size:
-        return hot, floor, len(hot)
-    floor = float(np.partition(keys[hot], -size)[-size])  # many tie, or the sample misled
-    tied = hot[keys[hot] == floor][:size]
-    hot = np.union1d(hot[keys[hot] > floor], tied)
-    return hot, floor, int(np.searchsorted(hot, tied[-1], "right"))
+    far = np.flatnonzero(keys >= floor)
+    if len(far) <= 2 * size:
+        return far, floor, len(far)
+    floor = float(np.partition(keys[far], -size)[-size])  # many tie, or the sample misled
+    tied = far[keys[far] == floor][:size]
+    far = np.union1d(far[keys[far] > floor], tied)
+    return far, floor, int(np.searchsorted(far, tied[-1], "right"))
 
 
 def in_buckets(
@@ -65,8 +68,9 @@ def in_buckets(
 
 def _spatial_places(table: DenseTable, rows: Array) -> Array:
     """Each row's place in Morton order, on a grid whose lines are quantiles of a sample."""
-    sample = np.sort(table.coordinates(rows[:: len(rows) // 1024]), axis=0)
-    lows, highs, depth = sample[4], sample[-5], _CELL_BITS // table.width
+    sample = np.sort(table.coordinates(rows[:: len(rows) // _SAMPLE]), axis=0)
+    lows, highs = sample[_TRIMMED], sample[-1 - _TRIMMED]
+    depth = _CELL_BITS // table.width
     scales = _BINS / np.maximum(highs - lows, 1e-290 + table.largest * 1e-15)
     codes = np.zeros((table.width, _BINS), np.uint16)
     for column in range(table.width):
@@ -82,12 +86,14 @@ def _spatial_places(table: DenseTable, rows: Array) -> Array:
 
 
 def _filled(table: DenseTable, rows: Array, keys: Floats, places: Array) -> kernels.Buckets:
-    count, used = -(-len(rows) // kernels.BUCKET), (len(rows) - 1) % kernels.BUCKET + 1
+    count = -(-len(rows) // kernels.BUCKET)
+    used = (len(rows) - 1) % kernels.BUCKET + 1  # rows in the last bucket
     size, padded = count * kernels.BUCKET, count + -count % LANES
     lows, highs = np.zeros((2, table.width, padded))
     coordinates, labels = aligned((count, table.width, kernels.BUCKET)), np.full(size, -1, np.int32)
     buckets = kernels.Buckets(coordinates, aligned((size,)), labels, lows, highs, np.full(padded, -1.0))
     run_slices(lambda part: kernels.scatter(table.values, rows[part], keys[part], places[part], buckets), len(rows), 8)
-    coordinates[-1, :, used:], buckets.keys[len(rows) :] = coordinates[-1, :, :1], -1
+    coordinates[-1, :, used:] = coordinates[-1, :, :1]
+    buckets.keys[len(rows) :] = -1
     run_slices(lambda part: kernels.measure_boxes(buckets, part.start, part.stop), count, 200)
     return buckets

@@ -1,8 +1,9 @@
 """The assignment to free centres, built for Lloyd's iteration: it looks again only at points that may have changed.
 
-A point's *leeway* is how much nearer its centre is than any other, at least. Moving the centres uses up at most its
-own centre's drift plus the largest other (Hamerly, 2010). Points with none left go to the screen, if there is one, and
-those that it cannot settle are measured in float64. Labels are therefore always the exact ones.
+A point's *bound gap* is the gap between Hamerly's bounds (2010): how much nearer its centre is than any other, at
+least. Moving the centres narrows it by at most its own centre's drift plus the largest other. The points whose gap has
+closed are *active*. They go to a screen, if there is one, and those that it cannot settle are measured in float64.
+Labels are therefore always the exact ones.
 """
 
 from __future__ import annotations
@@ -12,22 +13,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foci._support.arrays import Array, Floats, Ints, Labels
+from foci._support.arrays import Floats, Ints, Labels
 from foci._support.threads import run_slices
-from foci.kernels.distance.nearest import merge_nearest
-from foci.kernels.lloyd.means import SLACK, measure_drift, set_bounds
+from foci.kernels.lloyd.means import SLACK, measure_drift
 from foci.kernels.lloyd.screen import Bounds
 from foci.kernels.simd import LANES
 from foci.spaces.assignment import Assignment
 from foci.spaces.objectives import Objective
 from foci.spaces.tiled.cluster_sums import ClusterSums
 from foci.spaces.tiled.grid import GridScreen
-from foci.spaces.tiled.screening import Screen, on_points_without_leeway, screen_for
+from foci.spaces.tiled.row_screen import RowScreen
+from foci.spaces.tiled.screens import CenterMove, Screen
 
 if TYPE_CHECKING:
     from foci.spaces.tiled.space import TiledSpace
 
-_NO_GAPS = np.empty((0, 0))
+_POINT_WORK = 25  # nanoseconds to relabel a point, beside its distances
+_DEAR_ROW_WORK = 20  # nanoseconds; above it, the sums are not made for the sizes alone
 
 
 class MeanAssignment(Assignment):
@@ -36,12 +38,15 @@ class MeanAssignment(Assignment):
     def __init__(self, space: TiledSpace, centers: Floats, objective: Objective, weights: Floats) -> None:
         self._padded_labels = np.zeros(len(space) + LANES, np.int32)
         self._bounds: Bounds | None = None
-        self._grid: GridScreen | None = None
+        self._grid_screen: Screen | None = None
         self._may_use_grid = True
-        self._screen: Screen | None = None
+        self._row_screen: Screen | None = None
         self._sums: ClusterSums | None = None
         self._own_keys: Floats | None = None
-        self._active_share, self._work_done, self._shift, self._are_sums_current = 1.0, 0.0, 0.0, False
+        self._are_sums_current = False
+        self._active_share = 1.0
+        self._work_done = 0.0  # nanoseconds a point that exact distances have cost, or would have
+        self._shift = 0.0  # the sum of the squares of the last drifts
         super().__init__(space, centers, objective, weights, 1)
 
     @property
@@ -54,18 +59,21 @@ class MeanAssignment(Assignment):
         return self._own_keys
 
     def add(self, centers: Floats) -> None:
-        keys, first, self.centers = self.keys_at(0), len(self), np.concatenate([self.centers, centers])
+        keys, first = self.keys_at(0), len(self)
+        self.centers = np.concatenate([self.centers, centers])
         self.space.merge(self.centers, first, self.labels.reshape(-1, 1), keys.reshape(-1, 1))
         self._forget()
 
     def _forget(self) -> None:
-        self._bounds, self._sums, self._active_share = None, None, 1.0
-        for screen in (self._screen, self._grid):
+        self._bounds = self._sums = None
+        self._active_share = 1.0
+        for screen in (self._row_screen, self._grid_screen):
             if screen:
                 screen.forget()
 
     def move(self, centers: Floats) -> bool:
-        before, centers, drift = self.centers, np.ascontiguousarray(centers), np.zeros(len(centers))
+        before, centers = self.centers, np.ascontiguousarray(centers)
+        drift = np.zeros(len(centers))
         if len(centers) == len(before) > 0:
             run_slices(
                 lambda part: measure_drift(before[part], centers[part], drift[part]), len(drift), centers.shape[1] / 2
@@ -77,49 +85,44 @@ class MeanAssignment(Assignment):
             self._forget()
         if self._sums:  # they follow one move at a time
             self._current_sums()
-        self.centers, self._shift, self._are_sums_current = centers, float(np.square(drift).sum()), False
+        self.centers = centers
+        self._shift = float(np.square(drift).sum())
+        self._are_sums_current = False
         self._own_keys = None if len(centers) else np.full(len(self.space), np.inf)
         if len(centers):
             self._relabel(drift * (1 + SLACK))
         return True
 
     def _relabel(self, drift: Floats) -> None:
-        space, centers, labels, sums, k = self.space, self.centers, self.labels, self._sums, len(self)
-        point_work = 25 + k * space.pair_work
+        """By the grid if it will do, or else by the rows' own screen, or else in float64."""
+        space, centers, k = self.space, self.centers, len(self)
+        point_work = _POINT_WORK + k * space.pair_work
         self._work_done += point_work * self._active_share
-        points, panels = space.points_for(centers), cache(lambda: space.table.pack(space.site_table, centers))
-
-        def nearest(active: Array, depth: int) -> tuple[Labels, Floats]:
-            found, keys = np.zeros((len(active), depth), np.int32), np.full((len(active), depth), np.inf)
-            merge_nearest(points, space.rows.take(active), panels(), 0, k, _NO_GAPS, found, keys)
-            return found, keys
-
-        def label(active: Array) -> None:
-            if len(active):
-                labels[active] = nearest(active, 1)[0][:, 0]
+        panels = cache(lambda: space.table.pack(space.site_table, centers))
+        move = CenterMove(
+            space, centers, drift, panels, self._kept_bounds, self._padded_labels, self._active_share, self._sums
+        )
+        share = None
 
         if self._may_use_grid and k > 1:
-            self._may_use_grid, self._grid = False, GridScreen.of(space, k)
-        if self._grid:
-            share = self._grid.relabel(centers, self._padded_labels, drift, self._active_share, label, sums)
-            if share is not None:
-                self._active_share = share
-                return
-            self._grid, self._active_share = None, 1.0
-        bounds = self._bounds = self._bounds or Bounds(labels, np.full(len(space), np.inf), np.zeros(len(space)))
+            self._may_use_grid = False
+            self._grid_screen = GridScreen.of(space, k)
+        if self._grid_screen and (share := self._grid_screen.relabel(move)) is None:
+            self._grid_screen = None
+            move = move._replace(active_share=1.0)
 
-        def measure(active: Array) -> None:
-            if len(active):
-                set_bounds(bounds, active, *nearest(active, 2), space.table.absolute_error)
-
-        self._screen = self._screen or screen_for(space, k, self._work_done)
-        share = (
-            self._screen.relabel(centers, bounds, drift, self._active_share, measure, sums) if self._screen else None
-        )
+        if share is None:
+            self._row_screen = self._row_screen or RowScreen.of(space, k, self._work_done)
+            share = self._row_screen.relabel(move) if self._row_screen else None
         if share is None:
             panels()  # here, where packing can use every thread
-            share = on_points_without_leeway(measure, bounds, drift, self._active_share * point_work, sums)
+            share = move.relabel_active(move.measure, point_work)
         self._active_share = share
+
+    def _kept_bounds(self) -> Bounds:
+        if self._bounds is None:
+            self._bounds = Bounds(self.labels, np.full(len(self.space), np.inf), np.zeros(len(self.space)))
+        return self._bounds
 
     def _current_sums(self) -> ClusterSums:
         if self._sums is None or not (self._are_sums_current or self._sums.follow(self.labels)):
@@ -129,7 +132,7 @@ class MeanAssignment(Assignment):
 
     @property
     def sizes(self) -> Ints:
-        are_sums_dear = self._sums is None and self.space.table.row_work > 20  # and they may never be needed
+        are_sums_dear = self._sums is None and self.space.table.row_work > _DEAR_ROW_WORK
         return super().sizes if are_sums_dear else self._current_sums().sizes
 
     @property

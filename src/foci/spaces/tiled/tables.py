@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,13 @@ from foci.kernels.simd import LANES
 
 MOST_COLUMNS = 1 << 32
 """Kernels number the columns of sparse rows in 32 bits."""
+NO_GAPS = np.empty((0, 0))
+"""For a kernel that could skip points by the gaps between sites and centres, and is to skip none."""
+MOST_GAPS = 1 << 22
+
 _NOMINAL_LANES = 16
+_SMALL_PANEL, _LARGE_PANEL = 1 << 11, 1 << 15  # float64 for each centre
+_ENTRIES_A_COLUMN = 8  # with so many, reading the rows outweighs reading the panel
 
 
 def check_columns(width: int) -> None:
@@ -57,6 +63,13 @@ def pair_work_for(row_work: float) -> float:
     return (1 + row_work) / _NOMINAL_LANES
 
 
+class ScanShape(NamedTuple):
+    """In a scan of sites, how many panels meet how many rows in turn."""
+
+    panels: int
+    rows: int
+
+
 class Table(ABC):
     size: int
     width: int
@@ -66,14 +79,14 @@ class Table(ABC):
     """Whether panels are so cheap to pack that measuring between sites, to skip points, pays."""
     absolute_error = 0.0
     """How far off the root of a key to a real centre may be, beside its relative rounding."""
-    sweep_shape = (1, TILE_ROWS)
-    """How many panels should meet how many rows in turn, when all rows are read."""
+    scan_shape = ScanShape(1, TILE_ROWS)
 
     @abstractmethod
     def points(self, is_native: bool = True) -> Any:
         """The named tuple for tiles, against centres from a table of this kind or else against coordinates."""
 
     def is_native(self, sites: Table, centers: Centers) -> bool:
+        """Whether the centres are rows of a table of this kind."""
         return centers.ndim == 1 and type(sites) is type(self)
 
     def pack(self, sites: Table, centers: Centers) -> Array:
@@ -121,7 +134,7 @@ def csr_entries(starts: Array, numbers: Ints) -> tuple[Ints, Ints]:
 
 def is_worth_narrowing(panel_height: int, entries: int) -> bool:
     """Whether a panel, of so many float64 for each centre, is large beside the cache and the rows that meet it."""
-    return panel_height > min(max(1 << 15, entries // 8), max(1 << 11, entries))
+    return panel_height > min(max(_LARGE_PANEL, entries // _ENTRIES_A_COLUMN), max(_SMALL_PANEL, entries))
 
 
 class SparseTable(Table):
@@ -147,7 +160,8 @@ class SparseTable(Table):
         return (len(self._narrowed[0]) + 1 if is_native and self._narrowed else self.width) * LANES * 8
 
     def pack_sites(self, sites: SparseTable, numbers: Ints) -> Array:
-        numbers, source, width = fill_lanes(numbers), sites._points, self.width
+        numbers = fill_lanes(numbers)
+        source, width = sites._points, self.width
         owners, entries = csr_entries(source.starts, numbers)
         values, columns = source.values[entries], source.columns[entries]
         shares = values * values if source.is_squared else np.abs(values)
