@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from foci.api.clustering import cluster as cluster
     from foci.api.evaluating import evaluate as evaluate
     from foci.api.loading import load as load
+    from foci.api.old_pickles import load_pickle as load_pickle
     from foci.api.sweeping import Sweep as Sweep
     from foci.api.sweeping import sweep as sweep
     from foci.api.verifying import verify as verify
@@ -46,6 +47,7 @@ _HOMES = {
     "cluster": "api.clustering",
     "evaluate": "api.evaluating",
     "load": "api.loading",
+    "load_pickle": "api.old_pickles",
     "sweep": "api.sweeping",
     "verify": "api.verifying",
 }

@@ -7,13 +7,14 @@ import pytest
 from large_inputs import bits, blobs, distances
 from typer.testing import CliRunner
 
+import foci
 from foci.cli.commands import app
 
 X = blobs()
 
 
-def run(arguments, code=0):
-    outcome = CliRunner().invoke(app, ["cluster", *arguments.split()], catch_exceptions=False)
+def run(arguments, code=0, command="cluster"):
+    outcome = CliRunner().invoke(app, [command, *arguments.split()], catch_exceptions=False)
     assert outcome.exit_code == code, outcome.output
     return " ".join(outcome.output.split())
 
@@ -70,8 +71,61 @@ def test_a_large_npy_file_is_streamed(small_blocks):
     table = pd.read_parquet("out.parquet")
     assert table.row.tolist() == list(range(1, 6001))
     check_rows(table, report, X.astype(np.float16), np.arange(6000))
-    assert "--save needs all the rows" in run("x.npy -k 4 --save x.foci", code=2)
-    assert "Wrote x.foci" in run("x.npy -k 4 --save x.foci --in-memory")
+    assert report["plan"]
+    assert "--certify needs all the rows" in run("x.npy -k 4 --certify 0.1", code=2)
+    assert "Proved" in run("x.npy -k 4 --certify 0.1 --in-memory")
+
+
+def test_a_folder_is_saved_and_assigned(frame):
+    report = json.loads(run("a[1] -k 4 --objective kmedian --effort 0.1 --weights w --save x.foci --out a.csv --json"))
+    saved, first = foci.load("x.foci"), pd.read_csv("a.csv")
+    assert (saved.center_ids.tolist(), list(saved.plan)) == (report["center_ids"], report["plan"])
+    assert saved.labels.tolist() == first.cluster.tolist()
+    assigned = json.loads(run("a[1] x.foci --out b.csv --json", command="assign"))
+    pd.testing.assert_frame_equal(pd.read_csv("b.csv"), first)
+    assert assigned["sizes"] == report["sizes"]
+    assert (assigned["mean_distance"], assigned["max_distance"]) == pytest.approx(first.distance.agg(["mean", "max"]))
+    assert "would overwrite an input" in run("a[1] x.foci --out a[1]/part.3.parquet", code=2, command="assign")
+
+
+@pytest.mark.parametrize("fit", ["table.csv --scale", "table.csv --objective kcenter --scale", "x.npy"])
+@pytest.mark.parametrize("new", ["x.npy", "table.parquet"])
+def test_assigning_in_blocks_agrees_with_assigning_in_memory(fit, new, request):
+    table = pd.DataFrame(X * [1, 100, 1], columns=["a", "b", "c"])
+    table.to_csv("table.csv", index=False)
+    table[["a", "b", "c"] if fit == "x.npy" else ["c", "a", "b"]].to_parquet("table.parquet", row_group_size=700)
+    np.save("x.npy", table.to_numpy())
+    run(f"{fit} -k 4 --effort 0.1 --save x.foci")
+    assert "in blocks" not in run(f"{new} x.foci --out whole.csv", command="assign")
+    request.getfixturevalue("small_blocks")
+    assert "in blocks" in run(f"{new} x.foci --out blocks.csv", command="assign")
+    pd.testing.assert_frame_equal(pd.read_csv("blocks.csv"), pd.read_csv("whole.csv"))
+    assert pd.read_csv("blocks.csv").cluster.tolist() == foci.load("x.foci").labels.tolist()
+
+
+def test_assigning_places_and_packed_bits_in_blocks(small_blocks):
+    places = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (900, 2)) * [170, 80], columns=["lon", "lat"])
+    places.to_parquet("places.parquet")
+    np.save("places.npy", places.to_numpy())
+    np.save("bits.npy", packed := np.packbits(bits(), axis=1))
+    for data, files in [
+        (foci.Vectors(places, "haversine"), ["places.parquet", "places.npy"]),
+        (foci.Bits(packed, "tanimoto", packed=True), ["bits.npy --packed"]),
+    ]:
+        result = foci.cluster(data, 3, "kcenter", method=foci.Gonzalez())
+        result.save("x.foci")
+        for file in files:
+            assert "in blocks" in run(f"{file} x.foci --out out.csv", command="assign")
+            np.testing.assert_allclose(pd.read_csv("out.csv").distance, result.distances, atol=1e-6)
+
+
+def test_what_cannot_be_assigned_in_blocks(small_blocks):
+    foci.cluster(pd.DataFrame(X[:50, :2], columns=["x", "v"]), 2).save("x.foci")
+    assert "lacks the column 'v'" in run("a[1] x.foci", code=2, command="assign")
+    np.save("x.npy", X)
+    assert "3 columns, but the data has 2" in run("x.npy x.foci", code=2, command="assign")
+    foci.cluster(foci.Matrix(1 - np.eye(3)), 2).save("x.foci")
+    assert "x.foci needs matrix" in run("a[1] x.foci", code=2, command="assign")
 
 
 def test_on_a_scheduler(scheduler):

@@ -31,10 +31,10 @@ def test_columns_in_another_order_get_the_fits_scaling(foci, objective):
 
 def test_a_missing_column_is_named(foci):
     foci.run("cluster line.csv -k 2 --save fit.foci")
-    foci.write("new.csv", "east,y\n0.5,0\n30,0\n")
+    foci.write("new.csv", "across,y\n0.5,0\n30,0\n")
     assert "lacks the column 'x'" in foci.error("assign new.csv fit.foci")
-    assert "used east, y" in foci.summary("assign new.csv fit.foci --columns east,y")
-    assert "needs 2 columns" in foci.error("assign new.csv fit.foci --columns east")
+    assert "used across, y" in foci.summary("assign new.csv fit.foci --columns across,y")
+    assert "needs 2 columns" in foci.error("assign new.csv fit.foci --columns across")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from foci.exact import limits, proving, site_branching
 from foci.exact import sites as exact_sites
 from foci.methods.base import Solution
 from foci.methods.feasibility import reaching_all
-from foci.results import pairwise
+from foci.methods.pairwise import solving as pairwise
 from foci.spaces.objectives import objective_named
 
 OBJECTIVES = ["kmeans", "kmedian", "kcenter"]

@@ -76,8 +76,8 @@ def test_foreign_files_are_refused(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
-        archive.read(write_archive(tmp_path / "file", {"version": 3}))
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
+        archive.read(write_archive(tmp_path / "file", {"version": 99}))
 
 
 @pytest.mark.parametrize("header", [[], {}, {"version": "1"}, {"version": 1, "kind": "thing", "fields": 3}])

@@ -13,9 +13,11 @@ import numpy as np
 import foci
 from foci._support.extras import require
 from foci._support.threads import checked_threads
+from foci.api.loading import load_certificate
 from foci.cli import summary
 from foci.cli.answer import Answer, Placement
 from foci.cli.files.array_files import is_read_in_blocks
+from foci.cli.files.labelled import write_labelled
 from foci.cli.files.options import ReadOptions
 from foci.cli.files.reading import read_dataset
 from foci.cli.files.references import read_labels
@@ -26,8 +28,6 @@ from foci.cli.files.workspace import open_workspace
 from foci.cli.files.writing import check_outputs, check_table_format, distinct_names, write_table
 from foci.cli.messages import in_command_words, message_of
 from foci.cli.options import Given, Outputs, Search
-from foci.cli.portable import portable
-from foci.results.saving import load_certificate
 
 PLACES = ("free", "points")
 
@@ -71,11 +71,12 @@ def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -
         source = Source(file, reading, workspace)
         claims = {given.labels: "labels"} if given.labels else {str(given.centers): "centres"}
         placement = read_problem(source, given.candidates, given.fixed, claims)
-        dataset, labels, cluster_names = placement.dataset, None, None
+        dataset = placement.dataset
+        labels = cluster_names = None
         if given.labels:
             labels, cluster_names, placement.labels_origin = read_labels(source, dataset, given.labels)
         if given.centers:
-            known = [placement.sites.names] + ([] if dataset.sites else [dataset.points])
+            known = [placement.site_names] if dataset.sites else [placement.site_names, dataset.points]
             placement.given = read_sites(source, dataset, given.centers, "--centers", known)
         result = foci.evaluate(
             placement.dataset.space,
@@ -93,7 +94,8 @@ def evaluate(file: Path, reading: ReadOptions, given: Given, outputs: Outputs) -
 
 def _best_from_candidates(answer: Answer, candidates: Sites, threads: int | None) -> Answer | None:
     """As many centres as were given, or all the candidates if those are fewer."""
-    result, placement = answer.result, replace(answer.placement, given=None)
+    result = answer.result
+    placement = replace(answer.placement, given=None)
     k = min(result.k, max(len(candidates.indices), result.n_fixed))
     try:
         best = foci.cluster(placement.dataset.space, k, result.objective, threads=threads, **placement.arguments())
@@ -170,18 +172,18 @@ def read_problem(source: Source, candidates: str | None, fixed: str | None, clai
     if listed:
         placement.candidates = read_sites(source, dataset, listed, "--candidates", [dataset.sites or dataset.points])
     if fixed:
-        placement.fixed = read_sites(source, dataset, fixed, "--fixed", [placement.sites.names])
+        placement.fixed = read_sites(source, dataset, fixed, "--fixed", [placement.site_names])
     return placement
 
 
 def deliver(answer: Answer, outputs: Outputs, threads: int | None) -> None:
     _write_tables(answer, outputs)  # first, so that they are there if a long proof is interrupted
     if outputs.certify is not None:
-        answer.certificate = answer.result.certify(outputs.certify, threads=threads)
+        certificate = answer.result.certify(outputs.certify, threads=threads)
         if outputs.certificate:
-            answer.certificate.save(outputs.certificate)
+            certificate.save(outputs.certificate)
     if outputs.save:
-        portable(answer).save(outputs.save)
+        answer.result.save(outputs.save)
     if outputs.report:
         from foci.cli.report import write_report
 
@@ -195,11 +197,11 @@ def deliver(answer: Answer, outputs: Outputs, threads: int | None) -> None:
 def _write_tables(answer: Answer, outputs: Outputs) -> None:
     workspace, rows = answer.source.workspace, answer.dataset.rows
     if outputs.out:
-        answer.write_rows(outputs.out)
+        write_labelled(outputs.out, rows, answer.result._rows.parts(), answer.center_names, answer.cluster_names)
     if outputs.centers_out:
         # The features keep their names, so that the file can be given back as --fixed.
         features = answer.center_features
         names = distinct_names([*(name for name, _ in features), *answer.clusters])
-        names = names[len(features) :] + names[: len(features)]
+        titles = names[len(features) :] + names[: len(features)]
         columns = [*answer.clusters.values(), *(values for _, values in features)]
-        write_table(outputs.centers_out, [Table.of(workspace, names, columns)], rows)
+        write_table(outputs.centers_out, [Table.of(workspace, titles, columns)], rows)

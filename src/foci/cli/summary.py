@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from decimal import ROUND_FLOOR, Context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,23 +19,24 @@ from foci.cli.answer import Answer
 from foci.cli.files.dataset import Dataset
 from foci.cli.files.selection import describe
 from foci.cli.files.source import Source
-from foci.results.result import STOPS, NarrowResult
-from foci.spaces.objectives import objective_named
+from foci.results import wording
 
 if TYPE_CHECKING:
     from foci.api.sweeping import Sweep
     from foci.certificates.certificate import Certificate
-    from foci.results.result import Result
 
 MOST_CLUSTERS = 30
 MOST_FEATURES = 8
 MOST_SITES = 6
+_WIDTH_OFF_TERMINAL = 120  # characters, as are the next two
+_LONGEST_NAME = 40
+_COLUMN_GAP = 2
 
 
 def _console() -> Console:
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
-        console.width = 120
+        console.width = _WIDTH_OFF_TERMINAL
     return console
 
 
@@ -59,10 +59,11 @@ def print_lines(lines: list[tuple[str, str]]) -> None:
 
 
 def print_summary(answer: Answer, written: list[Path]) -> None:
-    opening = opening_lines(answer)
     if answer.sweep:
-        _print_costs(answer, opening)
-    print_lines(([] if answer.sweep else opening) + result_lines(answer))
+        _print_costs(answer)
+        print_lines(result_lines(answer))
+    else:
+        print_lines(opening_lines(answer) + result_lines(answer))
     _print_clusters(answer)
     print_lines(note_lines(answer, written))
 
@@ -78,7 +79,7 @@ def note_lines(answer: Answer, written: list[Path]) -> list[tuple[str, str]]:
 
 
 def print_sweep(answer: Answer, written: list[Path]) -> None:
-    _print_costs(answer, opening_lines(answer))
+    _print_costs(answer)
     print_lines(note_lines(answer, written))
 
 
@@ -91,10 +92,11 @@ def sweep_lines(answer: Answer) -> list[tuple[str, str]]:
     ]
 
 
-def _print_costs(answer: Answer, opening: list[tuple[str, str]]) -> None:
+def _print_costs(answer: Answer) -> None:
     assert answer.sweep is not None
-    print_lines(opening + sweep_lines(answer))
-    table, columns = Table(box=box.SIMPLE_HEAD, pad_edge=False), answer.sweep.table()
+    print_lines(opening_lines(answer) + sweep_lines(answer))
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    columns = answer.sweep.table()
     for name in columns:
         table.add_column(name, justify="right")
     for k, cost, silhouette, *sizes in zip(*columns.values(), strict=True):
@@ -108,15 +110,9 @@ def print_verified(source: Source, dataset: Dataset, certificate: Certificate, a
         posed = {"objective": problem.objective, "metric": problem.metric, "k": problem.k, "problem": str(problem)}
         print(json.dumps({"verified": True, **posed, "cost": certificate.cost, **_proof(certificate)}))
     else:
-        lines = [("Problem", str(problem)), ("Cost", number(certificate.cost, 7)), ("Verified", claim(certificate))]
+        cost = number(certificate.cost, wording.COST_DIGITS)
+        lines = [("Problem", str(problem)), ("Cost", cost), ("Verified", wording.claim(certificate))]
         print_lines(reading_lines(source, dataset) + lines)
-
-
-def claim(certificate: Certificate) -> str:
-    if certificate.optimal:
-        return certificate.verdict
-    bound = float(Context(7, ROUND_FLOOR).create_decimal(certificate.lower_bound))  # rounded up, it might be false
-    return f"{certificate.verdict} (lower bound {number(bound, 7)})"
 
 
 def _proof(certificate: Certificate) -> dict[str, Any]:
@@ -159,40 +155,10 @@ def _candidates_in_words(answer: Answer) -> str:
     return f"{counted(n_sites, 'site')}: {shown}{', ...' if n_sites > MOST_SITES else ''}"
 
 
-def distances_of(answer: Answer) -> tuple[float, float]:
-    """The weighted mean, and the largest."""
-    return answer.result._mean_and_largest()
-
-
-def distance_words(result: Result) -> str:
-    if result.has_centers:
-        return "to a centre"
-    return "to the points of one's cluster" if result._objective.is_sum else "to the far side of one's cluster"
-
-
 def result_lines(answer: Answer) -> list[tuple[str, str]]:
-    result = answer.result
-    objective = objective_named(result.objective, answer.dataset.space.metric)
-    is_weighted = answer.dataset.weights is not None and objective.is_sum
-    unit = f" in {result.unit}{'²' * (objective.power == 2)}" if result.unit else ""
-    suffix, (mean, largest) = f" {result.unit}" if result.unit else "", distances_of(answer)
-    near = distance_words(result)
-    centers = counted(result.k, "centre" if result.has_centers else "cluster") + (
-        f" ({result.n_fixed} fixed)" if result.n_fixed else ""
-    )
-    lines = [
-        ("Problem", f"{objective.title}, {centers}, {result.metric} distance"),
-        ("Cost", f"{number(result.cost, 7)} ({'weighted ' if is_weighted else ''}{objective.wording}{unit})"),
-        ("Distance", f"{number(mean, 4)}{suffix} {near} on average, {number(largest, 4)}{suffix} at most"),
-    ]
-    if result.stop not in ("done", "given"):
-        lines.append(("Stopped", STOPS[result.stop]))
-    if result.guarantee and result.guarantee.adds_to(answer.certificate):
-        lines.append(("Guarantee", str(result.guarantee)))
-    if answer.certificate:
-        lines.append(("Proved", claim(answer.certificate)))
+    lines = wording.as_lines(answer.result)
     if answer.best:
-        lines.append(("Best found", _comparison(answer.best, result.cost)))
+        lines.append(("Best found", _comparison(answer.best, answer.result.cost)))
     return lines
 
 
@@ -203,32 +169,35 @@ def _comparison(best: Answer, given_cost: float) -> str:
         share = f"{abs(cost / given_cost - 1):.1%} " if given_cost else ""
         change = f"{share}{'less' if cost < given_cost else 'more'}"
     centers = f"{counted(best.result.k, 'centre')} from the candidates"
-    return f"{number(cost, 7)} ({change}) with {centers}: {listed(best.center_names or [])}"
+    return f"{number(cost, wording.COST_DIGITS)} ({change}) with {centers}: {listed(best.center_names or [])}"
 
 
 def _print_clusters(answer: Answer) -> None:
     """As many of the centres' features as fit beside the clusters' own columns."""
-    k = answer.result.k
-    columns = list(answer.clusters.items())
     result = answer.result
-    n_features = result._schema.width if isinstance(result, NarrowResult) else len(answer.center_features)
+    columns = list(answer.clusters.items())
+    n_features = result._schema.width if result._centers.is_narrow else len(answer.center_features)
     if n_features <= MOST_FEATURES:
         columns += answer.center_features
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    texts, room = list[list[str]](), _console().width
+    texts: list[list[str]] = []
+    width_left = _console().width
     for name, values in columns:
         is_text = values.dtype.kind in "OU"
-        cells = [printable(value)[:40] if is_text else number(value, 5) for value in values[:MOST_CLUSTERS].tolist()]
-        title = printable(answer.center_title if name == "center" and is_text else name)
-        room -= max(map(len, [title, *cells])) + 2
-        if room < 0 and len(texts) >= len(answer.clusters):
+        shown = values[:MOST_CLUSTERS].tolist()
+        cells = [printable(value)[:_LONGEST_NAME] if is_text else number(value, 5) for value in shown]
+        if name == "center" and is_text:
+            name = f"center ({answer.placement.site_names.title})"
+        title = printable(name)
+        width_left -= max(map(len, [title, *cells])) + _COLUMN_GAP
+        if width_left < 0 and len(texts) >= len(answer.clusters):
             break
         table.add_column(Text(title), justify="left" if is_text else "right", overflow="fold")
         texts.append(cells)
     for row in zip(*texts, strict=True):
         table.add_row(*map(Text, row))
     _show(table)
-    left_off = [counted(k - MOST_CLUSTERS, "more cluster")] if k > MOST_CLUSTERS else []
+    left_off = [counted(result.k - MOST_CLUSTERS, "more cluster")] if result.k > MOST_CLUSTERS else []
     if hidden := len(answer.clusters) + n_features - len(texts):
         left_off.append(counted(hidden, "column") + " of the centres")
     if left_off:
@@ -270,11 +239,12 @@ def print_json(answer: Answer) -> None:
         "cost": result.cost,
         "sizes": _listed(result.sizes),
         "stop": result.stop,
+        "plan": list(result.plan),
         "guarantee": guarantee and {name: getattr(guarantee, name) for name in ("factor", "against", "theorem")},
-        **(_proof(answer.certificate) if answer.certificate else {}),
+        **(_proof(result.certificate) if result.certificate else {}),
         "center_ids": answer.center_names,
         "center_indices": _listed(result.center_indices),
-        "centers": _listed(result.table()["center"] if isinstance(result, NarrowResult) else answer.center_values),
+        "centers": _listed(result._centers.listed() if result._centers.is_narrow else answer.center_values),
         **(sweep_json(answer.sweep) if answer.sweep else {}),
     }
     if answer.best:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import foci
-from foci._support.arrays import Array
+from foci._support.arrays import Array, Ints
 from foci._support.extras import require
-from foci._support.text import counted, listed
+from foci._support.text import counted
 from foci.cli.files import selection
 from foci.cli.files.array_files import load_array
 from foci.cli.files.binary import FINGERPRINT_METRIC
@@ -20,24 +20,50 @@ from foci.cli.files.dataset import Dataset
 from foci.cli.files.names import Names
 from foci.cli.files.options import Kind
 from foci.cli.files.parquet import view_of
+from foci.cli.files.parquet_pieces import VALUES_A_CHUNK, numbers_of, pieces_of
 from foci.cli.files.source import PARQUET, Source
 from foci.cli.files.table import Table
 from foci.cli.files.vectors import refuse_matrix
-from foci.cli.files.workspace import Workspace
 from foci.spaces.blocks.space import BlockSpace
+from foci.spaces.inputs import large
 from foci.spaces.inputs.large import opened
 
-_VALUES_A_CHUNK = 1 << 23
 _HEAD_ROWS = 2000  # from which the columns are chosen
-_UNNAMED_INDEX = r"__index_level_\d+__|__null_dask_index__"
+_DATABASE_MEMORY = "512MB"  # beyond it, DuckDB keeps the labels for --out in the workspace's folder
 
 
-class Piece(NamedTuple):
-    """Some row groups of a Parquet file."""
+class BlockNames(Names):
+    """For a view of the files, whose rows have no numbers until they are counted."""
 
-    path: Path
-    groups: list[int]
-    n_rows: int
+    def at(self, rows: Ints) -> list[str]:
+        wanted = rows.tolist()
+        if self.column is None:
+            return [str(row + 1) for row in wanted]
+        numbered = f"SELECT row_number() OVER () - 1 AS place, c{self.column} AS name FROM {self.table.relation}"
+        query = f"SELECT place, coalesce(name::VARCHAR, '') FROM ({numbered}) WHERE list_contains(?, place)"
+        names = dict(self.table.workspace.query(query, wanted))
+        return [names[row] for row in wanted]
+
+
+class ParquetRows:
+    """A Parquet file or a folder of them, as one table."""
+
+    def __init__(self, source: Source) -> None:
+        require("dask", "Reading Parquet in blocks", "dask")
+        workspace, files = source.workspace, input_files(source.path)
+        workspace.query(f"SET memory_limit = '{_DATABASE_MEMORY}'")
+        self._names, self._pieces = pieces_of(files)
+        self.table = view_of(workspace, files, self._names, str(source))
+        head = workspace.new_name()
+        workspace.query(f"CREATE TABLE {head} AS FROM {self.table.relation} LIMIT {_HEAD_ROWS}")
+        self.head = replace(self.table, relation=head)
+        self.description = f"{counted(len(self.table), 'row')} in {counted(len(files), 'file')}, in blocks"
+
+    def numbers(self, columns: list[int], width: int) -> Any:
+        """Some columns as a Dask array. A column of lists makes several of its `width`."""
+        names = [self._names[column] for column in columns]
+        loaders = [partial(numbers_of, piece, names, width) for piece in self._pieces]
+        return _dask_array(loaders, [piece.n_rows for piece in self._pieces], (width,), np.float64)
 
 
 def input_files(path: Path) -> list[Path]:
@@ -51,8 +77,14 @@ def input_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(file)))
 
 
+def is_large_parquet(source: Source, width: int) -> bool:
+    """Whether so many of a file's columns, as float64, take more memory than a memory map may."""
+    n_rows = sum(piece.n_rows for piece in pieces_of([source.path])[1])
+    return 8 * n_rows * width > large.MOST_IN_MEMORY
+
+
 def read_in_blocks(source: Source, on_dask: bool) -> tuple[Dataset, Any]:
-    """The dataset, whose `space` is partitioned, and the weights."""
+    """The dataset, whose `space` is a `BlockSpace`, and the weights."""
     if source.options.kind not in (None, Kind.VECTORS, Kind.BITS):
         raise ValueError(f"--as {source.options.kind} cannot be read in blocks: only vectors and bits can.")
     if source.path.is_dir() or source.path.suffix.lower() in PARQUET:
@@ -63,11 +95,13 @@ def read_in_blocks(source: Source, on_dask: bool) -> tuple[Dataset, Any]:
 
 
 def _space(source: Source, data: Any, metric: str | None, columns: list[str] | None = None) -> Any:
-    options = source.options
-    if options.packed:
+    if source.options.packed:
         return BlockSpace(foci.Bits, data, metric or FINGERPRINT_METRIC, packed=True)
-    is_bits = options.kind == Kind.BITS or metric in ("hamming", "tanimoto")
-    return BlockSpace(foci.Bits if is_bits else foci.Vectors, data, metric, columns=columns)
+    return BlockSpace(foci.Bits if _holds_bits(source) else foci.Vectors, data, metric, columns=columns)
+
+
+def _holds_bits(source: Source) -> bool:
+    return source.options.kind == Kind.BITS or source.options.metric in ("hamming", "tanimoto")
 
 
 def _read_npy(source: Source, on_dask: bool) -> tuple[Dataset, Any]:
@@ -79,14 +113,21 @@ def _read_npy(source: Source, on_dask: bool) -> tuple[Dataset, Any]:
         refuse_matrix(str(source), array)
     read: Callable[[Path], Any] = _npy_on_dask if on_dask else opened
     space = _space(source, read(source.path), options.metric)
-    rows = _view(source.workspace, f"SELECT range + 1 AS c0 FROM range({len(space)})", ["row"], str(source))
-    description = f"{counted(len(space), 'row')} of {counted(space.width, 'number')}, in blocks"
-    return Dataset(space, Names(rows, 0), description), options.weights and read(Path(options.weights))
+    return Dataset(space, *numbered_blocks(source, array)), options.weights and read(Path(options.weights))
+
+
+def numbered_blocks(source: Source, array: Array) -> tuple[Names, str]:
+    """Names for the rows of a .npy file that take no memory, and its description."""
+    workspace, view = source.workspace, source.workspace.new_name()
+    workspace.query(f"SET memory_limit = '{_DATABASE_MEMORY}'")
+    workspace.query(f"CREATE VIEW {view} AS SELECT range + 1 AS c0 FROM range({len(array)})")
+    description = f"{counted(len(array), 'row')} of {counted(array[0].size, 'number')}, in blocks"
+    return BlockNames(Table(workspace, view, ["row"], str(source)), None), description
 
 
 def _npy_on_dask(path: Path) -> Any:
     array = opened(path)
-    height = max(_VALUES_A_CHUNK // array[:1].size, 1)
+    height = max(VALUES_A_CHUNK // array[:1].size, 1)
     starts = range(0, len(array), height)
     loaders = [partial(_npy_rows, path.resolve(), start, start + height) for start in starts]
     return _dask_array(loaders, [min(height, len(array) - start) for start in starts], array.shape[1:], array.dtype)
@@ -103,123 +144,21 @@ def _dask_array(loaders: Sequence[Callable[[], Array]], heights: list[int], rest
 
 
 def _read_parquet(source: Source) -> tuple[Dataset, Any]:
-    require("dask", "Reading Parquet in blocks", "dask")
-    options, workspace, files = source.options, source.workspace, input_files(source.path)
+    options = source.options
     options.allow_only({"columns", "exclude", "id", "metric"}, "Parquet that is read in blocks")
-    names, pieces = _pieces(files)
-    rows = view_of(workspace, files, names, str(source))
-    head = workspace.new_name()
-    workspace.query(f"CREATE TABLE {head} AS FROM {rows.relation} LIMIT {_HEAD_ROWS}")
-    table = replace(rows, relation=head)
-    weights = None if options.weights is None else table.column(options.weights, "--weights")
-    claims = {} if options.weights is None else {options.weights: "weights"}
-    if options.kind == Kind.BITS or options.metric in ("hamming", "tanimoto"):
-        chosen, metric = selection.select_bit_columns(table, options, claims), options.metric
+    rows = ParquetRows(source)
+    weights, claims = None, {}
+    if options.weights is not None:
+        weights = rows.numbers([rows.head.column(options.weights, "--weights")], 1)
+        claims = {options.weights: "weights"}
+    if _holds_bits(source):
+        chosen = selection.select_bit_columns(rows.head, options, claims)
+        metric = options.metric
     else:
-        chosen = selection.select_columns(table, options, claims, numeric=True)
-        metric = selection.choose_metric(table, chosen, options)
-    titles = selection.feature_names(table, chosen.features)
-
-    def columns(places: list[int], width: int) -> Any:
-        loaders = [partial(_numbers, piece, [names[place] for place in places], width) for piece in pieces]
-        return _dask_array(loaders, [piece.n_rows for piece in pieces], (width,), np.float64)
-
-    space = _space(source, columns(chosen.features, len(titles)), metric, titles)
-    description = f"{counted(len(space), 'row')} in {counted(len(files), 'file')}, in blocks"
-    dataset = Dataset(space, Names(rows, chosen.identifier), description, None, None, chosen, table, None, titles)
-    return dataset, None if weights is None else columns([weights], 1)
-
-
-def _pieces(files: list[Path]) -> tuple[list[str], list[Piece]]:
-    """The columns' names, and the rows in chunks. Only the files' footers are read."""
-    import pyarrow.parquet as pq
-
-    pieces, names = list[Piece](), list[str]()
-    kinds: dict[str, str | None] = {}
-    for path in files:
-        try:
-            with path.open("rb") as stream:
-                footer = pq.read_metadata(stream)
-        except ValueError as error:
-            raise ValueError(f"{path} is not a whole Parquet file. {error}") from None
-        schema = footer.schema.to_arrow_schema()
-        found = {field.name: _kind(field) for field in schema if not re.fullmatch(_UNNAMED_INDEX, field.name)}
-        if not names:
-            names, kinds = schema.names, found
-        if odd := _differing(kinds, found):
-            raise ValueError(
-                f"{path} has other columns, or other types, than {files[0]}: {listed(odd)}. Move it out of the folder."
-            )
-        kinds = {name: kind or found[name] for name, kind in kinds.items()}
-        values = _VALUES_A_CHUNK
-        for number in range(footer.num_row_groups):
-            group = footer.row_group(number)
-            if values >= _VALUES_A_CHUNK:
-                pieces.append(Piece(path.resolve(), [], 0))
-                values = 0
-            values += sum(group.column(column).num_values for column in range(group.num_columns))
-            pieces[-1] = Piece(pieces[-1].path, [*pieces[-1].groups, number], pieces[-1].n_rows + group.num_rows)
-    if not any(piece.n_rows for piece in pieces):
-        raise ValueError(f"{files[0].parent} has no data rows.")
-    return names, [piece for piece in pieces if piece.n_rows]
-
-
-def _differing(kinds: dict[str, str | None], others: dict[str, str | None]) -> list[str]:
-    odd = kinds.keys() ^ others.keys()
-    odd |= {name for name, kind in kinds.items() if kind and others.get(name) not in (None, kind)}
-    return sorted(odd)
-
-
-def _kind(field: Any) -> str | None:
-    """What a column holds, however its writer chose to store that. None if the file has only blanks there."""
-    import pyarrow as pa
-
-    stored, types = field.type, pa.types
-    # pandas's periods and intervals look like this until pandas has met one, and like the next from then on.
-    if details := (field.metadata or {}).get(b"ARROW:extension:metadata"):
-        return details.decode()
-    if isinstance(stored, pa.ExtensionType):
-        return stored.__arrow_ext_serialize__().decode()
-    if types.is_dictionary(stored):
-        return _kind(field.with_type(stored.value_type))
-    if types.is_nested(stored) and hasattr(stored, "value_field"):
-        return f"lists of {_kind(stored.value_field) or 'numbers'}"
-    if types.is_integer(stored) or types.is_floating(stored) or types.is_decimal(stored) or types.is_boolean(stored):
-        return "numbers"
-    if types.is_string(stored) or types.is_large_string(stored) or types.is_string_view(stored):
-        return "text"
-    if types.is_timestamp(stored):
-        return "times" if stored.tz else "local times"
-    if types.is_binary(stored) or types.is_large_binary(stored) or types.is_binary_view(stored):
-        return "bytes"
-    return None if types.is_null(stored) else str(stored)
-
-
-def _numbers(piece: Piece, names: list[str], width: int) -> Array:
-    """Some columns as rows of numbers, with NaN for a blank. A column of equally long lists counts as many."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    import pyarrow.parquet as pq
-
-    with piece.path.open("rb") as stream:
-        table = pq.ParquetFile(stream).read_row_groups(piece.groups, names, use_threads=False)
-    columns = []
-    for name in names:
-        column = table[name]
-        try:
-            if pa.types.is_nested(column.type):
-                if column.null_count or len(pc.unique(pc.list_value_length(column))) > 1:
-                    raise ValueError("Its lists differ in length")
-                column = pc.list_flatten(column)
-            columns.append(column.cast(pa.float64(), safe=False).to_numpy().reshape(piece.n_rows, -1))
-        except (ValueError, NotImplementedError) as error:
-            raise ValueError(f"Column {name!r} of {piece.path} is not numbers. {error}.") from None
-    if (values := np.hstack(columns)).shape[1] != width:
-        raise ValueError(f"The lists in {piece.path} are not as long as those in the first row.")
-    return values
-
-
-def _view(workspace: Workspace, query: str, names: list[str], label: str) -> Table:
-    relation = workspace.new_name()
-    workspace.query(f"CREATE VIEW {relation} AS {query}")
-    return Table(workspace, relation, names, label)
+        chosen = selection.select_columns(rows.head, options, claims, numeric=True)
+        metric = selection.choose_metric(rows.head, chosen, options)
+    titles = selection.feature_names(rows.head, chosen.features)
+    space = _space(source, rows.numbers(chosen.features, len(titles)), metric, titles)
+    points = BlockNames(rows.table, chosen.identifier)
+    dataset = Dataset(space, points, rows.description, selection=chosen, selected_from=rows.head, feature_names=titles)
+    return dataset, weights
