@@ -6,25 +6,41 @@ from decimal import ROUND_CEILING, Context
 from foci._support import archive
 from foci._support.archive import field_of
 from foci._support.arrays import Centers
+from foci._support.tolerances import OPTIMAL_GAP
 from foci.certificates.check.witnesses import Witness
 from foci.problem.statement import Statement
 
 KIND = "certificate"
-OPTIMAL_GAP = 1e-9
 _WITNESS = "witness/"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
-    """A proof that no clustering of this problem costs less than `lower_bound`. `foci.verify` rechecks it."""
+    """A proof that no clustering of this problem costs less than `lower_bound`. `foci.verify` rechecks it.
+
+    `Result.certify` makes one, and `foci.load` reads a saved one.
+
+    Attributes:
+        lower_bound: What was proved, for the problem as posed.
+        cost: The cost of the clustering that was certified.
+        witness: The `kind` and the `arrays` from which anyone with the data can recompute the bound.
+        problem: What was bounded: `objective`, `metric`, `k`, `n_rows`, `candidates` and `fixed`.
+        centers: Site numbers, or coordinates if centres are free. They show that `cost` can be reached.
+
+    Example:
+        >>> shops = [0, 1, 2, 10, 11, 12]
+        >>> certificate = foci.evaluate(shops, "kmedian", centers=[0, 3]).certify()
+        >>> certificate.cost, certificate.lower_bound
+        (6.0, 4.0)
+        >>> certificate.verdict
+        'no clustering is more than 33.4% cheaper'
+    """
 
     lower_bound: float
     cost: float
-    """Of the clustering that was certified."""
     witness: Witness
     problem: Statement
     centers: Centers
-    """Site numbers, or coordinates if centres are free. They show that `cost` can be reached."""
     data_fingerprint: str
     weights_fingerprint: str
 
@@ -58,7 +74,11 @@ class Certificate:
         )
 
     def save(self, path: archive.FilePath) -> None:
-        """Write one versioned file, which `foci.load` reads."""
+        """Write one versioned file, which `foci.load` reads and `foci.verify` checks.
+
+        Args:
+            path: Where to write. A file that is there is replaced only once the new one is whole.
+        """
         archive.write(path, self.stored())
 
     def __reduce__(self) -> tuple[object, ...]:
