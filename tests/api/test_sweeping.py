@@ -41,6 +41,12 @@ def test_a_search_that_ends_higher_is_not_kept(monkeypatch):
     assert sweep[2].k == 2 and sweep[2].cost < sweep[1].cost == 110
 
 
+def test_a_step_on_the_shared_coreset_says_so():
+    sweep = foci.sweep(np.random.default_rng(0).random((3000, 2)), [2, 3], method=foci.Auto(0.1))
+    assert sweep[3].plan[0] == "start from the answer at k = 2"
+    assert sweep[3].plan[1].startswith("search on the sweep's coreset")
+
+
 def test_kcenter_keeps_farthest_firsts_guarantee():
     rows = np.random.default_rng(0).random((200, 2))
     picks, searched = (foci.sweep(rows, range(1, 7), "kcenter", method=m) for m in (foci.Gonzalez(), foci.Auto()))

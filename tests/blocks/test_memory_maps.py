@@ -103,6 +103,13 @@ def test_refining_finds_the_best_row_of_all(mapped):
     assert result.center_indices[0] == distances(X, [X.mean(axis=0)], "euclidean").argmin()
 
 
+def test_refining_moves_a_centre_among_boolean_rows(mapped):
+    rows = np.random.default_rng(0).random((20_000, 40)) < 0.3
+    rows[12_345] = False
+    result = foci.cluster(mapped(rows), 1, "kmeans", candidates="points")
+    assert result.center_indices.tolist() == [12_345]
+
+
 def test_a_lone_far_row_gets_its_centre(mapped):
     rows = np.vstack([X[:3000], [1e5, 0, 0], X[3000:]])
     assert 1 in foci.cluster(mapped(rows), 7).sizes

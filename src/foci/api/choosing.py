@@ -15,10 +15,16 @@ from foci.methods.sampling import draw
 from foci.spaces.base import Space
 from foci.spaces.listed import ListedSpace
 
-SHARP_ELBOW = 2.5
+SHARP_ELBOW = 2.5  # times faster before k than after
 HIGH_SILHOUETTE = 0.5
-_STANDARD_ERRORS = 3.5
+_STANDARD_ERRORS = 3.5  # by which the borders must be short of points
 _LEAST_CLUSTER = 8  # sampled points; among fewer any noise has gaps, and an outlier is no second cluster
+
+_LEAST_SAMPLE = 1000  # points
+_LEAST_EXPENSIVE_SAMPLE = 300  # where each distance is a path or a call
+_SAMPLE_PER_CLUSTER = 15
+_MOST_GROWTH = 3  # times the least sample
+_UNREACHABLE = 1e9  # in place of inf, as a multiple of the largest finite distance
 
 
 class Shape(NamedTuple):
@@ -27,39 +33,41 @@ class Shape(NamedTuple):
     has_valleys: bool
 
 
-class Sample:
+class SilhouetteSample:
     """Some points and all the distances between them, on which every k is judged."""
 
     def __init__(self, space: Space, weights: Floats, largest_k: int) -> None:
         assert space.own_sites is not None
-        least = 300 if isinstance(space, ListedSpace) else 1000  # paths and calls are dear
-        size, rng = min(max(least, 15 * largest_k), 3 * least), np.random.default_rng(0)
-        self.rows = np.flatnonzero(weights)
-        self.weights = weights[self.rows]
-        self.is_everyone = len(self.rows) <= size
-        if not self.is_everyone:
-            self.rows, counts = np.unique(draw(weights, size, rng), return_counts=True)
-            self.weights = counts.astype(np.float64)
+        least = _LEAST_EXPENSIVE_SAMPLE if isinstance(space, ListedSpace) else _LEAST_SAMPLE
+        size = min(max(least, _SAMPLE_PER_CLUSTER * largest_k), _MOST_GROWTH * least)
         # A point is not its own neighbour. Its other copies are, but not its repeats in a sample.
-        self._own = np.minimum(self.weights, 1) if self.is_everyone else self.weights
+        if np.count_nonzero(weights) <= size:
+            self.rows = np.flatnonzero(weights)
+            self.weights = weights[self.rows]
+            self._own_weights = np.minimum(self.weights, 1)
+        else:
+            self.rows, counts = np.unique(draw(weights, size, np.random.default_rng(0)), return_counts=True)
+            self.weights = self._own_weights = counts.astype(np.float64)
         distances = space.distances(space.own_sites[self.rows], self.rows)
         farthest = np.max(distances, where=distances < np.inf, initial=0)
         distances /= farthest or 1
-        self._distances = np.minimum(distances, 1e9, out=distances)
+        self._distances = np.minimum(distances, _UNREACHABLE, out=distances)
 
     def shape(self, labels: Labels) -> Shape:
         clusters, own = np.unique(labels[self.rows], return_inverse=True)
         if len(clusters) < 2:
             return Shape(math.nan, False)
-        points, members = np.arange(len(own)), np.zeros((len(own), len(clusters)))
+        points = np.arange(len(own))
+        members = np.zeros((len(own), len(clusters)))
         members[points, own] = self.weights
-        totals, masses = self._distances @ members, members.sum(axis=0)
-        company = masses[own] - self._own
-        within = np.divide(totals[points, own], company, out=np.zeros(len(own)), where=company > 0)
+        totals = self._distances @ members
+        masses = members.sum(axis=0)
+        others = masses[own] - self._own_weights
+        within = np.divide(totals[points, own], others, out=np.zeros(len(own)), where=others > 0)
         totals[points, own] = np.inf
         between = (totals / masses).min(axis=1)
         larger = np.maximum(within, between)
-        widths = np.divide(between - within, larger, out=np.zeros(len(own)), where=(company > 0) & (larger > 0))
+        widths = np.divide(between - within, larger, out=np.zeros(len(own)), where=(others > 0) & (larger > 0))
         return Shape(float(np.average(widths, weights=self.weights)), self._has_valleys(own, between**2 - within**2))
 
     def _has_valleys(self, own: Array, margins: Floats) -> bool:
@@ -73,13 +81,16 @@ class Sample:
             return False
         at_borders = seen = 0.0
         for members in members_of(own, len(sizes)):
-            depths, shares = margins[members], counts[members]
+            depths = margins[members]
+            shares = counts[members]
             median = np.quantile(depths, 0.5, weights=shares, method="inverted_cdf")
             border = shares[depths <= median / 3].sum()
             middle = shares[np.abs(depths - median) < median / 3].sum()  # a band twice as wide
             if border > middle / 4:
                 return False
-            at_borders, seen = at_borders + border, seen + border + middle
+            at_borders += border
+            seen += border + middle
+        # At an even density, each of the points seen would lie at a border with the probability 1/3.
         return bool(seen / 3 - at_borders >= _STANDARD_ERRORS * math.sqrt(2 * seen / 9))
 
 
@@ -88,14 +99,16 @@ def elbows(costs: Mapping[int, float]) -> dict[int, float]:
 
     Without clusters it falls as a power of k, and this is near 1.
     """
-    ks, sharpness = list(costs), {}
+    ks = list(costs)
+    sharpness = {}
 
     def slope(low: int, high: int) -> float:
         return math.log(costs[low] / costs[high]) / math.log(high / low) if costs[high] else math.inf
 
     for before, k, after in zip(ks, ks[1:], ks[2:], strict=False):
         if costs[before] > costs[k]:
-            later = slope(k, max(after, *(other for other in ks if other <= 2 * k))) if costs[k] else 0
+            about_twice = max(after, *(other for other in ks if other <= 2 * k))
+            later = slope(k, about_twice) if costs[k] else 0
             sharpness[k] = slope(before, k) / later if later else math.inf
     return sharpness
 

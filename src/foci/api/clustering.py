@@ -179,7 +179,8 @@ def _check_reach(posed: Posed) -> None:
 
 
 def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Result:
-    problem, assignment = posed.problem, solution.assignment
+    problem = posed.problem
+    assignment = solution.assignment
     if assignment.labels.min() < 0:
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
     # Paths add up differently in different searches, so a graph is labelled as `predict` would do it.

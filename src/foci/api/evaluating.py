@@ -9,7 +9,7 @@ from foci._support.arrays import Centers, Floats, Ints, Labels, members_of
 from foci._support.threads import checked_threads, using_threads
 from foci.api.compatibility import check_supported_by
 from foci.methods.centers.recentering import best_centers
-from foci.problem.arguments import check_order, free_centers, is_indices, rows_of, selection
+from foci.problem.arguments import free_centers, is_indices, refuse_reordered, rows_of, selection
 from foci.problem.cost_range import check_cost, check_weights_and_distances
 from foci.problem.posing import Posed, nearest_allowed, pose
 from foci.problem.problem import Count
@@ -66,7 +66,7 @@ def evaluate(
             later_centers={"centers": centers},
         )
         check_supported_by("evaluate", posed.problem)
-        check_order(posed.data, "labels", labels)
+        refuse_reordered(posed.data, "labels", labels)
         check_weights_and_distances(posed.problem)
         if posed.problem.objective.is_pairwise:
             result = _by_pairs(posed, centers, labels)

@@ -12,7 +12,7 @@ from foci.methods.blocks.plan import TUNING
 from foci.methods.blocks.problem import BlockProblem
 from foci.methods.blocks.search import solve_in_blocks
 from foci.methods.lloyd import Lloyd
-from foci.problem.arguments import check_order, checked_weights, is_indices, rows_of, selection
+from foci.problem.arguments import checked_weights, is_indices, refuse_reordered, rows_of, selection
 from foci.problem.cost_range import ORDINARY_WEIGHT, is_vanishing, refuse_huge_cost, refuse_tiny_weights, vanishing_cost
 from foci.problem.posing import after_fixed, pose
 from foci.results.assembling import assemble_in_blocks
@@ -78,7 +78,7 @@ def _refuse_what_has_no_recipe(problem: BlockProblem, method: Method, init: Any)
 
 
 def _weighted(space: BlockSpace, weights: Any) -> BlockSpace:
-    check_order(space, "weights", weights)
+    refuse_reordered(space, "weights", weights)
     space = space.weighted(weights, _total_weight)
     checked_weights([min(space.mass, 1)], 1)  # a block's weights may all be 0, but not those of the whole
     return space

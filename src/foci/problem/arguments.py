@@ -11,7 +11,7 @@ from foci.spaces.inputs.names import is_frame, listing
 from foci.spaces.inputs.numbers import LARGEST, is_sparse, numeric_array, refuse_first, value_range
 
 
-def check_order(space: Space | BlockSpace, name: str, given: Any, over_sites: bool = False) -> None:
+def refuse_reordered(space: Space | BlockSpace, name: str, given: Any, over_sites: bool = False) -> None:
     """Values go by position, which is not what the user of a pandas series with the data's names expects.
 
     A default index is no exception. Beside nodes named 2, 0 and 1 it could mean either, so the caller must say which.
@@ -83,7 +83,7 @@ def selection(given: Any, space: Space | BlockSpace, name: str) -> Any:
         return _checked_indices(values, space.n_sites, name, things)
     if len(values) != space.n_sites:
         raise ValueError(f"The mask `{name}` has {len(values):,} entries, but there are {space.n_sites:,} {things}.")
-    check_order(space, name, given, over_sites=True)
+    refuse_reordered(space, name, given, over_sites=True)
     return np.flatnonzero(values) if values.any() else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from foci._support.arrays import Centers, Floats, Ints, first_of_each
 from foci._support.checks import check_amount, check_count
-from foci.problem.arguments import check_order, checked_weights, free_centers, is_indices, rows_of, selection
+from foci.problem.arguments import checked_weights, free_centers, is_indices, refuse_reordered, rows_of, selection
 from foci.problem.problem import Count, Problem
 from foci.spaces.as_space import as_space
 from foci.spaces.base import Space
@@ -74,7 +74,7 @@ def pose(
         objective = _default_objective(space, radius)
     goal = objective_named(objective, space.metric)
     all_weights = checked_weights(weights, len(space))
-    check_order(space, "weights", weights)
+    refuse_reordered(space, "weights", weights)
     rows = None if weights is None or all_weights.all() else np.flatnonzero(all_weights)
 
     is_auto = candidates is None or (isinstance(candidates, str) and candidates == "auto")
@@ -270,7 +270,3 @@ def nearest_allowed(posed: Posed, chosen: Any, name: str) -> tuple[Ints, Floats]
         sites[others] = allowed[labels[:, 0]]
         distances[others] = found[:, 0]
     return sites, distances
-
-
-def refuse_reordered(data: Any, **arguments: Any) -> None:
-    """`pose` checks the order."""

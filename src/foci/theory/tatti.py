@@ -59,8 +59,8 @@ def tight_example(d: int, n: int, m: int) -> tuple[Floats, Floats, Floats]:
 
     Example:
         >>> data, local, optimal = foci.theory.tight_example(4, 2, 1)
-        >>> foci.evaluate(data, centers=local).cost, foci.evaluate(data, centers=optimal).cost
-        (24.0, 12.0)
+        >>> round(foci.evaluate(data, centers=local).cost / foci.evaluate(data, centers=optimal).cost, 6)
+        2.0
     """
     d, n, m = check_count("d", d), check_count("n", n), check_count("m", m)
     if d**3 * (n + m) > _MOST_VALUES:

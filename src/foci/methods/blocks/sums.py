@@ -94,7 +94,9 @@ class MergedAssignment(Assignment):
         if gain < 0 or len(moved.centers) < len(self):
             return False
         is_refilled = not np.array_equal(moved.centers, centers) or len(centers) != len(self)
-        self._shift = math.inf if is_refilled else float(np.square(centers - self.centers, dtype=float).sum())
+        self._shift = math.inf
+        if not is_refilled:  # rows of the data may be booleans
+            self._shift = float(np.square(np.subtract(centers, self.centers, dtype=float)).sum())
         self._gain = gain
         self.centers, self.tally, *_ = moved
         return True

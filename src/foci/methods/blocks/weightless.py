@@ -22,7 +22,7 @@ def weightless_sites(problem: BlockProblem, points: Sample, rows: int, run: Run)
     run.begin(Step("add rows of weight 0 as candidates"))
     quota = problem.quota(run, rows)
     few = problem.on_sample(points, problem.fixed[:0])
-    few = replace(few, objective=KCENTER, k=problem.tuning.rough_centers, radius=0)
+    few = replace(few, objective=KCENTER, k=problem.tuning.rough_centers, radius=0)  # no pick on a covered row
     rough = problem.centers_of(few, points, Gonzalez().solve(few, few.fixed, run.unlisted()).centers)
     draw = partial(_drawn, problem.placed(rough), quota, passes.n_weightless)
     sites = passes.sample(draw, partial(Sample.joined, most=quota.total))
