@@ -50,6 +50,10 @@ class Space(ABC):
     """The name of the distance: a key of `metrics.METRICS`."""
     is_metric: bool
     """Whether the distance is known to be symmetric and to obey the triangle inequality, sites included."""
+    rows: Array
+    """The row of the table, the item or the node that each point is."""
+    first_site = 0
+    """The one that site 0 is."""
     n_sites: int
     own_sites: Ints | None
     """The site that lies on each point; None where sites are separate from points."""
@@ -67,8 +71,8 @@ class Space(ABC):
     measures_by_search = False
     """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} points, {self.metric} distance>"
@@ -203,15 +207,15 @@ class Space(ABC):
         part = copy.copy(self)
         part.own_sites = None if self.own_sites is None else self.own_sites[rows]
         part.ids = None if self.ids is None else self.ids[rows]
-        part._keep_points(rows)
+        part.rows = self.rows[rows]
         return part
-
-    @abstractmethod
-    def _keep_points(self, rows: Ints) -> None: ...
 
     def with_points_at(self, rows: Ints, sites: Ints) -> Self:
         """The space of some of the points and, after them, a nameless point on each of these sites."""
-        raise NotImplementedError
+        part = self.take(rows)
+        part.rows = np.append(part.rows, (sites + self.first_site).astype(self.rows.dtype))
+        part.own_sites = part.ids = None
+        return part
 
     def like(self, rows: Any) -> Space:
         """The space of other rows in this data's form."""

@@ -24,13 +24,14 @@ _NEGATIVE_ROUNDING = -1e-12  # taken for 0
 
 _STRETCH = 0.02  # seconds of calls between looks at the time limit
 _MOST_CALLS_AT_ONCE, _STRETCH_GROWTH = 1 << 16, 4
-_BACKOFF = 1.25
+_SYMMETRY_BACKOFF, _TRIANGLE_BACKOFF = 2, 1.25  # triangles are checked more often, as they take no further calls
 
 
 class _Backoff:
-    """Picks ever fewer of the occasions for a check, so that its cost fades: about ten in each tenfold."""
+    """Picks the occasions for a check, each `factor` times as late as the last, so that its cost fades."""
 
-    def __init__(self) -> None:
+    def __init__(self, factor: float) -> None:
+        self._factor = factor
         self._occasions = 0
         self._next = 1.0
 
@@ -38,7 +39,7 @@ class _Backoff:
         self._occasions += 1
         if self._occasions < self._next:
             return False
-        self._next *= _BACKOFF
+        self._next *= self._factor
         return True
 
 
@@ -51,7 +52,7 @@ class ItemDistances:
         self._pairs, self._values = np.zeros(size, np.int64), np.empty(size)
         self._lock = threading.Lock()
         self._calls_at_once = 1
-        self._symmetry_checks, self.triangle_checks = _Backoff(), _Backoff()
+        self._symmetry_checks, self.triangle_checks = _Backoff(_SYMMETRY_BACKOFF), _Backoff(_TRIANGLE_BACKOFF)
         self._largest = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:

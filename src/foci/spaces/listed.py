@@ -1,34 +1,17 @@
 """Spaces whose distances are dear, and so are found only where they can matter: as neighbour lists."""
 
-from typing import Self
-
 import numpy as np
 
-from foci._support.arrays import Centers, Floats, Ints, Labels
+from foci._support.arrays import Centers, Floats, Labels
 from foci.kernels.distance.nearest import merge_list
 from foci.spaces.assignment import Anchors
 from foci.spaces.base import Space
 
 
 class ListedSpace(Space):
-    rows: Ints
-    """The item or node that each point is."""
-    first_site = 0
-    """The item or node that site 0 is."""
     has_sites_as_points = True
     centers_at_once = 1
     """How many new centres may be listed against the same radii."""
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def _keep_points(self, rows: Ints) -> None:
-        self.rows = self.rows[rows]
-
-    def with_points_at(self, rows: Ints, sites: Ints) -> Self:
-        part = self.take(rows)
-        part.rows, part.own_sites, part.ids = np.append(part.rows, sites + self.first_site), None, None
-        return part
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         for start in range(first, len(centers), self.centers_at_once):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +26,8 @@ from foci.spaces.tiled.site_scans import near_points, swap_gains
 from foci.spaces.tiled.tables import MOST_GAPS, NO_GAPS, DenseTable, Table, pair_work_for
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
+_COSTING_PART, _AHEAD_PART = 64, 8  # that is divided by these to cost sites, and to run ahead
 _SLACK = 1 - 1e-9  # gaps are understated by far more than their rounding
-_COSTED_BATCHES = 64  # sites are costed in slices that take so small a part of that memory
 _MOST_ACROSS = 1024  # centres that meet rows held in registers
 _PRUNED_PANELS, _PRUNED_CLUSTER_SIZE = 4, 16  # the least with which skipping panels of centres pays
 _NEAR_CLUSTERS = 3  # a site reaches about so many clusters, and twice as many with each column
@@ -38,8 +38,6 @@ _AHEAD_SHARE, _AHEAD_LEAST, _AHEAD_MOST = 64, 512, 16384  # farthest-first runs 
 class TiledSpace(Space):
     table: Table
     site_table: Table
-    rows: Array
-    """The table's row for each point."""
     is_symmetric = True
 
     def _hold(self, table: Table) -> None:
@@ -51,20 +49,9 @@ class TiledSpace(Space):
     def own_sites(self) -> Ints | None:  # type: ignore[override]
         return self.rows.astype(np.int64)
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def _keep_points(self, rows: Ints) -> None:
-        self.rows = self.rows[rows]
-
     @property
     def has_sites_as_points(self) -> bool:  # type: ignore[override]
         return self.site_table is self.table and self.own_sites is not None
-
-    def with_points_at(self, rows: Ints, sites: Ints) -> Self:
-        part = self.take(rows)
-        part.rows, part.own_sites, part.ids = np.append(part.rows, sites.astype(np.uint32)), None, None
-        return part
 
     def coordinates(self, sites: Ints) -> Floats:
         return self.site_table.coordinates(sites)
@@ -89,7 +76,8 @@ class TiledSpace(Space):
             yield start, len(batch), self.table.pack(self.site_table, batch)
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
-        points, chosen = self.points_for(centers), self.rows if rows is None else self.rows[rows]
+        points = self.points_for(centers)
+        chosen = self.rows if rows is None else self.rows[rows]
 
         def measure(_: int, count: int, panels: Array) -> Floats:
             keys = np.empty((len(chosen), len(panels) * LANES))
@@ -113,7 +101,7 @@ class TiledSpace(Space):
             panels, at = self.table.pack(self.site_table, sites[part]), part.start
             site_costs(points, self.curve, objective.power == 2, rows, weights, panels, costs[at:], worst[at:])
 
-        longest = self.most_packed(sites) // _COSTED_BATCHES + LANES
+        longest = self.most_packed(sites) // _COSTING_PART + LANES
         run_slices(measure, len(sites), len(rows) * self.pair_work, LANES, longest)
         return costs[:-LANES], worst[:-LANES]
 
@@ -136,7 +124,7 @@ class TiledSpace(Space):
             return
         points = self.points_for(centers)
         prunes = self.prunes and centers.ndim == 1 and _PRUNED_PANELS * LANES <= k <= len(self) // _PRUNED_CLUSTER_SIZE
-        halving = 4 if METRICS[self.metric].keys_are_squares else 2
+        halving = 4 if METRICS[self.metric].keys_are_squares else 2  # from the key of a distance to that of its half
 
         def merge(start: int, count: int, panels: Array) -> None:
             rows, gaps = self.rows, NO_GAPS
@@ -191,7 +179,8 @@ class TiledSpace(Space):
         return super().add_farthest(centers, labels, keys, count, stop_key)
 
     def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
-        size = min(max(len(self) // _AHEAD_SHARE, _AHEAD_LEAST), _AHEAD_MOST, self.most_packed(self.rows) // 8)
+        most = min(_AHEAD_MOST, self.most_packed(self.rows) // _AHEAD_PART)
+        size = min(max(len(self) // _AHEAD_SHARE, _AHEAD_LEAST), most)
         looks_ahead = count > (1 if self.is_symmetric else LANES) and size >= LANES
         if looks_ahead and len(picks := among_the_farthest(self, keys, size, count, stop_key)):
             return picks
