@@ -187,7 +187,8 @@ def _nearest_to_baskets(dataset: Dataset, result: Result) -> tuple[Labels, Float
     """The baskets are measured over the saved items and then any new ones, which no centre has."""
     from scipy.sparse import csr_array
 
-    schema, baskets = result._schema, dataset.space.table.as_csr()  # type: ignore[attr-defined]
+    schema = result._schema
+    baskets = dataset.space.table.as_csr()  # type: ignore[attr-defined]
     numbers = {item: place for place, item in enumerate(schema.columns or [])}
     places = np.array([numbers.setdefault(item, len(numbers)) for item in dataset.feature_names])
     width = len(numbers)

@@ -19,7 +19,8 @@ SUGGESTED = "suggested"
 
 
 def sweep(file: Path, reading: ReadOptions, search: SweepSearch, outputs: Outputs) -> None:
-    ks, method = _ks(search.ks), runs.method_named(search.method, search.effort, search.eps)
+    ks = _ks(search.ks)
+    method = runs.method_named(search.method, search.effort, search.eps)
     _check_pick(search.pick, ks, outputs)
     runs.check_request(outputs, [file, reading.weights, search.candidates, search.fixed])
     with open_workspace(checked_threads(search.threads)) as workspace, runs.noting_warnings() as notes:

@@ -29,11 +29,26 @@ def colors_of(clusters: Any) -> Any:
 def clusters(result: Result, *, data: Any = None, ax: Axes | None = None) -> Axes:
     """The points, coloured by cluster, and their centres; fixed ones are squares. k-center also shows each radius.
 
-    Latitude and longitude give a map, one or two columns are drawn as they are, and all else is projected. A result
-    that was saved needs its `data`. For a matrix, a graph or items, `data` may be a table of the points' places.
+    Latitude and longitude give a map, one or two columns are drawn as they are, and all else is projected.
+
+    Args:
+        result: A `Result`.
+        data: The clustered data, if the result was saved. For a matrix, a graph or items, it may be a table of the
+            points' places.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> foci.plot.clusters(foci.cluster([0, 1, 10, 11], 2)).get_title("left")
+        'k-means, k = 2: 4 points'
     """
-    layout, ax = layout_of(_checked(result, Result), data), _axes(ax)
-    weights, count = result._all_weights[layout.rows], len(layout.rows)
+    layout = layout_of(_checked(result, Result), data)
+    ax = _axes(ax)
+    weights = result._all_weights[layout.rows]
+    count = len(layout.rows)
+    # In square points: smaller the more there are, and larger for the heavy.
     sizes = np.clip(12_000 / count, 2, 30) * np.clip(weights / weights.mean(), 0.3, 12)
     colors = colors_of(result.labels[layout.rows])
     ax.scatter(layout.points[:, 0], layout.points[:, 1], s=sizes, c=colors, alpha=0.7, linewidths=0, rasterized=True)
@@ -43,7 +58,7 @@ def clusters(result: Result, *, data: Any = None, ax: Axes | None = None) -> Axe
         rings = [layout.outline(cluster, radius) for cluster, radius in enumerate(result.table()["radius"])]
         ax.add_collection(LineCollection(rings, colors=colors_of(range(result.k)), linewidths=0.9, zorder=2))
         ax.autoscale_view()
-    _dress(ax, layout)
+    _style_axes(ax, layout)
     total = np.count_nonzero(result._all_weights)
     drawn = f"{count:,} of {total:,}" if count < total else f"{total:,}"
     ax.set_title(f"{result._objective.title}, k = {result.k:,}: {drawn} points", loc="left")
@@ -60,7 +75,7 @@ def _draw_centers(ax: Axes, centers: Floats, result: Result) -> None:
         ax.text(x, y, str(cluster), ha="center", va="center_baseline", size=8, weight="bold", color=_INK, zorder=4)
 
 
-def _dress(ax: Axes, layout: Layout) -> None:
+def _style_axes(ax: Axes, layout: Layout) -> None:
     ax.set_aspect(layout.aspect, "box" if layout.kind == "map" else "datalim")
     ax.set_xlabel(_label(layout.axis_names[0], 60), parse_math=False)
     ax.set_ylabel(_label(layout.axis_names[1], 60), parse_math=False)
@@ -76,8 +91,21 @@ def _dress(ax: Axes, layout: Layout) -> None:
 
 
 def sweep(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
-    """The cost and the silhouette at each k, and the suggested k if there is one."""
-    table, ax = _checked(sweep, Sweep).table(), _axes(ax)
+    """The cost and the silhouette at each k, and the suggested k if there is one.
+
+    Args:
+        sweep: What `foci.sweep` returned.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> foci.plot.sweep(foci.sweep([0, 1, 10, 11], [1, 2])).get_xlabel()
+        'k'
+    """
+    table = _checked(sweep, Sweep).table()
+    ax = _axes(ax)
     ax.plot(table["k"], table["cost"], "o-", color=_COLORS[0], markersize=4)
     ax.set_ylabel(f"cost: {sweep[max(sweep)]._objective.wording}", color=_COLORS[0])
     ax.set(xlabel="k", ylim=(0, None))
@@ -95,7 +123,20 @@ def sweep(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
 
 
 def profile(result: Result, top: int = 3, *, data: Any = None, ax: Axes | None = None) -> Axes:
-    """A bar for each row of `result.profile(top)`. Of many clusters, it shows those with the most rows."""
+    """A bar for each row of `result.profile(top)`. Of many clusters, it shows those with the most rows.
+
+    Args:
+        result: A `Result`.
+        top, data: As in `Result.profile`.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> foci.plot.profile(foci.cluster([[0, 5], [1, 5], [9, 6]], 2)).get_title("left")
+        'What sets each cluster apart'
+    """
     table = _checked(result, Result).profile(top, data=data)
     is_shown = np.isin(table["cluster"], np.argsort(-result.sizes, kind="stable")[:MOST_PROFILED])
     table = {name: column[is_shown] for name, column in table.items()}

@@ -16,6 +16,13 @@ from foci.spaces.rows import RowSpace
 from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
 
 MOST_POINTS = 20_000
+_MOST_ITEMS = 2000  # since each costs calls of a Python function
+_LANDMARKS = 300
+_EXPENSIVE_LANDMARKS = 50  # for a graph or a function
+_MOST_CENTERS_AS_COLUMNS = 150  # where points are placed by their distances to sites
+_MOST_SITES_AS_COLUMNS = 50
+_MOST_ELONGATION = 8  # of the picture, beyond which its axes get different scales
+_LEAST_EMPTY_DEGREES = 90  # of longitude, for a map to be cut there
 _ANGLES = np.linspace(0, 2 * np.pi, 721)
 _NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
@@ -38,10 +45,12 @@ def layout_of(result: Result, data: Any) -> Layout:
     schema = result._schema
     centers: Centers | None = result._solution
     if schema.has_coordinates or data is None or (isinstance(data, Space) and not isinstance(data, RowSpace)):
-        space, has_own_distance = result._space(data), True
+        space = result._space(data)
+        has_own_distance = True
     else:
-        (space, schema), has_own_distance = result._described(data), False
-    rows = _sample(result, 2000 if space.metric == "function" else MOST_POINTS)
+        space, schema = result._described(data)
+        has_own_distance = False
+    rows = _sample(result, _MOST_ITEMS if space.metric == "function" else MOST_POINTS)
     if not result.has_centers:
         centers = None
     elif not has_own_distance:
@@ -53,12 +62,13 @@ def layout_of(result: Result, data: Any) -> Layout:
         centers = _in_callers_units(centers if centers.ndim == 2 else space.site_rows(centers), schema)
     if space.metric == "haversine":
         if schema.longitude_first:
-            points, centers = points[:, ::-1], None if centers is None else centers[:, ::-1]
+            points = points[:, ::-1]
+            centers = None if centers is None else centers[:, ::-1]
         layout = _map(rows, points, centers)
+    elif schema.width == 1:
+        layout = _line(rows, points, centers, schema, result)
     else:
-        layout = (
-            _line(rows, points, centers, schema, result) if schema.width == 1 else _plane(rows, points, centers, schema)
-        )
+        layout = _plane(rows, points, centers, schema)
     return layout if has_own_distance and centers is not None else layout._replace(outline=None)
 
 
@@ -75,9 +85,8 @@ def _sample(result: Result, size: int) -> Ints:
 def _innermost(result: Result) -> Ints:
     """For each centre, the nearest of its own rows, which stands in for it; row 0 if it serves none."""
     order = np.lexsort((result.distances, result.labels))
-    return np.where(
-        result.sizes > 0, order.take(np.searchsorted(result.labels[order], np.arange(result.k)), mode="clip"), 0
-    )
+    firsts = np.searchsorted(result.labels[order], np.arange(result.k))
+    return np.where(result.sizes > 0, order.take(firsts, mode="clip"), 0)
 
 
 def _in_callers_units(rows: Any, schema: Schema) -> Floats:
@@ -91,7 +100,7 @@ def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Layout:
     ball = circle / np.linalg.norm(circle, _NORMS[schema.metric], axis=1, keepdims=True) * spread
     # Equal distances look equal, unless that would flatten the picture to a line.
     width, height = np.ptp(points, axis=0) / spread
-    aspect = spread[0] / spread[1] if width / 8 < height < 8 * width else "auto"
+    aspect = spread[0] / spread[1] if width / _MOST_ELONGATION < height < _MOST_ELONGATION * width else "auto"
     names = schema.columns or ["column 0", "column 1"]
     return Layout("plane", rows, points, centers, (names[0], names[1]), aspect, lambda c, r: centers[c] + r * ball)
 
@@ -110,13 +119,14 @@ def _map(rows: Ints, points: Floats, centers: Any) -> Layout:
     longitudes = np.sort((points[:, 1] + 180) % 360)
     gaps = np.diff(longitudes, append=longitudes[0] + 360)
     # A region is cut where it is empty, so that it may span the date line; the world is cut as usual.
-    west = longitudes[gaps.argmax()] + gaps.max() / 2 - 180 if gaps.max() > 90 else -180
+    west = longitudes[gaps.argmax()] + gaps.max() / 2 - 180 if gaps.max() > _LEAST_EMPTY_DEGREES else -180
 
     def placed(degrees: Floats) -> Floats:
         return np.column_stack([west + (degrees[:, 1] - west) % 360, degrees[:, 0]])
 
     def outline(cluster: int, radius: float) -> Floats:
-        (latitude, longitude), arc = np.radians(centers[cluster]), radius / EARTH_RADIUS_KM
+        latitude, longitude = np.radians(centers[cluster])
+        arc = radius / EARTH_RADIUS_KM
         sines = np.sin(latitude) * np.cos(arc) + np.cos(latitude) * np.sin(arc) * np.cos(_ANGLES)
         turns = np.arctan2(np.sin(_ANGLES) * np.sin(arc) * np.cos(latitude), np.cos(arc) - np.sin(latitude) * sines)
         ring = placed(np.degrees(np.column_stack([np.arcsin(sines.clip(-1, 1)), longitude + turns])))
@@ -132,7 +142,7 @@ def _projection(space: Space, rows: Ints, centers: Centers | None, result: Resul
 
     This is landmark MDS (de Silva and Tenenbaum, 2004). Under the Euclidean distance it gives principal components.
     """
-    landmarks = rows[: 50 if isinstance(space, ListedSpace) else 300]
+    landmarks = rows[: _EXPENSIVE_LANDMARKS if isinstance(space, ListedSpace) else _LANDMARKS]
     if space.own_sites is not None:
         measuring, sites = space, space.own_sites[landmarks]
     elif isinstance(space, RowSpace):
@@ -140,7 +150,8 @@ def _projection(space: Space, rows: Ints, centers: Centers | None, result: Resul
     else:  # points that have no distances between them are alike if they are as far from the same sites
         assert centers is not None
         drawn = np.concatenate([rows, _innermost(result)])
-        alike = Vectors(_finite(space.distances(np.union1d(centers[:150], np.arange(min(space.n_sites, 50))), drawn)))
+        sites = np.union1d(centers[:_MOST_CENTERS_AS_COLUMNS], np.arange(min(space.n_sites, _MOST_SITES_AS_COLUMNS)))
+        alike = Vectors(_finite(space.distances(sites, drawn)))
         numbers = np.arange(len(drawn))
         return _projection(alike, numbers[: len(rows)], numbers[len(rows) :], result)._replace(rows=rows)
     distances = measuring.distances(sites, rows)
@@ -151,7 +162,8 @@ def _projection(space: Space, rows: Ints, centers: Centers | None, result: Resul
     offsets = squares - squares[: len(landmarks)].mean(axis=0)
     products = (offsets.mean(axis=1, keepdims=True) - offsets) / 2
     values, vectors = np.linalg.eigh(products[: len(landmarks)] + products[: len(landmarks)].T)
-    values, vectors, places = values[:-3:-1] / 2, vectors[:, :-3:-1], np.zeros((len(products), 2))
+    values, vectors = values[:-3:-1] / 2, vectors[:, :-3:-1]  # the two largest
+    places = np.zeros((len(products), 2))
     is_real = values > 1e-12 * values[0]
     places[:, : is_real.sum()] = products @ vectors[:, is_real] / np.sqrt(values[is_real])
     spots = None if centers is None else places[len(rows) :]

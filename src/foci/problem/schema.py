@@ -22,6 +22,8 @@ from foci.spaces.rows import RowSpace
 
 @dataclass(frozen=True, eq=False)
 class Schema:
+    """The one description of the data's form, columns and scaling. A result holds it, and its file does."""
+
     kind: str
     """vectors, bits, matrix, graph or items."""
     metric: str

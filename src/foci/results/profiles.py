@@ -13,6 +13,8 @@ from foci.spaces.inputs.numbers import dense, is_sparse
 from foci.spaces.rows import RowSpace
 
 _VALUES_AT_ONCE = 1 << 20
+_VALUES_A_SPARSE_ROW = 256  # as a guess
+_VARIANCE_ROUNDING = 1e-12  # as a share of the mean square; a column with less is constant
 
 
 def counted_members(labels: Labels, weights: Floats, k: int) -> list[Ints]:
@@ -37,7 +39,8 @@ def profile(space: RowSpace, schema: Schema, labels: Labels, weights: Floats, k:
             difference[east] = _east_of(overall[east], mean[east])
         effect = np.divide(difference, spread, out=np.zeros(len(mean)), where=spread > 0)
         scores = np.abs(difference if is_counted else effect)
-        columns = np.array([s.start + difference[s].argmax() for s in spans]) if spans else np.flatnonzero(spread)
+        most_in_excess = [span.start + difference[span].argmax() for span in spans]  # a level of each category
+        columns = np.array(most_in_excess) if spans else np.flatnonzero(spread)
         if len(columns) > top:
             columns = np.sort(columns[np.argpartition(-scores[columns], top)[:top]])
         columns = columns[np.argsort(-scores[columns], kind="stable")]
@@ -77,29 +80,31 @@ def _names(schema: Schema, columns: Ints) -> dict[str, Array]:
 
 def _moments(space: RowSpace, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """Each column's weighted mean and standard deviation."""
-    first, total = space.point_rows(rows[:1]), weights[rows].sum()
+    first = space.point_rows(rows[:1])
+    total = weights[rows].sum()
     # Measured from a row of the data, a column far from zero keeps its digits.
     origin = np.zeros(first.shape[1]) if is_sparse(first) or space.is_binary else dense(first)[0].astype(np.float64)
     east = _longitude_column(space)
     sums, squares = np.zeros(len(origin)), np.zeros(len(origin))
-    for part, block in _blocks(space, rows, 1 << 8 if is_sparse(first) else len(origin)):
+    for part, block in _row_batches(space, rows, _VALUES_A_SPARSE_ROW if is_sparse(first) else len(origin)):
         offsets = block.astype(np.float64) if is_sparse(block) or space.is_binary else block - origin
         if space.metric == "haversine":
             offsets[:, east] = _east_of(0, offsets[:, east])
         shares = weights[part] / total
         sums += shares @ offsets
         squares += shares @ (offsets if space.is_binary else offsets * offsets)
-    mean, variance = origin + sums, squares - sums * sums
+    mean = origin + sums
+    variance = squares - sums * sums
     if space.metric == "haversine":
         mean[east] = _east_of(0, mean[east])
-    return mean, np.sqrt(np.where(variance > 1e-12 * squares, variance, 0))
+    return mean, np.sqrt(np.where(variance > _VARIANCE_ROUNDING * squares, variance, 0))
 
 
 def _longitude_column(space: RowSpace) -> int:
     return 0 if getattr(space, "longitude_first", False) else 1
 
 
-def _blocks(space: RowSpace, rows: Ints, width: int) -> Iterator[tuple[Ints, Any]]:
+def _row_batches(space: RowSpace, rows: Ints, width: int) -> Iterator[tuple[Ints, Any]]:
     height = max(1, _VALUES_AT_ONCE // width)
     for start in range(0, len(rows), height):
         yield rows[start : start + height], space.point_rows(rows[start : start + height])

@@ -28,6 +28,8 @@ from foci.spaces.base import Space
 from foci.spaces.inputs.names import row_names
 from foci.spaces.objectives import objective_named
 
+_LEAST_GAIN = 1e-12  # a later run must save this share of the cost, since equal clusterings can differ by rounding
+
 
 def whole_from(least: int) -> Interval:
     return Interval(Integral, least, None, closed="left")
@@ -71,42 +73,43 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _nearest(self, X: Any, with_distances: bool) -> tuple[Labels, Floats | None]: ...
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X, which may have weights, and return the estimator. `y` is ignored."""
         self._validate_params()
-        frame, X = X, self._checked(X, reset=True)
-        if X.shape[0] < self.n_clusters:
-            raise ValueError(f"n_samples={X.shape[0]} should be >= n_clusters={self.n_clusters}.")
+        rows = self._checked(X, reset=True)
+        if rows.shape[0] < self.n_clusters:
+            raise ValueError(f"n_samples={rows.shape[0]} should be >= n_clusters={self.n_clusters}.")
         classic = [name for name in self._classic_options if not _is_unset(getattr(self, name))]
         if classic and self.effort != 1:
             raise ValueError(
                 f"`effort` is for the default search, and `{classic[0]}` asks for the classic one. Drop one."
             )
-        random_state, best = check_random_state(self.random_state), None
+        random_state = check_random_state(self.random_state)
+        best = None
         with using_threads(self._threads()), progress_bar(bool(self.verbose)) as reporter:
-            space = self._fitting_space(X)
-            space.ids = space.site_ids = row_names(frame, None, len(space))
+            space = self._fitting_space(rows)
+            space.ids = space.site_ids = row_names(X, None, len(space))
             if hasattr(self, "feature_names_in_"):
                 space.columns = self.feature_names_in_.tolist()
-            weights = None if sample_weight is None else _weights(sample_weight, X)
-            posed = self._posed(space, weights)
-            for method, start in self._classic_runs(X, posed, random_state) if classic else [(Auto(self.effort), None)]:
+            posed = self._posed(space, None if sample_weight is None else _weights(sample_weight, rows))
+            runs = self._classic_runs(rows, posed, random_state) if classic else [(Auto(self.effort), None)]
+            for method, start in runs:
                 run = Run(generator(random_state), Budget(None, reporter))
                 result = solve_posed(posed, method, start, run)
                 if self.verbose:
                     print(result)
-                # Equal clusterings can differ by rounding, and the first of them is kept.
-                if best is None or result.cost < best.cost * (1 - 1e-12):
-                    best, self.n_iter_ = result, max(run.budget.iterations, 1)
+                if best is None or result.cost < best.cost * (1 - _LEAST_GAIN):
+                    best = result
+                    self.n_iter_ = max(run.budget.iterations, 1)
         assert best is not None
-        self._keep(X, best)
+        self._keep(rows, best)
         return self
 
     def _posed(self, space: Space, weights: Floats | None) -> Posed:
         """In scikit-learn a row of weight 0 is absent, so it is no candidate either."""
-        k, candidates = self.n_clusters, self._candidates
-        if candidates == "points" and weights is not None and not weights.all():
+        if self._candidates == "points" and weights is not None and not weights.all():
             present = np.flatnonzero(weights)
-            return pose(space, min(k, len(present)), self._objective, candidates=present, weights=weights)
-        return pose(space, k, self._objective, candidates=candidates, weights=weights)
+            return pose(space, min(self.n_clusters, len(present)), self._objective, candidates=present, weights=weights)
+        return pose(space, self.n_clusters, self._objective, candidates=self._candidates, weights=weights)
 
     def _threads(self) -> int | None:
         """An `n_jobs` of -1 is all the processors, -2 all but one, and so on."""
@@ -121,7 +124,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
                 "Possibly due to duplicate points in X."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self.result_, self.labels_ = result, result.labels.copy()
+        self.result_ = result
+        self.labels_ = result.labels.copy()
         self.inertia_ = result.cost * self._unit**result._objective.power
         self._n_features_out = self.n_clusters
         self._keep_centers(X, result, np.minimum(np.arange(self.n_clusters), result.k - 1))

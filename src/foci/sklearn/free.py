@@ -19,6 +19,8 @@ from foci.sklearn.metrics import NATIVE_NAMES
 from foci.spaces.objectives import objective_named
 from foci.spaces.vectors import Vectors
 
+_RANDOM_STARTS = 10  # what scikit-learn takes n_init="auto" to mean, unless the start is k-means++
+
 
 class _FreeCenters(Estimator):
     _parameter_constraints: ClassVar = {
@@ -46,7 +48,10 @@ class _FreeCenters(Estimator):
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
             yield method, self._checked_start(init, X)
             return
-        for _ in range((1 if init == "k-means++" else 10) if self.n_init == "auto" else self.n_init):
+        n_runs = self.n_init
+        if n_runs == "auto":
+            n_runs = 1 if init == "k-means++" else _RANDOM_STARTS
+        for _ in range(n_runs):
             if callable(init):
                 yield method, self._checked_start(init(X, self.n_clusters, random_state=random_state), X)
             else:
@@ -66,7 +71,8 @@ class _FreeCenters(Estimator):
 
     def _centers(self) -> Floats:
         """Those of the fit, at full precision, unless the caller has set others."""
-        centers, result = np.asarray(self.cluster_centers_), getattr(self, "result_", None)
+        centers = np.asarray(self.cluster_centers_)
+        result = getattr(self, "result_", None)
         if result is not None and np.array_equal(centers, result.centers.astype(centers.dtype)):
             return result.centers.copy()
         return check_array(centers, dtype=np.float64, order="C", copy=True)
@@ -94,11 +100,19 @@ class KMeans(_FreeCenters):
 
     By default it runs `foci.Auto(effort)`. Setting any of `init`, `n_init`, `max_iter`, `tol` and `algorithm` runs
     `foci.Lloyd` as scikit-learn would, with scikit-learn's defaults for the rest. X is never changed.
-    `n_jobs` is the number of threads: -1 is all the processors, and None as many as the usual limits allow.
+
+    Args:
+        n_clusters, init, n_init, max_iter, tol, verbose, random_state, copy_x, algorithm: As in scikit-learn.
+        effort: Scales the work of the default search.
+        n_jobs: The number of threads: -1 is all the processors, and None as many as the usual limits allow.
 
     Attributes:
         cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_: As in scikit-learn.
         result_: The `foci.Result`, which can be certified, profiled and saved.
+
+    Example:
+        >>> foci.sklearn.KMeans(2, random_state=0).fit([[0], [2], [10], [12]]).inertia_
+        4.0
     """
 
     _parameter_constraints: ClassVar = {
@@ -125,16 +139,31 @@ class KMeans(_FreeCenters):
         effort: float = 1,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = n_clusters, init, n_init, max_iter, tol
-        self.verbose, self.random_state, self.copy_x = verbose, random_state, copy_x
-        self.algorithm, self.effort = algorithm, effort
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.effort = effort
         self.n_jobs = n_jobs
 
 
 class KMedians(_FreeCenters):
     """Free centres that minimise the sum of distances: coordinate medians under Manhattan, geometric under Euclidean.
 
-    The other parameters and the attributes are those of `KMeans`. `inertia_` is the sum of distances.
+    The attributes are those of `KMeans`, but `inertia_` is the sum of distances.
+
+    Args:
+        metric: "manhattan" or "euclidean".
+        n_clusters, init, n_init, max_iter, tol, random_state, effort, n_jobs: As in `KMeans`.
+
+    Example:
+        >>> foci.sklearn.KMedians(2, random_state=0).fit([[0], [1], [5], [20]]).inertia_
+        5.0
     """
 
     _parameter_constraints: ClassVar = {
@@ -156,6 +185,12 @@ class KMedians(_FreeCenters):
         effort: float = 1,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_clusters, self.init, self.n_init, self.max_iter, self.tol = n_clusters, init, n_init, max_iter, tol
-        self.metric, self.random_state, self.effort = metric, random_state, effort
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.random_state = random_state
+        self.effort = effort
         self.n_jobs = n_jobs

@@ -47,7 +47,7 @@ def learned_settings(X: Any, metric: Any) -> dict[str, Floats]:
 
 def all_distances(X: Any, metric: str, settings: dict[str, Floats]) -> Floats:
     if X.shape[0] > MOST_TABLED_ROWS:
-        cause = " with a row of zeros" if metric == "cosine" else " beyond 0 and 1" if metric == "hamming" else ""
+        cause = {"cosine": " with a row of zeros", "hamming": " beyond 0 and 1"}.get(metric, "")
         raise ValueError(
             f"metric={metric!r}{cause} takes a table of all distances, so at most {MOST_TABLED_ROWS:,} rows. "
             "Use euclidean, manhattan, chebyshev, cosine, haversine, jaccard, hamming on bits, or a function."

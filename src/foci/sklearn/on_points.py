@@ -31,7 +31,8 @@ class _OnPoints(Estimator):
     _indices_name: ClassVar[str]
 
     def _fitting_space(self, X: Any) -> Space:
-        self._unit, self._settings = 1.0, learned_settings(X, self.metric)
+        self._unit = 1.0
+        self._settings = learned_settings(X, self.metric)
         if native := native_space(X, self.metric):
             space, self._unit = native
             return space
@@ -57,10 +58,14 @@ class _OnPoints(Estimator):
 
     def _native(self, X: Any) -> tuple[Space, Ints, float] | None:
         """The rows with the centres as their sites, those sites' numbers, and the unit."""
-        if self.metric == "precomputed" or not (rows := native_space(X, self.metric)):
+        if self.metric == "precomputed":
             return None
-        sites = native_space(self.cluster_centers_, self.metric)
-        return sites and (rows[0].with_sites(sites[0]), np.arange(len(sites[0])), rows[1])
+        of_rows = native_space(X, self.metric)
+        of_centers = of_rows and native_space(self.cluster_centers_, self.metric)
+        if not (of_rows and of_centers):
+            return None
+        (space, unit), (sites, _) = of_rows, of_centers
+        return space.with_sites(sites), np.arange(len(sites)), unit
 
     def _distances(self, X: Any) -> Floats:
         if native := self._native(X):
@@ -83,12 +88,20 @@ class KMedoids(_OnPoints):
     """k-medoids, in place of `sklearn_extra.cluster.KMedoids`.
 
     By default it runs `foci.Auto(effort)`. Setting any of `method`, `init` and `max_iter` runs the classic way:
-    "alternate" is `foci.Lloyd`, and "pam" is `foci.Swap`. `metric` is any that `pairwise_distances` takes.
-    `n_jobs` is as in `KMeans`. A row of weight 0 is never a medoid.
+    "alternate" is `foci.Lloyd`, and "pam" is `foci.Swap`. A row of weight 0 is never a medoid.
+
+    Args:
+        n_clusters, method, init, max_iter, random_state: As in scikit-learn-extra.
+        metric: Any that `pairwise_distances` takes.
+        effort, n_jobs: As in `KMeans`.
 
     Attributes:
         cluster_centers_, medoid_indices_, labels_, inertia_, n_iter_: As in scikit-learn-extra.
         result_: The `foci.Result`, in foci's own units.
+
+    Example:
+        >>> foci.sklearn.KMedoids(2, random_state=0).fit([[0], [1], [5], [20]]).medoid_indices_.tolist()
+        [1, 3]
     """
 
     _parameter_constraints: ClassVar = {
@@ -97,7 +110,9 @@ class KMedoids(_OnPoints):
         "init": [StrOptions({"random", "heuristic", "k-medoids++", "build"}), "array-like", None],
         "max_iter": [whole_from(0), None],
     }
-    _objective, _indices_name, _classic_options = "kmedian", "medoid_indices_", ("method", "init", "max_iter")
+    _objective = "kmedian"
+    _indices_name = "medoid_indices_"
+    _classic_options = ("method", "init", "max_iter")
 
     def __init__(
         self,
@@ -111,8 +126,13 @@ class KMedoids(_OnPoints):
         effort: float = 1,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_clusters, self.metric, self.method, self.init = n_clusters, metric, method, init
-        self.max_iter, self.random_state, self.effort = max_iter, random_state, effort
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.method = method
+        self.init = init
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.effort = effort
         self.n_jobs = n_jobs
 
     def _classic_runs(self, X: Any, posed: Posed, random_state: Any) -> Iterator[tuple[Method, Any]]:
@@ -140,16 +160,25 @@ class KMedoids(_OnPoints):
 class KCenter(_OnPoints):
     """Rows as centres, chosen to minimise the largest distance from any row to its nearest centre.
 
-    By default it runs `foci.Auto(effort)`. method="gonzalez" picks farthest-first, which makes a diverse subset.
-    `metric` and `n_jobs` are as in `KMedoids`. A weight says only whether a row counts.
+    By default it runs `foci.Auto(effort)`. A weight says only whether a row counts.
+
+    Args:
+        method: "gonzalez" picks farthest-first, which makes a diverse subset.
+        n_clusters, metric, random_state, effort, n_jobs: As in `KMedoids`.
 
     Attributes:
         cluster_centers_, center_indices_, labels_, n_iter_, result_: As in `KMedoids`.
         radius_, inertia_: Both the largest distance.
+
+    Example:
+        >>> foci.sklearn.KCenter(2, random_state=0).fit([[0], [1], [5], [20]]).radius_
+        4.0
     """
 
     _parameter_constraints: ClassVar = {**_OnPoints._parameter_constraints, "method": [StrOptions({"gonzalez"}), None]}
-    _objective, _indices_name, _classic_options = "kcenter", "center_indices_", ("method",)
+    _objective = "kcenter"
+    _indices_name = "center_indices_"
+    _classic_options = ("method",)
 
     def __init__(
         self,
@@ -161,8 +190,11 @@ class KCenter(_OnPoints):
         effort: float = 1,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_clusters, self.metric, self.method = n_clusters, metric, method
-        self.random_state, self.effort = random_state, effort
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.method = method
+        self.random_state = random_state
+        self.effort = effort
         self.n_jobs = n_jobs
 
     def _classic_runs(self, X: Any, posed: Posed, random_state: Any) -> Iterator[tuple[Method, Any]]:

@@ -13,7 +13,6 @@ from foci.methods.gonzalez import Gonzalez
 from foci.methods.line import is_on_a_line
 from foci.methods.pairwise.diameter import lower_diameter
 from foci.methods.pairwise.minsum import lower_sum
-from foci.methods.plan import Step
 from foci.problem.problem import Problem
 from foci.spaces.objectives import KCENTER, KMEANS, KMEDIAN
 from foci.spaces.pairs import blocks, is_by_means, prunes_pairs
@@ -90,11 +89,8 @@ def first_search(problem: Problem, method: Method) -> tuple[Problem, Method]:
 def improved(problem: Problem, labels: Labels, method: Method, run: Run) -> Labels:
     if problem.k == 1:
         return labels
-    if problem.objective.is_sum:
-        run.begin(Step("move points between clusters to lower the sum over pairs"))
-        return lower_sum(problem, labels, run, _effort_of(method))
-    run.begin(Step("move points between clusters to lower the largest diameter"))
-    return lower_diameter(problem, labels, run, _effort_of(method))
+    search = lower_sum if problem.objective.is_sum else lower_diameter
+    return search(problem, labels, run, _effort_of(method))
 
 
 def _effort_of(method: Method) -> float:
