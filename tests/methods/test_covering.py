@@ -10,10 +10,13 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.methods.kcenter import covering, landmarks
+from foci.methods.cover_search import CoverTuning
+from foci.methods.kcenter.default import default_kcenter
+from foci.methods.kcenter.tuning import KCenterTuning
 from foci.spaces import graph
 from foci.spaces.objectives import KCENTER
 from tests.enumeration import SPACES, costs_of
+from tests.methods.tuned import solved
 from tests.streets import streets
 
 
@@ -71,34 +74,39 @@ def test_crowded_points_beat_farthest_first_at_any_thread_count():
     assert len(centers) < 12
 
 
-@pytest.mark.parametrize("setting", [{"_GREEDY_PAIRS": 2000}, {"_GREEDY_WORK": 1e4}, {"MOST_LISTED": 3000}])
-def test_samples_stand_in_for_lists_that_are_too_long(monkeypatch, setting):
-    monkeypatch.setattr(covering, *setting.popitem())
+@pytest.mark.parametrize(
+    "tuning",
+    [KCenterTuning(round_pairs=2000), KCenterTuning(round_work=1e4), KCenterTuning(CoverTuning(most_listed=3000))],
+    ids=["too many to list", "too many to measure", "longer than foreseen"],
+)
+def test_samples_stand_in_for_lists_that_are_too_long(tuning):
     points, sites = np.random.default_rng(2).random((2, 1500, 2))
-    centers = foci.cluster(points, radius=0.1, candidates=sites, method=foci.Auto(0.1)).center_indices
-    assert_is_a_lean_cover(cdist(points, sites), centers, 0.1)
+    sampled, usual = (
+        solved(default_kcenter, each, points, None, None, 0.1, radius=0.1, candidates=sites)[0].centers
+        for each in (tuning, KCenterTuning())
+    )
+    assert not np.array_equal(sampled, usual)
+    assert_is_a_lean_cover(cdist(points, sites), sampled - len(points), 0.1)
 
 
 @pytest.mark.parametrize("is_directed", [False, True])
 @pytest.mark.parametrize("is_constrained", [False, True])
-def test_a_large_graph_is_searched_through_landmarks(monkeypatch, is_directed, is_constrained):
-    monkeypatch.setattr(landmarks, "_LEAST_LANDMARKS", 500)
-    monkeypatch.setattr(landmarks, "_LANDMARKS_A_CENTER", 20)
-    coarse = []
-    monkeypatch.setattr(covering, "coarsened", lambda *given: coarse.append(landmarks.coarsened(*given)) or coarse[-1])
+def test_a_large_graph_is_searched_through_landmarks(is_directed, is_constrained):
+    tuning = KCenterTuning(least_landmarks=500, landmarks_per_center=20)
     roads = block_diag([streets(48, is_directed), streets(6, is_directed)], "csr")
     n, space = roads.shape[0], foci.Graph(roads, directed=is_directed)
     weights = np.arange(n) % 5 * 1.0 if is_constrained else np.ones(n)
     given = {"weights": weights, "fixed": [7], "candidates": np.arange(0, n, 3)} if is_constrained else {}
     first = foci.cluster(space, 12, "kcenter", method=foci.Gonzalez(), **given)
-    result = foci.cluster(space, 12, "kcenter", **given)
-    assert result.cost < first.cost
-    centers = foci.cluster(space, radius=first.cost, **given).center_indices
+    result, stages = solved(default_kcenter, tuning, space, 12, "kcenter", **given)
+    assert stages["ShrinkRadius"].landmarks == 500 and result.assignment.cost < first.cost
+    cover, stages = solved(default_kcenter, tuning, space, None, None, radius=first.cost, **given)
+    centers = cover.centers
     table = dijkstra(roads.T, indices=centers).T[weights > 0]
     assert_is_a_lean_cover(table, np.arange(len(centers)), first.cost, is_constrained)
-    assert len(coarse) == 2 and len(centers) <= 12
+    assert stages["CoverAndThin"].landmarks == 500 and len(centers) <= 12
     if is_constrained:
-        assert all(found[0] == 7 and not (found[1:] % 3).any() for found in (centers, result.center_indices))
+        assert all(found[0] == 7 and not (found[1:] % 3).any() for found in (centers, result.centers))
 
 
 @pytest.mark.parametrize("is_directed", [False, True])

@@ -1,5 +1,6 @@
 """The default for a sum of costs on sites: against brute force, against `Swap`, and by its recipes for large inputs."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -9,16 +10,17 @@ from scipy.spatial.distance import cdist
 
 import foci
 from foci._support.budget import Budget
-from foci.methods import auto
 from foci.methods.base import Run
 from foci.methods.centers import medoids
-from foci.methods.kmedian import sampled_medoids
 from foci.methods.kmedian.annealing import annealed
+from foci.methods.kmedian.default import default_kmedian
 from foci.methods.kmedian.lagrangian_search import lagrangian_search
+from foci.methods.kmedian.tuning import KMedianTuning
 from foci.problem.problem import Problem
 from foci.spaces import graph
 from foci.spaces.objectives import KCENTER, KMEANS, KMEDIAN
 from tests.enumeration import SPACES, can_improve, costs_of
+from tests.methods.tuned import solved
 from tests.streets import streets
 
 NONE = np.empty(0, np.int64)
@@ -73,12 +75,7 @@ def test_annealing_and_multipliers_never_return_worse_than_their_start():
         assert again.cost <= problem.assign(centers).cost and np.array_equal(again.centers[: seed % 2], problem.fixed)
 
 
-@pytest.fixture
-def as_if_large(monkeypatch):
-    monkeypatch.setattr(auto, "_PASS_WORK", 0)
-    monkeypatch.setattr(sampled_medoids, "_SUMMARY_WORK", 2e4)
-    monkeypatch.setattr(sampled_medoids, "_LANDMARKS_A_CENTER", 20)
-    monkeypatch.setattr(graph, "SMALL_GRAPH", 0)
+AS_IF_LARGE = KMedianTuning(pass_work=0, coreset_work=2e4, lloyd_work=2e4, landmarks_per_center=20)
 
 
 def large_space(kind):
@@ -89,19 +86,43 @@ def large_space(kind):
 
 @pytest.mark.parametrize("kind", ["vectors", "undirected", "directed"])
 @pytest.mark.parametrize("is_constrained", [False, True])
-def test_the_recipes_for_large_inputs_come_near_swap(as_if_large, kind, is_constrained):
+def test_the_recipes_for_large_inputs_come_near_swap(monkeypatch, kind, is_constrained):
+    monkeypatch.setattr(graph, "SMALL_GRAPH", 0)
     space, rng = large_space(kind), np.random.default_rng(4)
     given = {"weights": rng.integers(0, 4, 2500), "fixed": [7, 3], "candidates": np.arange(0, 2500, 3)}
     given = given if is_constrained else {}
-    result, alone = (foci.cluster(space, 10, "kmedian", threads=threads, **given) for threads in (2, 1))
-    assert np.array_equal(result.center_indices, alone.center_indices) and result.guarantee is None
+    solve = partial(solved, default_kmedian, AS_IF_LARGE, space, 10, "kmedian", **given)
+    result, stages = solve()
+    alone, stages_alone = solve(threads=1)
+    assert np.array_equal(result.centers, alone.centers) and stages == stages_alone
+    assert ("Coreset" if kind == "vectors" else "MergeIntoLandmarks") in stages and not result.evidence.stable
     stable = foci.cluster(space, 10, "kmedian", method=foci.Swap(), **given)
-    assert result.cost < 1.03 * stable.cost
+    assert result.assignment.cost < 1.03 * stable.cost
     if is_constrained:
-        assert result.center_indices[:2].tolist() == [7, 3] and not (result.center_indices[2:] % 3).any()
-    warm = foci.cluster(space, 10, "kmedian", init=stable.center_indices, method=foci.Auto(0.05), **given)
-    assert warm.cost <= stable.cost * (1 + 1e-12)
-    assert len(set(foci.cluster(space, 10, "kmedian", time_limit=0, **given).center_indices)) == 10
+        assert result.centers[:2].tolist() == [7, 3] and not (result.centers[2:] % 3).any()
+    warm, _ = solve(init=stable.center_indices, effort=0.05)
+    assert warm.assignment.cost <= stable.cost * (1 + 1e-12)
+    assert len(set(solve(time_limit=0)[0].centers)) == 10
+
+
+def test_few_points_on_a_graph_are_searched_on_a_table(monkeypatch):
+    monkeypatch.setattr(graph, "SMALL_GRAPH", 0)
+    roads, weights = streets(20, False), (np.arange(400) % 20 == 0) * 1.0
+    result = foci.cluster(foci.Graph(roads), 3, "kmedian", weights=weights)
+    assert "table" in result.plan[0]
+    assert not can_improve(dijkstra(roads), result.center_indices.tolist(), range(400), 1, KMEDIAN, weights)
+    assert foci.cluster(foci.Graph(roads), 3, "kmedian", weights=weights, time_limit=0).k == 3
+
+
+def test_free_medians_from_a_coreset_come_near_those_from_all_points():
+    points = np.random.default_rng(3).random((1500, 2))
+    solve = partial(solved, default_kmedian, data=points, k=4, objective="kmedian", candidates="free")
+    whole, _ = solve(KMedianTuning())
+    rough, stages = solve(KMedianTuning(free_points=300))
+    assert whole.evidence.stable == 1 and not rough.evidence.stable
+    assert stages["Coreset"].size == 300 and rough.assignment.cost < 1.02 * whole.assignment.cost
+    warm, _ = solve(KMedianTuning(free_points=10, free_points_per_center=2), init=whole.centers)
+    assert warm.assignment.cost <= whole.assignment.cost * (1 + 1e-12)
 
 
 def test_many_items_need_few_calls():

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
@@ -5,6 +6,9 @@ import numpy as np
 import pytest
 
 import foci
+from foci.methods.line import is_on_a_line
+from foci.problem.posing import pose
+from foci.problem.problem import Problem
 
 OBJECTIVES = ["kmeans", "kmedian", "kcenter"]
 
@@ -79,6 +83,17 @@ def test_a_radius_gets_the_fewest_centres_and_a_diameter_its_optimum():
     assert foci.cluster(values, radius=1, candidates="free").k == 3
     result = foci.cluster(values, 3, "diameter")
     assert (result.cost, result.stop, result.guarantee.factor) == (2, "optimal", 1)
+
+
+def test_an_unknown_condition_keeps_a_problem_off_the_line():
+    @dataclass(frozen=True, eq=False)
+    class WithQuota(Problem):
+        quota: float | None = None
+
+    plain = pose(np.arange(9.0), 2, "kmedian").problem
+    parts = plain.space, plain.objective, plain.k, plain.weights, plain.candidates, plain.fixed
+    assert is_on_a_line(WithQuota(*parts)) and is_on_a_line(WithQuota(*parts, radius=1.0))
+    assert not is_on_a_line(WithQuota(*parts, quota=3))
 
 
 def test_no_time_still_gives_k_centres():

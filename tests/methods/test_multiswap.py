@@ -1,7 +1,9 @@
 """The exact p-swaps, for sums and for the radius, against enumeration."""
 
+import math
 from collections import Counter
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,21 +14,24 @@ import foci
 from foci._support.budget import Budget
 from foci.kernels.lists import Neighbors
 from foci.lagrangian.lists import gains_at
+from foci.methods.swap import bottleneck, multiswap, openings
 from foci.methods.swap.bottleneck import bottleneck_swaps, lowering_swap
 from foci.methods.swap.multiswap import improving_swap
 from foci.methods.swap.openings import Openings
+from foci.methods.swap.tuning import SWAP_TUNING, SwapTuning
 from foci.problem.posing import pose
 from foci.spaces.objectives import KCENTER, KMEANS, KMEDIAN
 
 OBJECTIVES = ["kmedian", "kmeans", "kcenter"]
+ALWAYS_ASCEND = SwapTuning(least_ascent_saving=0, ascent_steps=15)
 
 
-def descend(problem, table, centers, largest):
+def descend(problem, table, centers, largest, tuning=SWAP_TUNING):
     """Swap to stability at each p, holding every answer against enumeration. Counts the swaps for each."""
     find_swap = improving_swap if problem.objective.is_sum else lowering_swap
     n_fixed, made = len(problem.fixed), Counter()
     for p in range(1, largest + 1):
-        while (better := find_swap(problem, centers, p, Budget())) is not None:
+        while (better := find_swap(problem, centers, p, Budget(), tuning)) is not None:
             before, after = costs_of(table, [centers, better], problem.objective, problem.weights)
             assert after < before
             assert len(set(better)) == len(centers)
@@ -37,6 +42,10 @@ def descend(problem, table, centers, largest):
             made[p] += 1
         assert not can_improve(table, centers, problem.sites, p, problem.objective, problem.weights, n_fixed)
     return made
+
+
+def spy_on(module, name):
+    return patch.object(module, name, wraps=getattr(module, name))
 
 
 def lists_of(table):
@@ -58,45 +67,47 @@ def test_exact_in_every_space(kind, objective, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("objective", "target", "value"),
+    ("objective", "tuning", "spied"),
     [
-        ("kmedian", "foci.methods.swap.multiswap._MOST_PAIRS", 2**23),
-        ("kmedian", "foci.methods.swap.multiswap._MOST_PAIRS", 200),
-        ("kmeans", "foci.methods.swap.openings.Openings._is_worth_pricing", lambda _, s, __, n: len(s) > n > 1),
-        ("kcenter", "foci.methods.swap.bottleneck._MOST_BITS", 2**29),
-        ("kcenter", "foci.methods.swap.bottleneck._MOST_BITS", 0),
+        ("kmedian", SWAP_TUNING, (multiswap, "add_orphan_gains")),
+        ("kmedian", SwapTuning(most_pairs=200), (multiswap, "neighbor_batches")),
+        ("kmeans", ALWAYS_ASCEND, (openings, "ascend")),
+        ("kcenter", SWAP_TUNING, (bottleneck, "swapped")),
+        ("kcenter", SwapTuning(most_kept_bits=0), (bottleneck, "swapped")),
     ],
-    ids=["plain", "groups of sites", "prices everywhere", "radius", "no witnesses kept"],
+    ids=["plain", "groups of sites", "multipliers everywhere", "radius", "no hard points kept"],
 )
-def test_exact_where_larger_swaps_matter(objective, target, value, monkeypatch):
-    monkeypatch.setattr(target, value)
-    monkeypatch.setattr("foci.methods.swap.openings.PRICING_SWEEPS", 15)
+def test_exact_where_larger_swaps_matter(objective, tuning, spied):
     made = Counter()
-    for seed in range(25):
-        table = np.random.default_rng(seed).random((30, 16)) ** 2
-        made += descend(pose(foci.Matrix(table), 4, objective).problem, table, np.arange(4), 3)
+    with spy_on(*spied) as spy:
+        for seed in range(25):
+            table = np.random.default_rng(seed).random((30, 16)) ** 2
+            made += descend(pose(foci.Matrix(table), 4, objective).problem, table, np.arange(4), 3, tuning)
+    assert spy.called
     assert made[2] and made[3]
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
-def test_multipliers_never_rule_out_the_only_good_set(count, monkeypatch):
-    monkeypatch.setattr(Openings, "_is_worth_pricing", lambda _, sites, __, room: len(sites) > room > 1)
+def test_multipliers_never_rule_out_the_only_good_set(count):
+    tuning = SwapTuning(least_ascent_saving=0)
     for seed in range(10):
         table = np.random.default_rng(seed).random((25, 14))
         paid, lists = np.ones(25), lists_of(table)
         sets = list(combinations(range(14), count))
         costs = costs_of(table, sets, KMEDIAN, paid)
-        above, below = (Openings(lists, paid / 4, costs.min() + gap, Budget()) for gap in (1e-9, -1e-9))
+        above, below = (Openings(lists, paid / 4, costs.min() + gap, Budget(), tuning) for gap in (1e-9, -1e-9))
         assert tuple(sorted(above.find(paid, gains_at(lists, paid), count))) == sets[costs.argmin()]
-        assert below.find(paid, gains_at(lists, paid), count) is None
+        with spy_on(openings, "ascend") as ascend:
+            assert below.find(paid, gains_at(lists, paid), count) is None
+        assert ascend.called
 
 
-def test_search_for_a_pair_resumes_after_a_rest(monkeypatch):
-    monkeypatch.setattr(Openings, "_is_worth_pricing", lambda *_: False)
+def test_search_for_a_pair_resumes_after_a_pause():
+    never_ascend = SwapTuning(least_ascent_saving=math.inf)
     table, paid = np.ones((200, 700)), np.ones(200)
     table[:120, :-2] = table[::2, -2] = table[1::2, -1] = 0
     lists = lists_of(table)
-    assert Openings(lists, paid, 0.5, Budget()).find(paid, gains_at(lists, paid), 2) == [698, 699]
+    assert Openings(lists, paid, 0.5, Budget(), never_ascend).find(paid, gains_at(lists, paid), 2) == [698, 699]
 
 
 def test_two_centres_enter_here_and_one_leaves_far_away():

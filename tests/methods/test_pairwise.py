@@ -13,8 +13,12 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import foci
+from foci._support.budget import Budget
+from foci._support.threads import using_threads
 from foci.certificates.check.witnesses import Witness
-from foci.methods.pairwise import minsum
+from foci.methods.base import Run
+from foci.methods.pairwise.minsum import MinsumTuning, lower_sum
+from foci.problem.posing import pose
 
 OBJECTIVES = ["diameter", "minsum", "minsum_squared"]
 SYMMETRIC = [name for name in SPACES if name != "gaps"]
@@ -82,13 +86,17 @@ def test_no_move_or_exchange_helps(objective):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES[1:])
-def test_points_take_turns_when_their_loads_do_not_fit(objective, monkeypatch):
-    monkeypatch.setattr(minsum, "MOST_LOADS", 1000)
-    monkeypatch.setattr(minsum, "CONTESTED", 16)
+def test_points_take_turns_when_their_loads_do_not_fit(objective):
     rows = np.random.default_rng(0).lognormal(size=(600, 2))
-    one, two = (foci.cluster(rows, 4, objective, threads=threads) for threads in (1, 2))
-    assert np.array_equal(one.labels, two.labels)
-    assert np.array_equal(loads_of(cdist(rows, rows), np.ones(600), one.labels, objective).argmin(axis=1), one.labels)
+    problem, start = pose(rows, 4, objective).problem, foci.cluster(rows, 4).labels
+    tuning = MinsumTuning(most_loads=1000, round_points=16)
+    found = []
+    for threads in (1, 2):
+        with using_threads(threads):
+            found.append(lower_sum(problem, start, Run(np.random.default_rng(0), Budget()), 1, tuning))
+    labels = found[0]
+    assert np.array_equal(labels, found[1]) and not np.array_equal(labels, start)
+    assert np.array_equal(loads_of(cdist(rows, rows), np.ones(600), labels, objective).argmin(axis=1), labels)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "haversine"])

@@ -1,8 +1,13 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 import foci
+from foci.methods.swap import search
+from foci.methods.swap.tuning import SwapTuning
+from tests.methods.tuned import solved
 
 
 def best_single_swap(costs, to_centers):
@@ -18,7 +23,7 @@ def test_a_center_crosses_to_where_it_is_needed():
 
 @pytest.mark.parametrize(
     ("n", "width", "k"),
-    [(600, 2, 1), (600, 2, 2), (1200, 2, 20), (2200, 20, 5), (900, 60, 40)],  # pruned; scouted; with kept lists
+    [(600, 2, 1), (600, 2, 2), (1200, 2, 20), (2200, 20, 5), (900, 60, 40)],
 )
 @pytest.mark.parametrize("objective", ["kmedian", "kmeans"])
 def test_stable_means_that_no_swap_helps(n, width, k, objective):
@@ -37,8 +42,22 @@ def test_gains_inside_far_apart_groups_are_not_lost_to_rounding():
     assert result.cost == pytest.approx(sum(cdist(X[j::3], X[j::3], "sqeuclidean").sum(axis=0).min() for j in range(3)))
 
 
-def test_lists_that_are_too_long_are_split(monkeypatch):
-    monkeypatch.setattr("foci.methods.swap.search._MOST_LISTED", 100)
+@pytest.mark.parametrize(
+    ("tuning", "owner", "name"),
+    [
+        (SwapTuning(most_listed=100), np, "split"),
+        (SwapTuning(kept_pair_work=0), search, "CandidateLists"),
+        (SwapTuning(scouting_pair_work=0, scouting_points_per_center=0, scouting_batches=0), search, "draw"),
+    ],
+    ids=["lists that are too long", "kept lists", "scouting"],
+)
+def test_every_path_ends_stable(tuning, owner, name):
+    def swap(problem, start, run, effort, tuning):
+        return search.stable_solution(problem, start, 1, run, tuning=tuning)
+
     X = np.random.default_rng(0).normal(size=(200, 2))
-    result = foci.cluster(X, 4, "kmedian", method=foci.Swap())
-    assert best_single_swap(cdist(X, X), cdist(X, result.centers)) >= result.cost * (1 - 1e-11)
+    table = cdist(X, X)
+    with patch.object(owner, name, wraps=getattr(owner, name)) as spy:
+        found, _ = solved(swap, tuning, foci.Matrix(table), 4, "kmedian")
+    assert spy.called
+    assert best_single_swap(table, table[:, found.centers]) >= found.assignment.cost * (1 - 1e-11)

@@ -7,6 +7,7 @@ missed. It finds covers but never proves that there is none. Its work is counted
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -20,48 +21,83 @@ from foci.methods.sampling import sites_for, some
 from foci.methods.weightless import SiteDraw, weightless_around, weightless_share
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.spaces.base import Space, TooManyNeighbors
+from foci.spaces.base import TooManyNeighbors
 from foci.spaces.graph import Graph
 
-MOST_LISTED = 1 << 24
 
-# Work is in rough nanoseconds.
-_LEAST_WORK, _CHECKS = 4e8, 30
-_AMPLE_WORK, _FEW_CHECKS = 1.5e9, 8  # where a check on all the points is dear
-_STRETCH = 30_000_000
-_CACHED_PAIR_WORK = 60
-_SORTING_WORK = 100
-_STEPS_A_CENTER = 150
-_SITES_A_CENTER, _LEAST_SITES = 40, 4096
-_ALL_ARE_HARD = 200
-_NET_A_CENTER = 12
-_SEEN_A_PICK = 16
-_WEIGHTLESS_A_CENTER = 64
+@dataclass(frozen=True)
+class CoverTuning:
+    """Work is in rough nanoseconds, and budgets are for an effort of 1. A *check* assigns all the points."""
+
+    # The budget is the smaller of two, each some work and some checks. The second is for expensive checks.
+    base_work: float = 4e8
+    base_checks: int = 30
+    ample_work: float = 1.5e9
+    ample_checks: int = 8
+    least_attempt_work: float = 3.75e6
+    work_at_once: int = 30_000_000  # between looks at the clock
+    steps_per_center: int = 150  # in one attempt
+    most_listed: int = 1 << 24  # pairs
+
+    # The sample of sites
+    sites_per_center: int = 40  # times the root of the effort
+    ample_sites: int = 4096  # likewise, however few the centres
+    least_sites_per_center: int = 8  # however expensive the distances
+    site_pairs_per_center: int = 200  # the distances that the budget must afford for each site
+    weightless_sites: int = 64  # near each centre, where all the candidates have weight 0
+
+    # The hard points
+    all_hard_points: int = 200  # with no more points, all are hard
+    first_hard_per_center: int = 12
+    first_hard_spacing: float = 0.125  # their least distance apart, as a share of the radius
+    new_hard: int = 8  # added after a check, beside the next two
+    new_hard_per_center: int = 2
+    old_hard_per_new: int = 16
+    rows_per_pick: int = 16  # looked at, for each point that becomes hard
+    picking_share: float = 0.0625  # of the work left, the most that one such choice may take
+
+    # The cost model
+    check_set_up_work: float = 300_000
+    label_work: float = 20  # for each point of a check, beside its distances
+    most_pair_work: float = 400  # that a check is charged for a distance
+    graph_label_pairs: int = 4  # the distances for each point that a check on a graph is worth
+    sorting_work: float = 100  # for each weightless site, beside its label
+    picking_discount: float = 0.25  # the share of its pairs that farthest-first measures
+    graph_listing_discount: float = 0.5  # a search from a point, over one from a site
+    listed_pair_work: float = 15
+    cached_pair_work: float = 60
 
 
-def _labelling_work(space: Space, k: int) -> float:
-    """To find one point's nearest of k centres."""
-    return 20 + (4 if space.measures_by_search else k) * min(space.pair_work, 400)
+COVER_TUNING = CoverTuning()
 
 
 class CoverSearch:
-    def __init__(self, problem: Problem, run: Run, k: int, effort: float) -> None:
+    def __init__(self, problem: Problem, run: Run, k: int, effort: float, tuning: CoverTuning = COVER_TUNING) -> None:
         """`k` is about how many centres the attempts will have."""
         space = problem.space
-        self.problem, self.run, self._effort = problem, run, effort
-        self.check_work = 300_000 + len(space) * _labelling_work(space, k)
-        self.weightless_work = len(problem.weightless_sites) * (_labelling_work(space, k) + _SORTING_WORK)
+        self.problem, self.run, self._effort, self._tuning = problem, run, effort, tuning
+        label_pairs = tuning.graph_label_pairs if space.measures_by_search else k
+        label_work = tuning.label_work + label_pairs * min(space.pair_work, tuning.most_pair_work)
+        self.check_work = tuning.check_set_up_work + len(space) * label_work
+        self.sorting_work = len(problem.weightless_sites) * (label_work + tuning.sorting_work)
         """To sort the weightless sites into clusters."""
         self.total_work = self.work = effort * min(
-            _LEAST_WORK + _CHECKS * self.check_work, _AMPLE_WORK + _FEW_CHECKS * self.check_work
+            tuning.base_work + tuning.base_checks * self.check_work,
+            tuning.ample_work + tuning.ample_checks * self.check_work,
         )
-        self._hard = np.arange(len(space) if len(space) <= _ALL_ARE_HARD else 0)
-        self._penalties, self._to_fixed = np.ones(len(space), np.int64), problem.assign(problem.fixed).distances
-        affordable = np.inf if space.measures_by_search else self.work / (200 * k * space.pair_work)
-        count = int(max(min(max(_LEAST_SITES, _SITES_A_CENTER * k) * effort**0.5, affordable), 8 * k))
-        self._pool = SiteDraw.among(problem, problem.sites).some(count, run.rng)
-        self._nearby = self._pool[:0]
-        self._pairs_met, self._listed_for = 0.0, (0, 0.0)
+        self._hard = np.arange(len(space) if len(space) <= tuning.all_hard_points else 0)
+        self._penalties = np.ones(len(space), np.int64)
+        self._to_fixed = problem.assign(problem.fixed).distances
+
+        n_sites = max(tuning.ample_sites, tuning.sites_per_center * k) * effort**0.5
+        if not space.measures_by_search:
+            n_sites = min(n_sites, self.work / (tuning.site_pairs_per_center * k * space.pair_work))
+        n_sites = int(max(n_sites, tuning.least_sites_per_center * k))
+        self._sites = SiteDraw.among(problem, problem.sites).some(n_sites, run.rng)
+        self._is_sampled = len(self._sites) < len(problem.sites)
+        self._nearby_weightless = self._sites[:0]
+        self._pairs_met = 0.0
+        self._listed_for = (0, 0.0)
 
     @property
     def is_spent(self) -> bool:
@@ -70,100 +106,112 @@ class CoverSearch:
 
     def attempt(self, start: Assignment, radius: float) -> Assignment | None:
         """Move the centres until they cover every point; None if the search stalls or is spent."""
-        return next(
-            (found for found in chain([start], self.moves(start, radius)) if found.distances.max() <= radius), None
-        )
+        for found in chain([start], self.moves(start, radius)):
+            if found.distances.max() <= radius:
+                return found
+        return None
 
     def moves(self, assignment: Assignment, aim: float) -> Iterator[Assignment]:
         """Centres that have ever more hard points within `aim`, until they have all, or the search stalls."""
         problem = self.problem
-        if len(self._pool) < len(problem.sites) and len(problem.weightless_sites) and not self.is_spent:
-            self._look_around(assignment.centers)
+        if self._is_sampled and len(problem.weightless_sites) and not self.is_spent:
+            # The sample has few of the weightless sites, so those near the centres join it.
+            each = math.ceil(self._tuning.weightless_sites * weightless_share(problem))
+            self._nearby_weightless = weightless_around(problem, assignment.centers, each, self.run.rng)
+            self.work -= self.sorting_work
         while not self.is_spent and len(assignment) > len(problem.fixed) and assignment.distances.max() > aim:
             found = None
             with self.run.budget.interruptible(), suppress(TooManyNeighbors):
-                self._harden(assignment, aim)
-                if (centers := self._search(assignment.centers, aim)) is not None:
-                    found, self.work = problem.assign(centers), self.work - self.check_work
+                self._add_hard_points(assignment, aim)
+                if (centers := self._cover_hard_points(assignment.centers, aim)) is not None:
+                    found = problem.assign(centers)
+                    self.work -= self.check_work
             # The same centres mean that the lists and the check disagree by a rounding.
             if found is None or np.array_equal(found.centers, assignment.centers):
                 return
-            yield (assignment := found)
+            assignment = found
+            yield assignment
 
-    def _look_around(self, centers: Ints) -> None:
-        """Note the weightless sites near these centres, which the pool has few of."""
-        problem = self.problem
-        each = math.ceil(_WEIGHTLESS_A_CENTER * weightless_share(problem))
-        self._nearby = weightless_around(problem, centers, each, self.run.rng)
-        self.work -= self.weightless_work
-
-    def _harden(self, assignment: Assignment, aim: float) -> None:
+    def _add_hard_points(self, assignment: Assignment, aim: float) -> None:
         """Add the worst point of each cluster, and others that were missed; at first, points all over."""
         if len(self._hard) == len(self.problem.space):
             return
-        distances, k = assignment.distances, len(assignment)
+        tuning, k = self._tuning, len(assignment)
+        distances = assignment.distances
         missed = np.flatnonzero(distances > aim)
-        clusters, most = assignment.labels[missed], np.zeros(k + 1)
-        np.maximum.at(most, clusters, distances[missed])
-        worst, is_worst = np.full(k + 1, -1), distances[missed] == most[clusters]
+        clusters = assignment.labels[missed]
+        largest = np.zeros(k + 1)  # the last place is for label −1, no centre
+        np.maximum.at(largest, clusters, distances[missed])
+        is_worst = distances[missed] == largest[clusters]
+        worst = np.full(k + 1, -1)
         worst[clusters[is_worst]] = missed[is_worst]
         if len(self._hard):
-            others = self._spread(missed, assignment.centers, 8 + 2 * k + len(self._hard) // 16)
+            count = tuning.new_hard + tuning.new_hard_per_center * k + len(self._hard) // tuning.old_hard_per_new
+            others = self._spread(missed, assignment.centers, count)
         else:
-            others = self._spread(np.arange(len(distances)), assignment.centers, _NET_A_CENTER * k, aim / 8)
+            count = tuning.first_hard_per_center * k
+            others = self._spread(np.arange(len(distances)), assignment.centers, count, aim * tuning.first_hard_spacing)
         self._hard = np.unique(np.concatenate([self._hard, worst[worst >= 0], others]))
 
     def _spread(self, rows: Ints, centers: Ints, count: int, apart: float = 0) -> Ints:
         """At most `count` of these points, far from the centres and from each other; and the centres' own."""
-        space = self.problem.space
-        each = 1 if space.measures_by_search else (count + len(centers)) * space.pair_work
-        rows = some(rows, min(_SEEN_A_PICK * count, max(count, int(self.work / 16 / each))), self.run.rng)
+        space, tuning = self.problem.space, self._tuning
+        size = len(centers) + count
+        row_work = 1 if space.measures_by_search else size * space.pair_work
+        affordable = int(self.work * tuning.picking_share / row_work)
+        rows = some(rows, min(tuning.rows_per_pick * count, max(count, affordable)), self.run.rng)
         if len(rows) <= count or space.own_sites is None:
             return some(rows, count, self.run.rng)
         net = self.problem.on_rows(rows, np.ones(len(rows))).assign(centers)
-        while len(net) < len(centers) + count and net.add_farthest(len(centers) + count - len(net), apart):
+        while len(net) < size and net.add_farthest(size - len(net), apart):
             checkpoint()
-        self.work -= self.check_work if space.measures_by_search else len(rows) * each / 4
+        self.work -= self.check_work if space.measures_by_search else len(rows) * row_work * tuning.picking_discount
         return np.flatnonzero(np.isin(space.own_sites, net.centers))
 
     def _lists(self, hard: Ints, centers: Ints, aim: float) -> tuple[Ints, Neighbors, Neighbors]:
         """Some sites, the hard points that each of them covers, and the converse."""
-        problem, sites = self.problem, self._pool
+        problem, tuning = self.problem, self._tuning
         space = problem.space.take(hard)
-        if len(sites) < len(problem.sites):
+        sites = self._sites
+        if self._is_sampled:
             own = sites_for(problem, hard)
-            sites = np.unique(np.concatenate([sites, centers[len(problem.fixed) :], own[own >= 0], self._nearby]))
+            more = [centers[len(problem.fixed) :], own[own >= 0], self._nearby_weightless]
+            sites = np.unique(np.concatenate([sites, *more]))
         if isinstance(space, Graph):  # one search from each hard point, as they are fewer than the sites
-            by_point = space.sites_within(sites, aim, MOST_LISTED)
-            self.work -= len(hard) * space.listing_work(len(centers)) / 2 + 15 * len(by_point.points)
+            by_point = space.sites_within(sites, aim, tuning.most_listed)
+            searching_work = len(hard) * space.listing_work(len(centers)) * tuning.graph_listing_discount
+            self.work -= searching_work + tuning.listed_pair_work * len(by_point.points)
             return sites, by_point.transposed(len(sites)), by_point
         near = space.assign(centers, problem.objective, np.ones(len(hard))).anchors
-        by_site = space.neighbors(sites, np.full(len(hard), aim), limit=MOST_LISTED, near=near)
-        # Dear distances are cached, so only new pairs are charged in full.
-        pairs, pair_work = len(sites) * space.listing_work(len(centers)) / space.pair_work, space.pair_work
-        fresh, self._pairs_met = max(pairs - self._pairs_met, 0), max(pairs, self._pairs_met)
-        self.work -= fresh * pair_work + (pairs - fresh) * min(pair_work, _CACHED_PAIR_WORK) + 15 * len(by_site.points)
+        by_site = space.neighbors(sites, np.full(len(hard), aim), limit=tuning.most_listed, near=near)
+        # Expensive distances are cached, so only new pairs are charged in full.
+        pairs = len(sites) * space.listing_work(len(centers)) / space.pair_work
+        new_pairs = max(pairs - self._pairs_met, 0)
+        self._pairs_met = max(pairs, self._pairs_met)
+        cached_work = (pairs - new_pairs) * min(space.pair_work, tuning.cached_pair_work)
+        self.work -= new_pairs * space.pair_work + cached_work + tuning.listed_pair_work * len(by_site.points)
         return sites, by_site, by_site.transposed(len(hard))
 
-    def _search(self, centers: Ints, aim: float) -> Ints | None:
-        hard, n_fixed = self._hard[self._to_fixed[self._hard] > aim], len(self.problem.fixed)
-        if self._listed_for != (len(hard), aim) or len(self._pool) < len(self.problem.sites):
-            self._listed, self._listed_for = self._lists(hard, centers, aim), (len(hard), aim)
+    def _cover_hard_points(self, centers: Ints, aim: float) -> Ints | None:
+        tuning, n_fixed = self._tuning, len(self.problem.fixed)
+        hard = self._hard[self._to_fixed[self._hard] > aim]
+        if self._listed_for != (len(hard), aim) or self._is_sampled:
+            self._listed = self._lists(hard, centers, aim)
+            self._listed_for = (len(hard), aim)
         sites, by_site, by_point = self._listed
         if not np.diff(by_point.starts).all():
             return None
         cover = new_cover(np.searchsorted(sites, centers[n_fixed:]), self._penalties[hard], len(sites))
-        steps = int(self._effort * _STEPS_A_CENTER * len(cover.open_sites)) + 1
-        is_covered, now, spared = (
-            False,
-            0,
-            self.work - max(self.work / 2, _STRETCH / 8),
-        )  # for an easier question, should this one fail
-        while not is_covered and now < steps and self.work > spared:
+        last_step = int(self._effort * tuning.steps_per_center * len(cover.open_sites)) + 1
+        # Keep about half of the work, to try a larger radius if this one fails.
+        reserve = self.work - max(self.work / 2, tuning.least_attempt_work)
+        is_covered = False
+        step = 0
+        while not is_covered and step < last_step and self.work > reserve:
             checkpoint()
-            allowed = int(min(self.work - spared, _STRETCH)) + 1
+            allowed = int(min(self.work - reserve, tuning.work_at_once)) + 1
             seed = self.run.rng.integers(1 << 62)
-            is_covered, now, left = search_cover(by_site, by_point, cover, seed, now, steps, allowed)
+            is_covered, step, left = search_cover(by_site, by_point, cover, seed, step, last_step, allowed)
             self.work -= allowed - left
         self._penalties[hard] = cover.penalties
         return np.concatenate([centers[:n_fixed], sites[cover.open_sites]]) if is_covered else None

@@ -9,6 +9,7 @@ from foci._support.arrays import Ints, first_of_each
 from foci._support.budget import Budget
 from foci.methods.base import Run
 from foci.methods.cover_search import CoverSearch
+from foci.methods.plan import Step
 from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
 from foci.problem.problem import Problem
@@ -16,6 +17,7 @@ from foci.spaces.assignment import Assignment
 from foci.spaces.graph import Graph
 
 _EFFORT = 4  # a failure here is an error, so the search is patient
+_REACH_ALL = Step("move centres until every point can reach one")
 
 
 class Unreachable(Exception):
@@ -29,6 +31,7 @@ def reaching_all(problem: Problem, assignment: Assignment, run: Run) -> Assignme
     """This assignment, or one to as many centres that leaves no point unreachable."""
     if problem.is_free or assignment.labels.min() >= 0:
         return assignment
+    run.begin(_REACH_ALL)
     if isinstance(problem.space, Graph) and not problem.space.directed:
         needed = _one_for_each_island(problem, assignment, problem.space.islands())
     else:
@@ -38,7 +41,7 @@ def reaching_all(problem: Problem, assignment: Assignment, run: Run) -> Assignme
     if needed is None:
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
 
-    # The centres that are kept stay in their order, and the last of the others make room.
+    # The centres that are kept stay in their order, and the last of the others give way.
     new = needed[~np.isin(needed, assignment.centers)]
     kept = first_of_each(np.concatenate([needed, assignment.centers]))[: problem.k]
     assignment.move(np.concatenate([assignment.centers[np.isin(assignment.centers, kept)], new]))
@@ -49,7 +52,8 @@ def reaching_all(problem: Problem, assignment: Assignment, run: Run) -> Assignme
 def _one_for_each_island(problem: Problem, assignment: Assignment, islands: Ints) -> Ints | None:
     """The fixed centres, and a site on each island that has none. None proves that k centres cannot do."""
     rows = np.unique(islands, return_index=True)[1]
-    rows = rows[~np.isin(islands[rows], islands[problem.assign(problem.fixed).labels >= 0])]
+    with_fixed = islands[problem.assign(problem.fixed).labels >= 0]
+    rows = rows[~np.isin(islands[rows], with_fixed)]
     sites = _serving(problem, assignment, rows)
     if np.any(sites < 0) or len(problem.fixed) + len(sites) > problem.k:
         return None
@@ -77,7 +81,7 @@ def _serving(problem: Problem, assignment: Assignment, rows: Ints) -> Ints:
 
 
 def _by_search(problem: Problem, assignment: Assignment, run: Run) -> Ints | None:
-    """Where what the sites reach overlaps in part, this is set cover."""
+    """In general, reaching every point with k sites is a set cover problem."""
     search = CoverSearch(problem, Run(run.rng, Budget()), problem.k, _EFFORT)
     found = search.attempt(assignment, float(np.finfo(np.float64).max))
     return None if found is None else found.centers

@@ -12,29 +12,44 @@ import numpy as np
 from foci._support.arrays import Centers
 from foci.methods.base import Evidence, Method, Run, Solution
 from foci.methods.feasibility import reaching_all
+from foci.methods.plan import Step
 from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
+FARTHEST_FIRST = Step("pick centres farthest-first")
+
 
 @dataclass(frozen=True)
 class Gonzalez(Method):
-    """Farthest-first. Centres are points, in pick order, each at least the final radius from the earlier ones."""
+    """Farthest-first traversal: each new centre is the point that is farthest from the earlier ones.
+
+    For k-center under a metric, cost ≤ 2 × the optimum if every point is a candidate. The centres come in pick order,
+    each at least the final radius from the earlier ones, so they make a diverse subset. `init` gives the first picks.
+
+    Example:
+        >>> result = foci.cluster([0, 1, 5, 9, 10], 3, "kcenter", init=[0], method=foci.Gonzalez())
+        >>> result.center_indices.tolist(), result.cost
+        ([0, 4, 2], 1.0)
+    """
 
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
-        is_sound = len(start) == len(problem.fixed) or (len(start) == 1 and _is_a_point(problem, start))
+        run.begin(FARTHEST_FIRST)
+        earns_factor = len(start) == len(problem.fixed) or (len(start) == 1 and _is_a_point(problem, start))
         if not len(start):
             start = sites_for(problem, run.rng.integers(len(problem.space), size=1))
         assignment = problem.assign(start[start >= 0])
-        traverse = _on_points if problem.points_are_candidates else _on_sites
-        traverse(problem, assignment, run)
-        # Each pick serves itself, so only a given start or an early stop can leave centres idle or missing.
-        if problem.radius is None and (len(start) > 1 or len(assignment) < problem.k):
-            fill(problem, assignment, run)
+        if problem.points_are_candidates:
+            _on_points(problem, assignment, run)
+        else:
+            _on_sites(problem, assignment, run)
         if problem.radius is None:
+            # Each pick serves itself, so only a given start or an early stop can leave centres idle or missing.
+            if len(start) > 1 or len(assignment) < problem.k:
+                fill(problem, assignment, run)
             assignment = reaching_all(problem, assignment, run)
-        return Solution(assignment, "done", Evidence(farthest_first=is_sound and not run.budget.cut_short))
+        return Solution(assignment, "done", Evidence(farthest_first=earns_factor and not run.budget.cut_short))
 
 
 def _is_a_point(problem: Problem, site: Centers) -> bool:
@@ -57,7 +72,8 @@ def _on_sites(problem: Problem, assignment: Assignment, run: Run) -> None:
     while _goes_on(problem, assignment, run):
         keys = assignment.keys_at(0)
         worst = np.array([keys.argmax()])
-        distance, site = problem.space.curve.distances(keys[worst])[0], sites_for(problem, worst)
+        distance = problem.space.curve.distances(keys[worst])[0]
+        site = sites_for(problem, worst)
         # Once the worst-served point has its nearest site, the radius is optimal.
         if site[0] < 0 or distance <= max(problem.space.distances(site, worst)[0, 0], problem.radius or 0.0):
             return

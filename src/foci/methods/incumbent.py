@@ -1,32 +1,35 @@
 """The state of a search that proves: the best centres so far, and a cost that no centres can beat."""
 
 from foci._support.arrays import Centers
-from foci.methods.base import Guarantee, Solution
+from foci._support.tolerances import OPTIMAL_GAP
+from foci.methods.base import Guarantee, Optimum, Solution
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
-OPTIMAL = 1e-9
-"""An answer is called optimal if it is proved within this share of the optimum."""
+_GOAL_ERROR = 1e-13  # relative, of the division in `goal_for`
 
 
 def goal_for(cost: float, eps: float) -> float:
     """The lower bound that puts this cost within a factor 1 + eps, with a margin for rounding."""
-    return cost / (1 + max(eps, OPTIMAL / 10)) * (1 + 1e-13)
+    return cost / (1 + max(eps, OPTIMAL_GAP / 10)) * (1 + _GOAL_ERROR)
 
 
 def verdict(cost: float, lower: float, eps: float, is_free: bool, theorem: str) -> tuple[str, Guarantee | None]:
     """Why a search that has proved `lower` stopped, unless time ran out, and the factor that it has earned."""
-    against = "free" if is_free else "candidates"
-    if cost <= lower * (1 + OPTIMAL):
-        return "optimal", Guarantee(1.0, against, theorem)  # type: ignore[arg-type]
-    guarantee = Guarantee(float(cost / lower), against, theorem) if lower > 0 else None  # type: ignore[arg-type]
-    return "within_eps" if guarantee and guarantee.factor <= 1 + eps else "done", guarantee
+    against: Optimum = "free" if is_free else "candidates"
+    if cost <= lower * (1 + OPTIMAL_GAP):
+        return "optimal", Guarantee(1.0, against, theorem)
+    if lower > 0:
+        factor = float(cost / lower)
+        return "within_eps" if factor <= 1 + eps else "done", Guarantee(factor, against, theorem)
+    return "done", None
 
 
 class Incumbent:
     def __init__(self, problem: Problem, assignment: Assignment, eps: float = 0) -> None:
         self.problem, self.assignment, self.eps = problem, assignment, eps
-        self.cost, self.lower, self.theorem = assignment.cost, 0.0, "no cost is below 0"
+        self.cost = assignment.cost
+        self.lower, self.theorem = 0.0, "no cost is below 0"
 
     @property
     def goal(self) -> float:

@@ -1,10 +1,10 @@
 """The optimum on a line, where clusters are runs of the sorted points.
 
-For sums, the best runs at a price for each take one pass of dynamic programming, and the price is adjusted until there
-are k (Aggarwal, Schieber and Tokuyama, 1994). For k-center a greedy cover decides each radius. Time is O(n log n) for
-each of a few passes, whatever k is, and memory O(n).
+For sums, a Lagrange multiplier is charged for each run. The best runs then take one pass of dynamic programming, and
+the multiplier is adjusted until there are k (Aggarwal, Schieber and Tokuyama, 1994). For k-center a greedy cover
+decides each radius. Time is O(n log n) for each of a few passes, whatever k is, and memory O(n).
 
-A candidate that is no point joins the runs with weight 0. A run of only those costs 0, and no price above 0 buys one.
+A candidate that is no point joins the runs with weight 0. A run of only those saves nothing, so it is never chosen.
 """
 
 import math
@@ -18,6 +18,7 @@ from foci._support.threads import even_slices
 from foci.kernels.search.line import (
     FIRST,
     SECOND,
+    SUM_COLUMNS,
     Line,
     Paths,
     add_up,
@@ -28,12 +29,18 @@ from foci.kernels.search.line import (
 )
 from foci.methods.base import Run, Solution
 from foci.methods.incumbent import Incumbent
-from foci.methods.seeding import fill
+from foci.methods.plan import Step
+from foci.methods.seeding import fill, filled_assignment
 from foci.problem.problem import Problem
 from foci.spaces.rows import RowSpace
 
 _ENDS_AT_ONCE = 1 << 18
 _WIDEST_WEIGHTS = 1e13  # total over least; beyond it rounding could hide a point
+_BOUND_ERROR = 1e-14  # of the Lagrangian bound, as a share of its terms
+
+_BY_PROGRAMMING = Step("cut the line into the best runs, by dynamic programming")
+_BY_COVERING = Step("cover the line greedily, with the fewest runs")
+_BY_BISECTION = Step("bisect on the radius, covering the line greedily for each")
 
 
 def is_on_a_line(problem: Problem) -> bool:
@@ -59,20 +66,28 @@ def _weighted_sites(problem: Problem) -> tuple[Ints, Floats]:
     return sites, weights[sites]
 
 
-def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
+def _distinct_values(problem: Problem) -> tuple[Floats, Floats, Ints]:
+    """The distinct coordinates in ascending order, the weight on each, and a site at each."""
     sites, site_weights = _weighted_sites(problem)
     column = problem.space.coordinates(sites)[:, 0]
     order = np.argsort(column)
     column = column[order]
     firsts = np.flatnonzero(np.r_[True, column[1:] > column[:-1]])
-    values, weights = column[firsts], np.add.reduceat(site_weights[order], firsts)
+    weights = np.add.reduceat(site_weights[order], firsts)
+    sites = sites[np.minimum.reduceat(order, firsts)]
     # No centre gains by lying beyond the outermost points.
     weighted = np.flatnonzero(weights)
     within = slice(weighted[0], weighted[-1] + 1)
-    values, weights, sites = values[within], weights[within], sites[np.minimum.reduceat(order, firsts)[within]]
+    return column[firsts[within]], weights[within], sites[within]
+
+
+def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
+    values, weights, sites = _distinct_values(problem)
     if problem.objective.is_sum:
+        run.begin(_BY_PROGRAMMING)
         cuts, middles, lower = _least_sum(problem, values, weights, run.budget)
     else:
+        run.begin(_BY_BISECTION if problem.radius is None else _BY_COVERING)
         cuts, middles, lower = _least_radius(problem, values, weights)
     if problem.is_free:
         assignment = problem.assign(_free_centers(problem, values, weights, cuts, middles)[:, None])
@@ -83,8 +98,7 @@ def solve_on_a_line(problem: Problem, start: Centers, run: Run) -> Solution:
     fill(problem, assignment, run)
     best = Incumbent(problem, assignment)
     if len(start) and run.budget.cut_short:
-        fill(problem, given := problem.assign(start), run)
-        best.keep(given)
+        best.keep(filled_assignment(problem, start, run))
     best.prove(lower, "dynamic programming on a line")
     return best.solution()
 
@@ -117,10 +131,14 @@ def _least_radius(problem: Problem, values: Floats, weights: Floats) -> tuple[In
 
     radius = problem.radius
     if radius is None:  # floats are in the order of their bits
-        too_small, enough = -1, int(np.float64(values[-1] - values[0]).view(np.int64))
+        too_small = -1
+        enough = int(np.float64(values[-1] - values[0]).view(np.int64))
         while enough - too_small > 1:
             bits = (too_small + enough) // 2
-            too_small, enough = (too_small, bits) if covers(np.int64(bits).view(np.float64)) else (bits, enough)
+            if covers(np.int64(bits).view(np.float64)):
+                enough = bits
+            else:
+                too_small = bits
         radius = float(np.int64(enough).view(np.float64))
     count = count_runs(radius)
     rounding = np.spacing(max(-values[0], values[-1])) / 2 if problem.is_free else 0  # of a midpoint
@@ -146,13 +164,20 @@ def _least_sum(problem: Problem, values: Floats, weights: Floats, budget: Budget
         return singles.cuts, singles.middles, 0.0
     # Within a factor of two of each other, floats subtract exactly.
     is_far_from_zero = values[-1] <= 2 * values[0] or values[0] >= 2 * values[-1]
-    line = Line(values - values[0] * is_far_from_zero, np.zeros((n + 1, 6)), power == 2, problem.is_free)
+    shifted = values - values[0] if is_far_from_zero else values
+    line = Line(shifted, np.zeros((n + 1, SUM_COLUMNS)), power == 2, problem.is_free)
     add_up(line.values, weights, line.sums)
-    best, lower = _k_runs(line, k, _Runs.between(line, _even_cuts(values, weights, k, power)), singles, budget)
-    size = line.sums[-1, SECOND] if power == 2 else 2 * np.abs(line.sums[:, FIRST]).max()
+    guess = _Runs.between(line, _even_cuts(values, weights, k, power))
+    best, lower = _k_runs(line, k, guess, singles, budget)
     is_even_enough = weights.sum() <= _WIDEST_WEIGHTS * weights[points].min()
-    rounding = 8 * (n + 16 * k) * 2.0**-106 * size if is_even_enough else math.inf
+    rounding = _rounding_in_sums(line, k) if is_even_enough else math.inf
     return best.cuts, best.middles, lower - rounding
+
+
+def _rounding_in_sums(line: Line, k: int) -> float:
+    """A bound on the error in the cost of k runs. A pair of floats has 106 bits, and each value and run loses a few."""
+    largest = line.sums[-1, SECOND] if line.is_squared else 2 * np.abs(line.sums[:, FIRST]).max()
+    return 8 * (len(line.values) + 16 * k) * 2.0**-106 * largest
 
 
 def _even_cuts(values: Floats, weights: Floats, k: int, power: int) -> Ints:
@@ -163,29 +188,38 @@ def _even_cuts(values: Floats, weights: Floats, k: int, power: int) -> Ints:
 
 def _k_runs(line: Line, k: int, guess: _Runs, singles: _Runs, budget: Budget) -> tuple[_Runs, float]:
     """The best k runs, and their cost as a lower bound; or, once time is up, the guess and what has been proved."""
-    n, power = len(line.values), 1 + line.is_squared
-    few, many = _Runs.between(line, np.array([0, n])), singles
-    dear, cheap = math.inf, 0.0  # the prices that gave those
-    multiplier, is_chord, lower = power * guess.cost / k, False, 0.0
+    power = 2 if line.is_squared else 1
+    # The best runs so far that are at most k and more than k, each with the multiplier that gave it.
+    few, few_multiplier = _Runs.between(line, np.array([0, len(line.values)])), math.inf
+    many, many_multiplier = singles, 0.0
+    multiplier = power * guess.cost / k
+    is_chord = False  # whether the multiplier is the one at which `few` and `many` cost the same
+    lower = 0.0
     while len(few.middles) < k:
         if (cuts := _cheapest_cuts(line, multiplier, budget)) is None:
             return guess, lower
-        found, count = _Runs.between(line, cuts), len(cuts) - 1
-        lower = max(lower, found.cost + multiplier * (count - k) - 1e-14 * (found.cost + multiplier * abs(count - k)))
+        found = _Runs.between(line, cuts)
+        count = len(found.middles)
+        rounding = _BOUND_ERROR * (found.cost + multiplier * abs(count - k))
+        lower = max(lower, found.cost + multiplier * (count - k) - rounding)
         is_new = len(few.middles) < count < len(many.middles)
-        if is_new:
-            few, dear, many, cheap = (found, multiplier, many, cheap) if count <= k else (few, dear, found, multiplier)
-        elif is_chord:  # both are the best at this price, and so are runs of any count between
+        if is_new and count <= k:
+            few, few_multiplier = found, multiplier
+        elif is_new:
+            many, many_multiplier = found, multiplier
+        elif is_chord:  # both are the best at this multiplier, and so are runs of any count between
             few = _Runs.between(line, _spliced(few.cuts, many.cuts, k))
             break
         multiplier *= (count / k) ** (power + 1)  # as if cost fell like k to the −power
-        if is_chord := not (is_new and cheap < multiplier < dear):
+        is_chord = not (is_new and many_multiplier < multiplier < few_multiplier)
+        if is_chord:
             multiplier = (few.cost - many.cost) / (len(many.middles) - len(few.middles))
     return few, few.cost
 
 
 def _cheapest_cuts(line: Line, multiplier: float, budget: Budget) -> Ints | None:
-    n, queue = len(line.values), (0, 1)
+    n = len(line.values)
+    queue = (0, 1)  # its head and tail
     paths = Paths(np.zeros(n + 1), *np.zeros((4, n + 1), np.int64))
     for part in even_slices(n, 1 + n // _ENDS_AT_ONCE):
         if budget.expired():

@@ -8,7 +8,7 @@ from foci._support.arrays import Centers, Ints, members_of
 from foci.methods.sampling import some
 from foci.problem.problem import Problem
 
-_LEAST_SHARE_ON_POINTS = 0.5
+_LEAST_SHARE_ON_POINTS = 0.5  # of the sites drawn
 
 
 class SiteDraw(NamedTuple):
@@ -33,7 +33,7 @@ class SiteDraw(NamedTuple):
 
 
 def weightless_share(problem: Problem) -> float:
-    """Of the candidates."""
+    """The share of the candidates that lie on rows of weight 0."""
     return len(problem.weightless_sites) / max(len(problem.sites), 1)
 
 

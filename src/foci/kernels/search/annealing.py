@@ -5,10 +5,18 @@ import numpy as np
 from foci._support.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel
 from foci.kernels.lists import Neighbors
-from foci.kernels.search.local_search import Served, Tally, best_swap, count_point, offer, replace_center
+from foci.kernels.search.local_search import (
+    Served,
+    SwapTally,
+    best_swap,
+    count_point,
+    is_missed_less,
+    offer,
+    replace_center,
+)
 
-_GLANCES = 3
-_TOLERANCES = (0.03, 0.1, 0.2, 0.35, 0.6, 2.0)
+_CENTERS_SCANNED = 3  # for each site
+_OVERLAPS = (0.03, 0.1, 0.2, 0.35, 0.6, 2.0)  # shares of a site's gain, allowed in turn; the last lets any site open
 
 
 @kernel
@@ -31,32 +39,32 @@ def anneal(
     center_of: Labels,
     served: Served,
     n_fixed: int,
-    tally: Tally,
+    tally: SwapTally,
     total: float,
     allowances: Floats,
     best: Ints,
     excess: float,
 ) -> float:
-    """In each sweep, make each site's best swap unless it loses more than allowances[sweep, site].
+    """In each pass, make each site's best swap unless it loses more than allowances[pass, site].
 
-    `best` keeps the cheapest open sites seen between sweeps, and `excess`, which is returned, how much more these cost.
+    `best` keeps the cheapest open sites seen between passes, and `excess`, which is returned, how much more these cost.
     """
-    k, cheapest, glance = len(open_sites), -1, n_fixed
-    for sweep in range(len(allowances)):
+    k = len(open_sites)
+    cheapest = -1
+    scanned = n_fixed
+    for done in range(len(allowances)):
         for site in range(len(center_of)):
             if center_of[site] >= 0:
                 continue
             # A scan for the centre that is least missed would cost more than the swap, so it is spread over the sites.
             if cheapest >= 0 and served.stranded[cheapest]:
                 cheapest = -1
-            for _ in range(_GLANCES):
-                glance = glance + 1 if glance + 1 < k else n_fixed
-                if not served.stranded[glance] and (
-                    cheapest < 0 or served.removal_loss[glance] < served.removal_loss[cheapest]
-                ):
-                    cheapest = glance
+            for _ in range(_CENTERS_SCANNED):
+                scanned = scanned + 1 if scanned + 1 < k else n_fixed
+                if is_missed_less(served, scanned, cheapest):
+                    cheapest = scanned
             gain, center = best_swap(by_site, site, served, n_fixed, cheapest, tally)
-            if gain > -allowances[sweep, site]:
+            if gain > -allowances[done, site]:
                 excess += replace_center(by_site, by_point, center, site, open_sites, center_of, served, total)
         if excess < 0:
             excess = 0.0
@@ -67,15 +75,20 @@ def anneal(
 
 @kernel
 def open_apart(starts: Ints, points: Labels, payments: Floats, is_claimed: Array, is_open: Array, count: int) -> None:
-    """Open `count` of the sites, first to last, putting off those whose payments come from points already claimed."""
-    for tolerance in _TOLERANCES:
+    """Open `count` of the sites, first to last, putting off those that gain from the same points as earlier ones.
+
+    `payments` is what each listed pair adds to its site's gain.
+    """
+    for overlap in _OVERLAPS:
         for site in range(len(is_open)):
             if is_open[site] or not count:
                 continue
             paid = shared = 0.0
             for e in range(starts[site], starts[site + 1]):
-                paid, shared = paid + payments[e], shared + payments[e] * is_claimed[points[e]]
-            if shared <= tolerance * paid:
-                is_open[site], count = True, count - 1
+                paid += payments[e]
+                shared += payments[e] * is_claimed[points[e]]
+            if shared <= overlap * paid:
+                is_open[site] = True
+                count -= 1
                 for e in range(starts[site], starts[site + 1]):
                     is_claimed[points[e]] |= payments[e] > 0

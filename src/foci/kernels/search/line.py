@@ -1,4 +1,4 @@
-"""Clusters of sorted points on a line, which are runs: the cheapest runs at a price for each, and the greedy cover.
+"""Clusters of sorted points on a line, which are runs: the cheapest runs under a multiplier, and the greedy cover.
 
 A run's cost is a difference of running sums, which cancels. So each sum is kept as a pair of floats (Dekker, 1971).
 """
@@ -12,6 +12,7 @@ from foci.kernels.compile import kernel, step
 
 Pair = tuple[float, float]
 WEIGHT, FIRST, SECOND = 0, 2, 4  # the columns where Σ w, Σ w·x and Σ w·x² begin
+SUM_COLUMNS = 6
 
 
 class Line(NamedTuple):
@@ -61,7 +62,7 @@ def _between(sums: Floats, column: int, begin: int, end: int) -> Pair:
 def add_up(values: Floats, weights: Floats, sums: Floats) -> None:
     for point in range(len(values)):
         term = (weights[point], 0.0)
-        for column in range(0, 6, 2):
+        for column in range(0, SUM_COLUMNS, 2):
             high, low = _plus((sums[point, column], sums[point, column + 1]), term)
             sums[point + 1, column], sums[point + 1, column + 1] = _plus((high, 0.0), (low, 0.0))
             term = _times(values[point], term)
@@ -70,12 +71,17 @@ def add_up(values: Floats, weights: Floats, sums: Floats) -> None:
 @step
 def _middle(line: Line, begin: int, end: int, level: float, guess: int) -> int:
     """The run's last point whose value (if squared), or whose weight before it, is at most `level`."""
-    low, high, stride, probe = begin, end, 1, min(max(guess, begin + 1), end - 1)
+    # It gallops away from the guess, and bisects once it has overshot.
+    low, high = begin, end
+    probe = min(max(guess, begin + 1), end - 1)
+    stride = 1
     while high - low > 1:
         if (line.values[probe] if line.is_squared else line.sums[probe, WEIGHT]) <= level:
-            low, probe = probe, min(probe + stride, (probe + high) >> 1)
+            low = probe
+            probe = min(probe + stride, (probe + high) >> 1)
         else:
-            high, probe = probe, max(probe - stride, (low + probe) >> 1)
+            high = probe
+            probe = max(probe - stride, (low + probe) >> 1)
         stride *= 2
     return low
 
@@ -120,7 +126,9 @@ def extend_paths(
     Once a later beginning beats an earlier one at some end, it does at all later ends (Hirschberg and Larmore, 1987).
     """
     costs, counts, parents, owners, starts = paths
-    n, behind, ahead, was_hopeless = len(line.values), first, first, False
+    n = len(line.values)
+    behind = ahead = first  # guesses at the middles of the runs up to an end, and beyond it
+    was_hopeless = False  # whether the last beginning wins at no end
     for end in range(first, stop):
         while head + 1 < tail and starts[head + 1] <= end:
             head += 1
@@ -130,24 +138,28 @@ def extend_paths(
         wins_from = n + 1
         while tail > head and end < n:
             rival, start = owners[tail - 1], max(starts[tail - 1], end + 1)
-            # Prices are kept apart from costs, which they could swamp.
+            # The multipliers are kept apart from the costs, which they could swamp.
             handicap = costs[end] - costs[rival] + multiplier * (counts[end] - counts[rival])
-            loses_at, stride = start - 1, 1
+            loses_at = start - 1
+            stride = 1
             while wins_from - loses_at > 1:
                 probe = min(loses_at + stride, (loses_at + wins_from) >> 1)
-                probe = n if was_hopeless and stride == 2 and wins_from > n else probe
+                if was_hopeless and stride == 2 and wins_from > n:  # this one may be too, as the last end shows
+                    probe = n
                 own, ahead = _run_cost(line, end, probe, ahead)
                 theirs, ahead = _run_cost(line, rival, probe, ahead)
                 if handicap < theirs - own:
                     wins_from = probe
                 else:
-                    loses_at, stride = probe, 2 * stride
+                    loses_at = probe
+                    stride *= 2
             if wins_from > start:
                 break
             tail -= 1
         was_hopeless = wins_from > n
         if not was_hopeless:
-            owners[tail], starts[tail], tail = end, wins_from, tail + 1
+            owners[tail], starts[tail] = end, wins_from
+            tail += 1
     return head, tail
 
 
@@ -166,7 +178,7 @@ def _last_within(values: Floats, first: int, radius: float, from_midpoint: bool)
 
 @kernel
 def cover(values: Floats, radius: float, is_free: bool, cuts: Ints, middles: Ints) -> int:
-    """Make each run as long as the radius allows, while there is room in `middles`. Returns how many were made."""
+    """Make each run as long as the radius allows, until `middles` is full. Returns how many were made."""
     count = 0
     while cuts[count] < len(values) and count < len(middles):
         middles[count] = _last_within(values, cuts[count], radius, is_free)

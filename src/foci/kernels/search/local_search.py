@@ -1,6 +1,6 @@
 """Greedy additions and swaps on neighbour lists. They know nothing of the space that the lists came from.
 
-Here a list's `distances` hold weighted costs. A pair that is not listed counts as unreachable, so every gain is real.
+Here a list's `values` are weighted costs. A pair that is not listed counts as unreachable, so every gain is real.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,10 @@ from foci.kernels.lists import Neighbors
 
 @kernel
 def add_best_of_trials(by_site: Neighbors, costs: Floats, trials: int, picks: Ints) -> None:
-    """From each run of `trials` sites, open the one that lowers `costs` most; -1 where none does."""
+    """From each run of `trials` sites, open the one that lowers `costs` most; -1 where none does.
+
+    Reaching more points of infinite cost counts before any finite gain.
+    """
     for pick in range(len(picks)):
         best, best_reached, best_gain = -1, 0, 0.0
         for site in range(pick * trials, min((pick + 1) * trials, len(by_site.starts) - 1)):
@@ -46,8 +49,8 @@ class Served(NamedTuple):
     stranded: Ints
 
 
-class Tally(NamedTuple):
-    """Room to score one site: what it takes off each centre's `removal_loss` and `stranded`. Zero between uses."""
+class SwapTally(NamedTuple):
+    """Scratch to score one site: what it takes off each centre's `removal_loss` and `stranded`. Zero between uses."""
 
     relief: Floats
     rescued: Ints
@@ -55,40 +58,48 @@ class Tally(NamedTuple):
     touched: Ints
 
 
-def new_tally(k: int) -> Tally:
-    return Tally(np.zeros(k), np.zeros(k, np.int64), np.zeros(k, np.bool_), np.zeros(k + 1, np.int64))
+def new_tally(k: int) -> SwapTally:
+    return SwapTally(np.zeros(k), np.zeros(k, np.int64), np.zeros(k, np.bool_), np.zeros(k + 1, np.int64))
+
+
+@step
+def is_missed_less(served: Served, center: int, rival: int) -> bool:
+    """Whether `center` can close without stranding a point, and at less loss than `rival`, which is -1 for none."""
+    return not served.stranded[center] and (rival < 0 or served.removal_loss[center] < served.removal_loss[rival])
 
 
 @step
 def _cheapest_removal(served: Served, n_fixed: int) -> int:
     cheapest = -1
     for center in range(n_fixed, len(served.stranded)):
-        if not served.stranded[center] and (
-            cheapest < 0 or served.removal_loss[center] < served.removal_loss[cheapest]
-        ):
+        if is_missed_less(served, center, cheapest):
             cheapest = center
     return cheapest
 
 
 @step
 def best_swap(
-    by_site: Neighbors, site: int, served: Served, n_fixed: int, cheapest: int, tally: Tally
+    by_site: Neighbors, site: int, served: Served, n_fixed: int, cheapest: int, tally: SwapTally
 ) -> tuple[float, int]:
     """The gain of opening `site` and closing the centre that is then least missed; and that centre."""
-    gain, n_touched = 0.0, 0
+    gain = 0.0
+    n_touched = 0
     for e in range(by_site.starts[site], by_site.starts[site + 1]):
+        # Unsigned indices spare the test for negative ones.
         i, cost = np.uint32(by_site.points[np.uint64(e)]), by_site.values[np.uint64(e)]
         center, near, second = np.uint32(served.nearest[i]), served.nearest_cost[i], served.second_cost[i]
         gain += max(near - cost, 0.0)
         if not tally.is_touched[center]:
-            tally.is_touched[center], tally.touched[n_touched] = True, center
+            tally.is_touched[center] = True
+            tally.touched[n_touched] = center
             n_touched += 1
         if second < np.inf:
             tally.relief[center] += max(second - max(cost, near), 0.0)
         else:
             tally.relief[center] -= max(cost - near, 0.0)
             tally.rescued[center] += 1
-    closed, loss = cheapest, served.removal_loss[cheapest] if cheapest >= 0 else np.inf
+    closed = cheapest
+    loss = served.removal_loss[cheapest] if cheapest >= 0 else np.inf
     for t in range(n_touched):
         center = tally.touched[t]
         own_loss = served.removal_loss[center] - tally.relief[center]
@@ -99,7 +110,7 @@ def best_swap(
 
 
 @kernel
-def listed_swap_gains(by_site: Neighbors, served: Served, n_fixed: int, tally: Tally, gains: Floats) -> None:
+def listed_swap_gains(by_site: Neighbors, served: Served, n_fixed: int, tally: SwapTally, gains: Floats) -> None:
     cheapest = _cheapest_removal(served, n_fixed)
     for site in range(len(gains)):
         gains[site] = best_swap(by_site, site, served, n_fixed, cheapest, tally)[0]
@@ -116,6 +127,7 @@ def count_point(served: Served, i: int, sign: int) -> None:
 
 @step
 def offer(served: Served, i: int, center: int, cost: float) -> None:
+    """Make this centre the point's nearest or second nearest, if it is cheap enough."""
     if cost < served.nearest_cost[i]:
         served.second_nearest[i], served.second_cost[i] = served.nearest[i], served.nearest_cost[i]
         served.nearest[i], served.nearest_cost[i] = center, cost
@@ -135,12 +147,16 @@ def replace_center(
     total: float,
 ) -> float:
     """Move a centre to a site, touching only the points in the two lists. Returns the change in cost."""
-    old_site, change = open_sites[center], 0.0
-    center_of[old_site], center_of[site], open_sites[center] = -1, center, site
+    old_site = open_sites[center]
+    open_sites[center] = site
+    center_of[old_site] = -1
+    center_of[site] = center
+    change = 0.0
     for listed in (old_site, site):
         for e in range(by_site.starts[listed], by_site.starts[listed + 1]):
             i = by_site.points[e]
-            before, had_it = served.nearest_cost[i], served.nearest[i] == center or served.second_nearest[i] == center
+            before = served.nearest_cost[i]
+            had_it = served.nearest[i] == center or served.second_nearest[i] == center
             if listed == old_site and had_it:
                 count_point(served, i, -1)
                 served.nearest[i] = served.second_nearest[i] = -1
@@ -169,7 +185,7 @@ def swap_eagerly(
     center_of: Labels,
     served: Served,
     n_fixed: int,
-    tally: Tally,
+    tally: SwapTally,
     total: float,
     least_gain: float,
     site: int,
@@ -180,9 +196,11 @@ def swap_eagerly(
 
     `quiet` counts the sites since the last swap: once it reaches their number, no swap helps. Returns both.
     """
-    n_sites, cheapest = len(center_of), _cheapest_removal(served, n_fixed)
+    n_sites = len(center_of)
+    cheapest = _cheapest_removal(served, n_fixed)
     while quiet < n_sites and work > 0:
-        site, quiet = (site + 1) % n_sites, quiet + 1
+        site = (site + 1) % n_sites
+        quiet += 1
         if center_of[site] >= 0:
             continue
         size = by_site.starts[site + 1] - by_site.starts[site] + 1

@@ -5,7 +5,7 @@ import numpy as np
 from foci._support.arrays import Floats, Ints, Labels
 from foci.kernels.compile import kernel
 
-_ENTRIES_BETWEEN_RESTS = 20_000_000
+_ENTRIES_AT_ONCE = 20_000_000
 
 
 @kernel
@@ -33,12 +33,12 @@ def next_pair(
     """Advance `cursor`, two positions in `sites`, to the next pair that together saves more than `needed`.
 
     `gains` are the savings of `sites` alone, descending, and `scratch` is a copy of `paid`. False means that the cursor
-    has stopped for a rest, or past the end.
+    is past the end, or has paused so that the caller can look at the clock.
     """
     first, start = cursor[0], cursor[1] + 1
     work = 0
     while first + 1 < len(sites) and gains[first] + gains[first + 1] > needed:
-        if work > _ENTRIES_BETWEEN_RESTS:
+        if work > _ENTRIES_AT_ONCE:
             cursor[0], cursor[1] = first, first
             return False
         served = range(starts[sites[first]], starts[sites[first] + 1])

@@ -4,6 +4,12 @@ import numpy as np
 
 from foci._support.arrays import Array, Floats, Ints, Labels
 from foci.kernels.compile import kernel, step
+from foci.kernels.search.draws import next_draw
+
+_MOST_PASSES_PER_POINT = 16  # rounding could make a descent cycle
+_TIE_BITS = 20  # of a score, which are random
+_MOST_RANDOM_TENURE = 10  # steps; TabuCol adds three fifths of the points in a clash
+_STEP_WORK = 20  # nanoseconds, beside its loops
 
 
 @kernel
@@ -19,7 +25,8 @@ def shift_sums(costs: Floats, weights: Floats, left: Labels, joined: Labels, sum
 @step
 def _move(costs: Floats, weights: Floats, sums: Floats, labels: Labels, point: int, cluster: int) -> float:
     """Here sums[c, i] lies cluster by cluster. Returns the change in cost."""
-    left, joined, row, weight = sums[labels[point]], sums[cluster], costs[point], weights[point]
+    left, joined = sums[labels[point]], sums[cluster]
+    row, weight = costs[point], weights[point]
     change = weight * (joined[point] - left[point])
     for other in range(len(row)):
         left[other] -= weight * row[other]
@@ -32,11 +39,12 @@ def _move(costs: Floats, weights: Floats, sums: Floats, labels: Labels, point: i
 @kernel
 def descend(costs: Floats, weights: Floats, sums: Floats, labels: Labels, wanted: Labels, least: float) -> float:
     """Take the `wanted` labels; then move or exchange points while that gains over `least`. Returns the change."""
-    count, change = len(labels), 0.0
+    count = len(labels)
+    change = 0.0
     for point in range(count):
         if wanted[point] != labels[point]:
             change += _move(costs, weights, sums, labels, point, wanted[point])
-    for _ in range(16 * count):  # rounding could make it cycle
+    for _ in range(_MOST_PASSES_PER_POINT * count):
         before = change
         for point in range(count):
             best = labels[point]
@@ -45,12 +53,14 @@ def descend(costs: Floats, weights: Floats, sums: Floats, labels: Labels, wanted
                     best = np.int32(cluster)
             if weights[point] * (sums[labels[point], point] - sums[best, point]) > least:
                 change += _move(costs, weights, sums, labels, point, best)
-        for point in range(count if change == before else 0):
+        if change != before:  # exchanges are tried only when no move helps
+            continue
+        for point in range(count):
             for other in range(point):
                 own, theirs = labels[point], labels[other]
                 loss = weights[point] * (sums[theirs, point] - sums[own, point])
                 loss += weights[other] * (sums[own, other] - sums[theirs, other])
-                # Each has counted the other among its new fellows.
+                # Each has counted the other in its new cluster.
                 if 2 * weights[point] * weights[other] * costs[point, other] - loss > least and own != theirs:
                     change += _move(costs, weights, sums, labels, point, theirs)
                     change += _move(costs, weights, sums, labels, other, own)
@@ -60,7 +70,7 @@ def descend(costs: Floats, weights: Floats, sums: Floats, labels: Labels, wanted
 
 
 @kernel
-def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random: int, work: int) -> int:
+def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, draw: int, work: int) -> int:
     """Move points until no two that clash share a cluster, or the work is spent. Returns the work left.
 
     Each step makes the best move of a point in a clash, even a bad one, and bars its way back for a while (TabuCol;
@@ -74,14 +84,16 @@ def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random
     now = 0
     while work > 0:
         now += 1
-        clashing, mover, target, best = 0, -1, 0, 1 << 62
+        clashing = 0
+        mover, target, best = -1, 0, 1 << 62
         for point in range(size):
             own = labels[point]
             if counts[own, point]:
                 clashing += 1
                 for cluster in range(k):
-                    random = random * 6364136223846793005 + 1442695040888963407
-                    score = (counts[cluster, point] - counts[own, point]) * 2**20 + (random >> 44 & 0xFFFFF)
+                    draw = next_draw(draw)
+                    tie_break = draw >> 44 & ((1 << _TIE_BITS) - 1)
+                    score = (counts[cluster, point] - counts[own, point]) * (1 << _TIE_BITS) + tie_break
                     if score < best and cluster != own and barred[cluster, point] < now:
                         mover, target, best = point, cluster, score
         if not clashing:
@@ -91,7 +103,7 @@ def recolor(clashes: Array, labels: Labels, counts: Labels, barred: Ints, random
             for other in range(size):
                 left[other] -= row[other]
                 joined[other] += row[other]
-            barred[labels[mover], mover] = now + (random >> 33 & 0xFFFF) % 10 + 3 * clashing // 5
+            barred[labels[mover], mover] = now + (draw >> 33 & 0xFFFF) % _MOST_RANDOM_TENURE + 3 * clashing // 5
             labels[mover] = target
-        work -= 20 + size + 2 * clashing * k
+        work -= _STEP_WORK + size + 2 * clashing * k
     return work

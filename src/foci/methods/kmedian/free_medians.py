@@ -1,30 +1,58 @@
-"""The search for k-median with free centres: the best of some swap searches, on a summary if the input is large."""
+"""The stages for k-median with free centres: the best of some swap searches, on a coreset if the input is large."""
 
 from foci._support.arrays import Floats
+from foci.methods import seeding
 from foci.methods.base import Evidence, Run, Solution
-from foci.methods.lloyd import iterate
-from foci.methods.seeding import seeded, smaller
-from foci.methods.swap.search import stabilize
+from foci.methods.kmedian.plan import AssignAllPoints, RestartSwaps
+from foci.methods.kmedian.tuning import KMedianTuning
+from foci.methods.lloyd import LloydIterations
+from foci.methods.plan import Plan
+from foci.methods.sampling import Coreset
+from foci.methods.seeding import keep_start_if_better, seeded, smaller
+from foci.methods.swap.search import SwapUntilStable, stabilize
 from foci.problem.problem import Problem
-
-_SEARCH_WORK = 1e8  # nanoseconds of restarts, for an effort of 1
-_MOST_ITERATIONS = 300
+from foci.spaces.assignment import Assignment
 
 
-def free_medians(problem: Problem, start: Floats, run: Run, effort: float) -> Solution:
-    """Without a summary the centres are 1-stable. With one, Lloyd's iteration on all points comes last."""
-    few = smaller(problem, start, int(max(2048, 40 * problem.k) * effort**0.5), run)
-    work = 1e7 + 4 * len(few.space) * few.space.listing_work(problem.k) + 1e4 * len(few.space)
-    best = stabilize(few, seeded(few, start, run), 1, run)
-    is_stable = not run.budget.cut_short
-    for _ in range(int(effort * _SEARCH_WORK / work) if problem.k - len(problem.fixed) > 1 else 0):
+def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan, tuning: KMedianTuning) -> Solution:
+    """Without a coreset the centres are 1-stable. With one, Lloyd's method on all the points comes last."""
+    small = problem
+    for stage in stages:
+        match stage:
+            case Coreset(size):
+                run.begin(stage)
+                small = smaller(problem, start, size, run)
+            case seeding.SEEDING:
+                if len(start) < problem.k:
+                    run.begin(stage)
+                best = seeded(small, start, run)
+            case SwapUntilStable(p):
+                best = stabilize(small, best, p, run)
+                evidence = Evidence(stable=0 if run.budget.cut_short else p)
+            case RestartSwaps():
+                best = _best_of_restarts(small, best, run, stage, tuning)
+            case AssignAllPoints():
+                run.begin(stage)
+                centers = best.centers
+                if len(start) == problem.k:
+                    centers = keep_start_if_better(problem, start, problem.assign(centers)).centers
+                best = seeded(problem, centers, run)
+            case LloydIterations():
+                return Solution(best, stage.refine(problem, best, run))
+    return Solution(best, "stable", evidence)
+
+
+def _best_of_restarts(
+    problem: Problem, best: Assignment, run: Run, stage: RestartSwaps, tuning: KMedianTuning
+) -> Assignment:
+    n = len(problem.space)
+    swapping_work = tuning.restart_passes * n * problem.space.listing_work(problem.k)
+    restart_work = tuning.restart_work + swapping_work + tuning.restart_point_work * n
+    for _ in range(int(stage.work / restart_work)):
         if not best.cost or run.budget.expired():
             break
-        other = stabilize(few, seeded(few, problem.fixed, run), 1, run)
-        best = other if other.cost < best.cost else best
-    if few is problem:
-        return Solution(best, "stable", Evidence(stable=int(is_stable)))
-    if len(start) == problem.k and problem.assign(start).cost < problem.assign(best.centers).cost:
-        best.move(start)
-    assignment = seeded(problem, best.centers, run)
-    return Solution(assignment, iterate(problem, assignment, run, _MOST_ITERATIONS))
+        run.begin(stage)
+        other = stabilize(problem, seeded(problem, problem.fixed, run), 1, run)
+        if other.cost < best.cost:
+            best = other
+    return best

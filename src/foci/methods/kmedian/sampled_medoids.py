@@ -1,153 +1,142 @@
-"""Centres on points when a pass over all candidates is too dear: search on a summary, then polish on all the points.
+"""The stages for centres on sites when a pass over all the candidates is too expensive.
 
-Time is linear in the points. No factor is earned.
+They search a smaller problem, a coreset or a graph's landmarks, and then refine its centres on all the points. Time is
+linear in the points. No factor is earned.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from foci._support.arrays import Centers, Ints
+from foci.methods import seeding
 from foci.methods.base import Run
 from foci.methods.centers.recentering import recentering
 from foci.methods.feasibility import reaching_all
+from foci.methods.kmedian import plan
 from foci.methods.kmedian.lagrangian_search import lagrangian_search
-from foci.methods.lloyd import iterate
-from foci.methods.sampling import coreset, draw, sites_for
-from foci.methods.seeding import fill, seeded, smaller
+from foci.methods.kmedian.tuning import KMedianTuning
+from foci.methods.lloyd import LloydIterations
+from foci.methods.plan import Plan
+from foci.methods.sampling import Coreset, coreset, draw, sites_for
+from foci.methods.seeding import fill, keep_start_if_better, seeded, smaller
 from foci.methods.swap.search import DEPTH, swap_among
-from foci.methods.weightless import weightless_around, weightless_share
+from foci.methods.weightless import weightless_around
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
-_SUMMARY_WORK = 1e9  # nanoseconds to measure the summary's points against its sites
-_POINTS_A_SITE = 3  # in the summary
-_JURY = 8  # times the summary's points
-_FINALISTS_A_CENTER = 3
-_JUDGES = 16
-_LANDMARKS_A_CENTER = 150
-_WEIGHTLESS_ROUNDS, _WEIGHTLESS_A_CENTER = 8, 12  # where nearly all sites are weightless
 
-
-def sampled_medoids(problem: Problem, start: Centers, run: Run, effort: float) -> Assignment:
-    return (_by_landmarks if problem.space.measures_by_search else _by_samples)(problem, start, run, effort)
-
-
-def _by_landmarks(problem: Problem, start: Centers, run: Run, effort: float) -> Assignment:
-    small = _on_landmarks(problem, run, effort)
-    # Seeding adds centres a few at a time, which is quickest where every node keeps its distance.
-    found = _searched(small, seeded(problem, start, run).centers, run, effort)
-    assignment = _on_all(problem, found.centers, start, run, DEPTH)
-    _swap_nearby(problem, assignment, run, rounds=round(3 * effort), each=3)
-    _swap_in_weightless(problem, assignment, run, effort)
-    return assignment
-
-
-def _by_samples(problem: Problem, start: Centers, run: Run, effort: float) -> Assignment:
-    small = _on_sample(problem, start, run, effort)
-    centers = _searched(small, start, run, 2 * effort).centers
-    if len(small.space) < len(problem.space) and not run.budget.expired():
-        with run.budget.interruptible():
-            centers = _after_a_hearing(problem, small, centers, run)
-    assignment = _on_all(problem, centers, start, run)
-    round_work = len(problem.space) * (problem.k + 4 * _JUDGES) * problem.space.pair_work
-    rounds = int(np.ceil(np.clip(_SUMMARY_WORK / round_work, 2, 6) * effort))
-    iterate(problem, assignment, run, rounds, recenter=recentering(problem, run, _JUDGES))
-    return assignment
-
-
-def _after_a_hearing(problem: Problem, small: Problem, centers: Centers, run: Run) -> Centers:
-    """A small sample misjudges which groups deserve a centre, so medoids of finer groups are tried on more points."""
-    k = max(min(_FINALISTS_A_CENTER * problem.k, len(small.sites)), len(centers))
-    finer = seeded(replace(small, k=k), centers, run).centers
-    larger = smaller(problem, centers, _JURY * len(small.space), run)
-    groups = larger.assign(finer)
-    finalists = recentering(larger, run, _JUDGES)(groups)
-    sites = np.setdiff1d(np.union1d(finalists, centers), problem.fixed)
-    jury = replace(coreset(larger, groups, _JURY * len(small.space), run.rng), candidates=sites)
-    judged = jury.assign(centers, DEPTH)
-    return lagrangian_search(jury, judged, run, 0.5).centers if judged.labels.min() >= 0 else centers
-
-
-def _searched(small: Problem, start: Centers, run: Run, effort: float) -> Assignment:
-    found = seeded(small, start, run, DEPTH)
-    if found.labels.min() >= 0:
-        found = lagrangian_search(small, found, run, effort)
-        _swap_nearby(small, found, run, rounds=round(2 * effort**0.5), each=10)
+def sampled_medoids(problem: Problem, start: Centers, run: Run, stages: Plan, tuning: KMedianTuning) -> Assignment:
+    current = problem  # the smaller problem, until a stage returns to all the points
+    for stage in stages:
+        match stage:
+            case Coreset(size):
+                run.begin(stage)
+                current = smaller(problem, start, size, run)
+            case plan.MergeIntoLandmarks(count):
+                run.begin(stage)
+                current = _on_landmarks(problem, count, run)
+            case plan.SampleCandidates(count):
+                run.begin(stage)
+                current = _with_sampled_candidates(current, start, count, run)
+            case seeding.SEEDING:
+                found = _seeded(problem, current, start, run)
+            case plan.RelaxAndAnneal(effort) if _reaches_all(found):
+                run.begin(stage)
+                found = lagrangian_search(current, found, run, effort)
+            case plan.SwapNearby() if _reaches_all(found):
+                _swap_nearby(current, found, run, stage, tuning)
+            case plan.VALIDATE if not run.budget.expired():
+                run.begin(stage)
+                with run.budget.interruptible():
+                    found = _validated(problem, current, found, run, tuning)
+            case plan.AssignAllPoints(depth):
+                if current is not problem:
+                    run.begin(stage)
+                current = problem
+                found = keep_start_if_better(problem, start, problem.assign(found.centers, depth), depth)
+                fill(problem, found, run)
+                found = reaching_all(problem, found, run)
+            case LloydIterations():
+                stage.refine(problem, found, run, recentering(problem, run, tuning.medoid_sample))
     return found
 
 
-def _on_all(problem: Problem, centers: Centers, start: Centers, run: Run, depth: int = 1) -> Assignment:
-    """All points, assigned to the summary's centres; or to the caller's, if the summary misled."""
-    assignment = problem.assign(centers, depth)
-    if len(start) == problem.k and (given := problem.assign(start, depth)).cost < assignment.cost:
-        assignment = given
-    fill(problem, assignment, run)
-    return reaching_all(problem, assignment, run)
+def _reaches_all(assignment: Assignment) -> bool:
+    return bool(assignment.labels.min() >= 0)
 
 
-def _on_landmarks(problem: Problem, run: Run, effort: float) -> Problem:
+def _on_landmarks(problem: Problem, count: int, run: Run) -> Problem:
     """Each point hands its weight to the nearest of some landmarks, which one search finds. Paths stay exact."""
-    space, weights, size = problem.space, problem.weights, int(_LANDMARKS_A_CENTER * max(problem.k, 30) * effort**0.5)
-    if len(space) < 2 * size or size < 4 * problem.k:
-        return problem
+    space, weights = problem.space, problem.weights
     assert space.own_sites is not None
     # Half are drawn evenly, so that a light and remote region has some too.
-    landmarks = np.unique(draw(weights / weights.sum() + 1 / len(space), size, run.rng))
+    landmarks = np.unique(draw(weights / weights.sum() + 1 / len(space), count, run.rng))
     cells = space.nearest(space.own_sites[landmarks])[0][:, 0]
     totals = np.bincount(np.where(cells >= 0, landmarks[cells], np.arange(len(space))), weights)
     rows = np.flatnonzero(totals)
     return problem.on_rows(rows, totals[rows].astype(np.float64))
 
 
-def _on_sample(problem: Problem, start: Centers, run: Run, effort: float) -> Problem:
-    """A summary of the points, and candidates near some of them."""
-    affordable = (_SUMMARY_WORK * effort / problem.space.pair_work / _POINTS_A_SITE) ** 0.5
-    n_sites = int(max(min(affordable, effort * max(8000, 80 * problem.k)), 5 * problem.k))
-    small = smaller(problem, start, _POINTS_A_SITE * n_sites, run)
-    if len(problem.sites) <= n_sites:
-        return small
-    near = sites_for(small, run.rng.permutation(len(small.space))[:n_sites])
+def _with_sampled_candidates(problem: Problem, start: Centers, count: int, run: Run) -> Problem:
+    """The candidates are those of the start, and the nearest to each of some points."""
+    near = sites_for(problem, run.rng.permutation(len(problem.space))[:count])
     sites = np.setdiff1d(np.union1d(near[near >= 0], start), problem.fixed)
-    return replace(small, candidates=sites, k=min(problem.k, len(sites) + len(problem.fixed)))
+    return replace(problem, candidates=sites, k=min(problem.k, len(sites) + len(problem.fixed)))
 
 
-def _swap_nearby(problem: Problem, assignment: Assignment, run: Run, rounds: int, each: int) -> None:
-    """Try sites at every scale around each centre, and a few where points are served worst."""
-    for done in range(rounds):
-        if not assignment.cost or run.budget.expired():
+def _seeded(problem: Problem, small: Problem, start: Centers, run: Run) -> Assignment:
+    if len(start) < problem.k:
+        run.begin(seeding.SEEDING)
+    if problem.space.measures_by_search:
+        # Seeding adds centres a few at a time, which is quickest where every node keeps its distance.
+        start = seeded(problem, start, run).centers
+    return seeded(small, start, run, DEPTH)
+
+
+def _validated(problem: Problem, small: Problem, found: Assignment, run: Run, tuning: KMedianTuning) -> Assignment:
+    """A small coreset misjudges which groups deserve a centre, so medoids of finer groups are tried on more points."""
+    centers = found.centers
+    n_groups = max(min(tuning.validation_sites_per_center * problem.k, len(small.sites)), len(centers))
+    finer = seeded(replace(small, k=n_groups), centers, run).centers
+    size = tuning.validation_times * len(small.space)
+    larger = smaller(problem, centers, size, run)
+    groups = larger.assign(finer)
+    medoids = recentering(larger, run, tuning.medoid_sample)(groups)
+    sites = np.setdiff1d(np.union1d(medoids, centers), problem.fixed)
+    sample = replace(coreset(larger, groups, size, run.rng), candidates=sites)
+    on_sample = sample.assign(centers, DEPTH)
+    if not _reaches_all(on_sample):
+        return found
+    return lagrangian_search(sample, on_sample, run, tuning.validation_effort)
+
+
+def _swap_nearby(problem: Problem, found: Assignment, run: Run, stage: plan.SwapNearby, tuning: KMedianTuning) -> None:
+    for done in range(stage.rounds):
+        if not found.cost or run.budget.expired():
             return
-        run.budget.report("swapping", done, rounds)
+        run.begin(stage)
+        run.budget.report("swapping", done, stage.rounds)
         centers = None
         with run.budget.interruptible():
-            centers = swap_among(problem, assignment, _sites_to_try(problem, assignment, run, each))
+            if stage.only_weightless:
+                sites = weightless_around(problem, found.centers, stage.sites_per_center, run.rng)
+            else:
+                sites = _sites_to_try(problem, found, stage.sites_per_center, run, tuning)
+            if len(sites):
+                centers = swap_among(problem, found, sites)
         if centers is not None:
-            assignment.move(centers)
-            fill(problem, assignment, run)
-
-
-def _swap_in_weightless(problem: Problem, assignment: Assignment, run: Run, effort: float) -> None:
-    """Try the weightless sites around each centre, the more of them and the longer the more common they are."""
-    share = weightless_share(problem)
-    rounds, each = math.ceil(_WEIGHTLESS_ROUNDS * share * effort**0.5), math.ceil(_WEIGHTLESS_A_CENTER * share)
-    for done in range(rounds):
-        if not assignment.cost or run.budget.expired():
+            found.move(centers)
+            fill(problem, found, run)
+        elif stage.only_weightless:  # the next round would try much the same sites
             return
-        run.budget.report("swapping", done, rounds)
-        centers = None
-        with run.budget.interruptible():
-            sites = weightless_around(problem, assignment.centers, each, run.rng)
-            centers = swap_among(problem, assignment, sites) if len(sites) else None
-        if centers is None:
-            return
-        assignment.move(centers)
-        fill(problem, assignment, run)
 
 
-def _sites_to_try(problem: Problem, assignment: Assignment, run: Run, each: int) -> Ints:
-    distances, rows = assignment.distances, [draw(assignment.costs, problem.k // 4 + 1, run.rng)]
-    shares = 10 ** run.rng.uniform(-2.7, -0.7, (len(assignment), each))
+def _sites_to_try(problem: Problem, assignment: Assignment, each: int, run: Run, tuning: KMedianTuning) -> Ints:
+    """`each` sites at every scale around each centre, and a few where points are served worst."""
+    distances = assignment.distances
+    rows = [draw(assignment.costs, problem.k // tuning.centers_per_costly_site + 1, run.rng)]
+    shares = 10 ** run.rng.uniform(*tuning.nearby_share_exponents, (len(assignment), each))
     for members, share in zip(assignment.members(), shares, strict=True):
         if len(members) > 1:
             ranks = np.minimum((len(members) * share).astype(np.int64) + np.arange(1, each + 1), len(members) - 1)

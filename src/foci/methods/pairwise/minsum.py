@@ -1,11 +1,14 @@
 """Local search for min-sum clustering: Σ w·w′·d, or d², over the pairs within each cluster.
 
-A point's load in every cluster tells what each move would gain. A round takes the points that are nearest to moving,
-moves and exchanges them until nothing helps, and then updates everyone's loads. The cost never rises, but no factor is
-guaranteed. Time is O(n²) distances and O(n) more for each move; where loads come from means, O(nk) a round.
+A point's *load* in a cluster is what it would pay there, so its loads tell what each move would gain. A round takes the
+points that are nearest to moving, moves and exchanges them until nothing helps, and then updates everyone's loads. The
+cost never rises, but no factor is guaranteed. Time is O(n²) distances and O(n) more for each move; where loads come
+from means, O(nk) a round.
 """
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,22 +16,51 @@ from foci._support.arrays import Floats, Ints, Labels
 from foci._support.threads import checkpoint, even_slices, run_slices
 from foci.kernels.search.pairs import descend, shift_sums
 from foci.methods.base import Run
+from foci.methods.plan import Step
 from foci.problem.problem import Problem
 from foci.spaces.assignment import LEAST_GAIN
 from foci.spaces.pairs import Moments, blocks, is_by_means, own_loads
 
-MOST_LOADS = 1 << 22
-"""The loads kept at once. Where n × k is more, the points take turns."""
-CONTESTED = 512
-"""The points of one round."""
-_MOST_ROUNDS = 300
-_MOST_TURNS = 20
-_KICK_WORK = 3e7  # nanoseconds, for an effort of 1
+_MOVE_POINTS = Step("move and exchange points between clusters while that lowers the cost")
+_STAND_IN_FOR_INF = 1e6  # times the finite part of the cost
 
 
-def lower_sum(problem: Problem, labels: Labels, run: Run, effort: float) -> Labels:
+@dataclass(frozen=True)
+class MinsumTuning:
+    """Work is in rough nanoseconds, and budgets are for an effort of 1. `python -m benchmarks.essay` tests a change."""
+
+    most_loads: int = 1 << 22  # kept at once; where n × k is more, the points take turns
+    most_turns: int = 20  # for each point
+    round_points: int = 512
+    most_rounds: int = 300
+    rounds_per_point: int = 20  # further rounds, where loads come from pairs
+
+    # Where loads come from means, many points move at once.
+    first_share: float = 0.5  # of the points that would gain
+    share_growth: float = 1.5  # after a move that helps
+    share_divisor: float = 3  # after one that does not
+    parts_per_turn: int = 16  # in which the loads are computed
+    large_rounds: int = 64  # an input that fills more rounds than this stops at the next
+    least_progress: float = 1e-6  # of the cost, in one round
+
+    # Perturbations, after a round that gains nothing
+    kicks_work: float = 3e7  # for all of them
+    kicks_per_point: int = 8  # the most
+    kick_work: float = 3e4  # for one, however small
+    kick_pair_work: float = 6
+    kicked_clusters: int = 2  # the most points in one, in mean sizes of a cluster
+    scatter_chance: float = 0.3  # that each of them goes to a random cluster of its own
+
+
+MINSUM_TUNING = MinsumTuning()
+
+
+def lower_sum(
+    problem: Problem, labels: Labels, run: Run, effort: float, tuning: MinsumTuning = MINSUM_TUNING
+) -> Labels:
     """Labels that cost no more than these."""
-    search = _Search(problem, labels, run, effort)
+    search = _PointMoves(problem, labels, run, effort, tuning)
+    run.begin(_MOVE_POINTS)
     with run.budget.interruptible():
         if is_by_means(problem.space, problem.objective):
             search.by_means()
@@ -37,36 +69,50 @@ def lower_sum(problem: Problem, labels: Labels, run: Run, effort: float) -> Labe
     return search.labels
 
 
-class _Search:
-    def __init__(self, problem: Problem, labels: Labels, run: Run, effort: float) -> None:
+class _PointMoves:
+    def __init__(self, problem: Problem, labels: Labels, run: Run, effort: float, tuning: MinsumTuning) -> None:
         assert problem.space.own_sites is not None
-        self.problem, self.labels, self.run, self.effort = problem, labels.copy(), run, effort
-        self.space, self.weights, self.sites = problem.space, problem.weights, problem.space.own_sites
-        self.k, self.cap, self.cost = problem.k, np.inf, 0.0
-        self.turns = even_slices(len(labels), -(-len(labels) * self.k // MOST_LOADS))
+        self.problem, self.run, self.effort, self.tuning = problem, run, effort, tuning
+        self.space, self.weights, self.sites, self.k = (
+            problem.space,
+            problem.weights,
+            problem.space.own_sites,
+            problem.k,
+        )
+        self.labels = labels.copy()
+        self.cost = 0.0
+        self.cap = np.inf
+        self.share = tuning.first_share
+        self.turns = even_slices(len(labels), math.ceil(len(labels) * self.k / tuning.most_loads))
 
     def by_pairs(self) -> None:
         paid = self.weights * own_loads(self.space, self.problem.objective, self.weights, self.labels)
         self.cost = float(paid[paid < np.inf].sum() / 2)
         # One pair at the cap costs more than the start. So it changes no verdict, and keeps inf out of the loads.
-        self.cap = (2 * self.cost if paid.max() < np.inf else 1e6 * self.cost or 1) / self.weights.min() ** 2
-        for _ in range(_MOST_TURNS if self.cap else 0):
+        beyond_start = 2 * self.cost if paid.max() < np.inf else (_STAND_IN_FOR_INF * self.cost or 1)
+        self.cap = beyond_start / self.weights.min() ** 2
+        if not self.cap:
+            return
+        for _ in range(self.tuning.most_turns):
             changes = [self._settle(np.arange(turn.start, turn.stop)) for turn in self.turns]
             if len(changes) == 1 or not any(changes):
                 return
 
     def _settle(self, rows: Ints) -> bool:
         """Rounds among some of the points, while the others stay. True if any moved."""
-        everyone, sums = np.arange(len(self.labels)), np.zeros((len(rows), self.k + 1))
-        self._shift(sums, rows, everyone, np.full_like(self.labels, self.k), self.labels)  # cluster k is nowhere
-        for done in range(_MOST_ROUNDS + 20 * len(rows) // CONTESTED):
+        tuning = self.tuning
+        # The loads are built by moving everyone in from an extra cluster, number k.
+        sums = np.zeros((len(rows), self.k + 1))
+        self._shift(sums, rows, np.arange(len(self.labels)), np.full_like(self.labels, self.k), self.labels)
+        for done in range(tuning.most_rounds + tuning.rounds_per_point * len(rows) // tuning.round_points):
             self.run.budget.report("moving points", done)
-            places = _most_eager(self._gains(rows, sums[:, :-1])[0], CONTESTED)
-            before = self.labels[rows[places]]
-            if not self._round(rows[places], sums[places, :-1]):
+            places = _largest(self._gains(rows, sums[:, :-1])[0], tuning.round_points)
+            chosen = rows[places]
+            before = self.labels[chosen]
+            if not self._round(chosen, sums[places, :-1]):
                 break
-            moved = np.flatnonzero(before != self.labels[rows[places]])
-            self._shift(sums, rows, rows[places[moved]], before[moved], self.labels[rows[places[moved]]])
+            has_moved = before != self.labels[chosen]
+            self._shift(sums, rows, chosen[has_moved], before[has_moved], self.labels[chosen[has_moved]])
         return done > 0
 
     def _shift(self, sums: Floats, rows: Ints, movers: Ints, left: Labels, joined: Labels) -> None:
@@ -81,54 +127,87 @@ class _Search:
             yield part, np.minimum(block, self.cap, order="C")
 
     def by_means(self) -> None:
-        """While many points would move, the keenest move at once: as many as will still lower the cost."""
-        moments, share = Moments(self.space, self.weights, self.labels, self.k), 0.5
-        for done in range(_MOST_ROUNDS):
+        tuning, n = self.tuning, len(self.labels)
+        moments = Moments(self.space, self.weights, self.labels, self.k)
+        for done in range(tuning.most_rounds):
             self.run.budget.report("moving points", done)
             self.cost = moments.cost
-            runs = (np.arange(part.start, part.stop) for part in even_slices(len(self.labels), 16 * len(self.turns)))
-            parts = [self._gains(rows, moments.loads(self.space, rows)) for rows in runs]
-            gains, targets = map(np.concatenate, zip(*parts, strict=True))
-            while (count := int(share * np.count_nonzero(gains > 0))) > CONTESTED:
-                movers, labels = _most_eager(gains, count), self.labels.copy()
-                labels[movers] = targets[movers]
-                if (moved := Moments(self.space, self.weights, labels, self.k)).cost < self.cost:
-                    self.labels, moments, share = labels, moved, min(1.5 * share, 1)
-                    break
-                share /= 3
-            else:
-                rows, share = _most_eager(gains, CONTESTED), min(1.5 * share, 1)
+            slices = even_slices(n, tuning.parts_per_turn * len(self.turns))
+            parts = (np.arange(part.start, part.stop) for part in slices)
+            moves = [self._gains(rows, moments.loads(self.space, rows)) for rows in parts]
+            gains, targets = map(np.concatenate, zip(*moves, strict=True))
+            moved = self._move_many(gains, targets)
+            if moved is None:
+                rows = _largest(gains, tuning.round_points)
                 if not self.cost or not self._round(rows, moments.loads(self.space, rows)):
                     return
-                moments = Moments(self.space, self.weights, self.labels, self.k)
-            if len(gains) > 64 * CONTESTED and moments.cost > self.cost * (1 - 1e-6 / self.effort):
+                moved = Moments(self.space, self.weights, self.labels, self.k)
+            moments = moved
+            self.share = min(tuning.share_growth * self.share, 1)
+            is_large = n > tuning.large_rounds * tuning.round_points
+            if is_large and moments.cost > self.cost * (1 - tuning.least_progress / self.effort):
                 return
+
+    def _move_many(self, gains: Floats, targets: Labels) -> Moments | None:
+        """Move those that gain most at once, as many as will still lower the cost. None if a round could hold them."""
+        while (count := int(self.share * np.count_nonzero(gains > 0))) > self.tuning.round_points:
+            movers = _largest(gains, count)
+            labels = self.labels.copy()
+            labels[movers] = targets[movers]
+            moments = Moments(self.space, self.weights, labels, self.k)
+            if moments.cost < self.cost:
+                self.labels = labels
+                return moments
+            self.share /= self.tuning.share_divisor
+        return None
 
     def _gains(self, rows: Ints, sums: Floats) -> tuple[Floats, Labels]:
         """What the best move of each point gains for each unit of its weight, and where it leads."""
-        each, labels, sums = np.arange(len(rows)), self.labels[rows], sums.copy()
-        own, sums[each, labels] = sums[each, labels], np.inf
-        targets = sums.argmin(axis=1)
-        return own - sums[each, targets], targets.astype(np.int32)
+        each, labels = np.arange(len(rows)), self.labels[rows]
+        own = sums[each, labels]
+        elsewhere = sums.copy()
+        elsewhere[each, labels] = np.inf
+        targets = elsewhere.argmin(axis=1)
+        return own - elsewhere[each, targets], targets.astype(np.int32)
 
     def _round(self, rows: Ints, sums: Floats) -> bool:
-        """Move and exchange these points; if that gains nothing, shake them up first. True if the cost fell."""
+        """Move and exchange these points; if that gains nothing, perturb them first. True if the cost fell."""
         costs = np.hstack([block for _, block in self._pair_costs(rows, rows)])
-        costs, sums, labels = np.ascontiguousarray(costs + costs.T) / 2, sums.T.copy(), self.labels[rows]
-        weights, least, rng = self.weights[rows], LEAST_GAIN * self.cost, self.run.rng
-        change = descend(costs, weights, sums, labels, labels.copy(), least)
-        kick_work = 3e4 + 6 * len(rows) * (len(rows) + self.k)
-        for _ in range(0 if change < -least else int(self.effort * min(_KICK_WORK / kick_work, 8 * len(rows)))):
+        costs = np.ascontiguousarray(costs + costs.T) / 2
+        sums, labels, weights = sums.T.copy(), self.labels[rows], self.weights[rows]
+        least_gain = LEAST_GAIN * self.cost
+        change = descend(costs, weights, sums, labels, labels.copy(), least_gain)
+        n_kicks = 0 if change < -least_gain else self._kick_count(len(rows))
+        for _ in range(n_kicks):
             checkpoint()
-            other_sums, other_labels, wanted = sums.copy(), labels.copy(), labels.copy()
-            group = np.argsort(costs[rng.integers(len(rows))])[: rng.integers(1, 3 + 2 * len(rows) // self.k)]
-            wanted[group] = rng.integers(self.k, size=len(group) if rng.random() < 0.3 else 1)
-            if (gained := descend(costs, weights, other_sums, other_labels, wanted, least)) < -least:
-                sums, labels, change = other_sums, other_labels, change + gained
-        if change < -least:
+            other_sums, other_labels = sums.copy(), labels.copy()
+            other_change = descend(costs, weights, other_sums, other_labels, self._kicked(labels, costs), least_gain)
+            if other_change < -least_gain:
+                sums, labels = other_sums, other_labels
+                change += other_change
+        if change < -least_gain:
             self.labels[rows] = labels
-        return change < -least
+        return change < -least_gain
+
+    def _kick_count(self, n_points: int) -> int:
+        tuning = self.tuning
+        kick_work = tuning.kick_work + tuning.kick_pair_work * n_points * (n_points + self.k)
+        return int(self.effort * min(tuning.kicks_work / kick_work, tuning.kicks_per_point * n_points))
+
+    def _kicked(self, labels: Labels, costs: Floats) -> Labels:
+        """The labels after a random point and some of its nearest are sent elsewhere."""
+        rng = self.run.rng
+        nearest = np.argsort(costs[rng.integers(len(labels))])
+        most = 2 + self.tuning.kicked_clusters * len(labels) // self.k
+        group = nearest[: rng.integers(1, most + 1)]
+        is_scattered = rng.random() < self.tuning.scatter_chance
+        kicked = labels.copy()
+        kicked[group] = rng.integers(self.k, size=len(group) if is_scattered else 1)
+        return kicked
 
 
-def _most_eager(gains: Floats, count: int) -> Ints:
-    return np.arange(len(gains)) if len(gains) <= count else np.sort(np.argpartition(-gains, count)[:count])
+def _largest(gains: Floats, count: int) -> Ints:
+    """The places of the `count` largest gains, ascending."""
+    if len(gains) <= count:
+        return np.arange(len(gains))
+    return np.sort(np.argpartition(-gains, count)[:count])

@@ -23,23 +23,26 @@ from foci._support.budget import Budget
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.multiswap import add_orphan_gains
 from foci.lagrangian.lists import gains_at
-from foci.methods.swap.openings import PRICING_SWEEPS, Openings
+from foci.methods.swap.openings import Openings
+from foci.methods.swap.tuning import SWAP_TUNING, SwapTuning
 from foci.problem.problem import Problem
 from foci.spaces.assignment import LEAST_GAIN
 from foci.spaces.base import TooManyNeighbors
 from foci.spaces.batches import neighbor_batches
 
-_MOST_PAIRS = 2**23  # in the cost lists at one time
-_MOST_WORK = 2e12  # about half an hour
 
-
-def improving_swap(problem: Problem, centers: Centers, p: int, budget: Budget) -> Centers | None:
+def improving_swap(
+    problem: Problem, centers: Centers, p: int, budget: Budget, tuning: SwapTuning = SWAP_TUNING
+) -> Centers | None:
     """The centres after one helpful swap of at most p of them; None if there is none, or if the budget expired."""
     p = largest_swap(problem, centers, p)
+    if p == 0:
+        return None
     with budget.interruptible():
-        if p == 0 or (search := _Search(problem, centers, p, budget)).target == 0:
+        search = _SumSwaps(problem, centers, p, budget, tuning)
+        if search.target == 0:
             return None
-        for sites, neighbors in _site_groups(problem, search.reach, p):
+        for sites, neighbors in _site_groups(problem, search.reach, p, tuning.most_pairs):
             search.load(neighbors)
             for size in range(1, p + 1):
                 for removed in combinations(range(len(problem.fixed), len(centers)), size):
@@ -71,55 +74,64 @@ def refuse_if_hopeless(problem: Problem, p: int, has_time_limit: bool) -> None:
         )
 
 
-def is_hopeless(problem: Problem, p: int) -> bool:
+def is_hopeless(problem: Problem, p: int, tuning: SwapTuning = SWAP_TUNING) -> bool:
     """Whether ruling out all swaps just once would take too long."""
-    movable, sites = problem.k - len(problem.fixed), len(problem.sites)
-    size = min(p, movable, sites if problem.is_free else sites - movable)
+    movable = problem.k - len(problem.fixed)
+    entering = len(problem.sites) if problem.is_free else len(problem.sites) - movable
+    size = min(p, movable, entering)
     if size < 2:
         return False
-    return size > 64 or math.comb(movable, min(size, movable // 2)) * _work_of_a_removal(problem, size) > _MOST_WORK
+    if size > tuning.hopeless_size:
+        return True
+    removals = math.comb(movable, min(size, movable // 2))
+    return removals * _work_of_a_removal(problem, size, tuning) > tuning.hopeless_work
 
 
-def _work_of_a_removal(problem: Problem, size: int) -> int:
-    """Rough nanoseconds to settle one set of `size` leaving centres. The rates of growth are from experience."""
+def _work_of_a_removal(problem: Problem, size: int, tuning: SwapTuning) -> int:
+    """Rough nanoseconds to settle one set of `size` leaving centres."""
     points, sites = len(problem.space), len(problem.sites)
-    nearby_points, nearby_sites = (max(size, count * size // problem.k) for count in (points, sites))
+    nearby_points = max(size, points * size // problem.k)
+    nearby_sites = max(size, sites * size // problem.k)
     by_trial = math.comb(nearby_sites, size) * nearby_points
     if not problem.objective.is_sum:
-        return 30_000 + min(by_trial, 20_000 * nearby_sites * 8 ** (size - 2))
-    by_multipliers = PRICING_SWEEPS * sites * nearby_points * 4 ** (size - 2)
-    groups = math.comb(max(size, size * sites * nearby_points // _MOST_PAIRS), size)
-    return groups * (30_000 + points) + min(by_trial, groups * by_multipliers)
+        by_covering = tuning.covering_site_work * nearby_sites * tuning.covering_growth ** (size - 2)
+        return tuning.removal_work + min(by_trial, by_covering)
+    by_multipliers = tuning.ascent_steps * sites * nearby_points * tuning.ascent_growth ** (size - 2)
+    groups = math.comb(max(size, size * sites * nearby_points // tuning.most_pairs), size)
+    return groups * (tuning.removal_work + points) + min(by_trial, groups * by_multipliers)
 
 
-def _site_groups(problem: Problem, reach: Floats, p: int) -> Iterator[tuple[Ints, Neighbors]]:
+def _site_groups(problem: Problem, reach: Floats, p: int, most_pairs: int) -> Iterator[tuple[Ints, Neighbors]]:
     """Groups of sites whose lists fit in memory, such that any p sites share a group."""
     space, sites = problem.space, problem.sites
     with suppress(TooManyNeighbors):
-        yield sites, space.neighbors(sites, reach, limit=_MOST_PAIRS)
+        yield sites, space.neighbors(sites, reach, limit=most_pairs)
         return
     lengths = [np.diff(batch.starts) for batch in neighbor_batches(space, sites, reach)]
-    block_of_site = np.cumsum(np.concatenate(lengths)) * p // _MOST_PAIRS
-    blocks = np.split(sites, np.flatnonzero(np.diff(block_of_site)) + 1)
-    for chosen in combinations(blocks, min(p, len(blocks))):
+    part_of_site = np.cumsum(np.concatenate(lengths)) * p // most_pairs
+    parts = np.split(sites, np.flatnonzero(np.diff(part_of_site)) + 1)
+    for chosen in combinations(parts, min(p, len(parts))):
         group = np.concatenate(chosen)
         yield group, space.neighbors(group, reach)
 
 
-class _Search:
+class _SumSwaps:
     """The swaps of one set of centres. Sites are numbered by their place in the loaded lists."""
 
-    def __init__(self, problem: Problem, centers: Centers, p: int, budget: Budget) -> None:
-        self.problem, self.budget, self.k = problem, budget, len(centers)
+    def __init__(self, problem: Problem, centers: Centers, p: int, budget: Budget, tuning: SwapTuning) -> None:
+        self.problem, self.budget, self.tuning = problem, budget, tuning
+        self.k = len(centers)
         self.labels, distances = problem.space.nearest(centers, p + 1)
         self.reach = np.ascontiguousarray(distances[:, p])
         costs = problem.objective.costs(distances, problem.weights[:, None])
         total = costs[:, 0].sum()
         self.is_stranded = math.isinf(total)
         if self.is_stranded:  # any finite cost is better, so only count the points out of reach
-            self.costs, self.target = np.isinf(costs).astype(float), 0.5
+            self.costs = np.isinf(costs).astype(float)
+            self.target = 0.5
         else:  # one point at this cap spoils a swap, so the cap changes no verdict and keeps the sums finite
-            self.costs, self.target = np.minimum(costs, 2 * total), total * (1 - LEAST_GAIN)
+            self.costs = np.minimum(costs, 2 * total)
+            self.target = total * (1 - LEAST_GAIN)
         self.paid = np.ascontiguousarray(self.costs[:, 0])
 
     def load(self, neighbors: Neighbors) -> None:
@@ -131,7 +143,7 @@ class _Search:
         table = csr_array((lists.values, points, starts), shape=(lists.n_sites, len(self.paid))).tocsc()
         self.sites_by_point = table.indptr.astype(np.int64), table.indices.astype(np.int32), table.data
         self.gains = gains_at(lists, self.paid)
-        self.openings = Openings(lists, self.paid, self.target, self.budget)
+        self.openings = Openings(lists, self.paid, self.target, self.budget, self.tuning)
 
     def replacements(self, removed: tuple[int, ...]) -> list[int] | None:
         """Sites, one for each of these centres, that would serve better than they do."""

@@ -1,8 +1,8 @@
-"""The heart of an exact p-swap: which few sites, opened together, bring the total cost below a target?
+"""The core question of an exact p-swap: which few sites, opened together, bring the total cost below a target?
 
 It is branch and bound, with two bounds. Savings are submodular, so those of single sites bound that of a set. Where
-that leaves many sets, prices λ do better: with gains ρ_j = Σ_i max(0, λ_i − cost_ij), a set costs at least Σλ less its
-gains, as long as no price exceeds what its point pays already.
+that leaves many sets, Lagrange multipliers λ do better: with gains ρ_j = Σ_i max(0, λ_i − cost_ij), a set costs at
+least Σλ less its gains, as long as no multiplier exceeds what its point pays already.
 """
 
 import math
@@ -17,11 +17,10 @@ from foci.kernels.lists import Neighbors
 from foci.kernels.search.multiswap import copy_lists, next_pair
 from foci.lagrangian.ascent import ascend, best_step
 from foci.lagrangian.lists import gains_at
+from foci.lagrangian.rounds import first_multipliers
+from foci.methods.swap.tuning import SWAP_TUNING, SwapTuning
 
-PRICING_SWEEPS = 60
-_PRICING_OVERHEAD = 20_000  # of a sweep, counted in listed pairs
-_FIRST_STEP = 0.3
-_MARGIN = 1e-9  # for rounding in the bound from prices
+_BOUND_ERROR = 1e-9  # of the Lagrangian bound, as a share of Σλ
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,10 @@ class Openings:
     lists: Neighbors
     """For each site, at least the points that would pay less there."""
     usual: Floats
-    """What each point pays at the current centres, which is where pricing starts."""
+    """What each point pays at the current centres, which is where the multipliers start."""
     target: float
     budget: Budget
+    tuning: SwapTuning = SWAP_TUNING
 
     def find(self, paid: Floats, gains: Floats, count: int) -> list[int] | None:
         """`count` sites that bring the total of `paid` below the target, given that fewer cannot.
@@ -51,20 +51,22 @@ class Openings:
         order = useful[np.argsort(-gains[useful], kind="stable")]
         sites, gains = sites[order], gains[order]
 
-        multipliers, step = (2 * np.minimum(self.usual, paid) + paid) / 3, _FIRST_STEP
-        while self._is_worth_pricing(sites, int(np.sum(count * gains > needed)), count):
+        tuning = self.tuning
+        multipliers = first_multipliers(np.minimum(self.usual, paid), paid)
+        step = tuning.first_ascent_step
+        while self._is_worth_an_ascent(sites, int(np.sum(count * gains > needed)), count):
             if self.budget.expired():
                 return
             lists = self._lists_of(sites, paid)
-            top = best_step(ascend(lists, multipliers, paid, count, step, PRICING_SWEEPS, math.inf), math.inf)
-            yield list(sites[top.opened])
-            multipliers, step, multiplier_gains = top.multipliers, step / 2, top.gains
-            bounds = top.value + np.maximum(
-                multiplier_gains[top.opened].min() - multiplier_gains, 0
-            )  # of sets with each site
-            is_kept = bounds < self.target + _MARGIN * multipliers.sum()
+            best = best_step(ascend(lists, multipliers, paid, count, step, tuning.ascent_steps, math.inf), math.inf)
+            yield list(sites[best.opened])
+            multipliers = best.multipliers
+            step /= 2
+            # No set with a site costs less than that site's bound.
+            bounds = best.value + np.maximum(best.gains[best.opened].min() - best.gains, 0)
+            is_kept = bounds < self.target + _BOUND_ERROR * multipliers.sum()
             sites, gains = sites[is_kept], gains[is_kept]
-            if is_kept.mean() > 0.7:
+            if is_kept.mean() > tuning.stalled_share:
                 break
         yield from self._branches(paid, sites, gains, count, needed)
 
@@ -81,25 +83,28 @@ class Openings:
             for first in range(len(sites) - count + 1):
                 if gains[first : first + count].sum() <= needed or self.budget.expired():
                     return
-                lowered, later = self._after_opening(paid, [sites[first]]), sites[first + 1 :]
-                gains = gains_at(self._lists_of(later, lowered), lowered)
-                for others in self._promising(lowered, later, gains, count - 1):
+                lowered = self._after_opening(paid, [sites[first]])
+                later = sites[first + 1 :]
+                later_gains = gains_at(self._lists_of(later, lowered), lowered)
+                for others in self._promising(lowered, later, later_gains, count - 1):
                     yield [sites[first], *others]
 
-    def _is_worth_pricing(self, sites: Ints, leaders: int, count: int) -> bool:
-        """Whether branching looks dearer, when every good set holds one of the first `leaders` sites."""
+    def _is_worth_an_ascent(self, sites: Ints, leaders: int, count: int) -> bool:
+        """Whether branching looks like more work, when every good set holds one of the first `leaders` sites."""
         if count == 1 or len(sites) <= count or not leaders:
             return False
         pairs = self._count_pairs(sites)
         sets = math.comb(len(sites), count) - math.comb(len(sites) - leaders, count)
-        return sets * pairs > 2 * PRICING_SWEEPS * (pairs + _PRICING_OVERHEAD) * len(sites)
+        ascent_pairs = self.tuning.ascent_steps * (pairs + self.tuning.ascent_step_pairs)
+        # Each set takes about one site's list. The counts stay whole numbers, as they can be too large for a float.
+        return sets * pairs > self.tuning.least_ascent_saving * ascent_pairs * len(sites)
 
     def _count_pairs(self, sites: Ints) -> int:
         return int((self.lists.starts[sites + 1] - self.lists.starts[sites]).sum())
 
     def _lists_of(self, sites: Ints, paid: Floats) -> Neighbors:
-        room = self._count_pairs(sites)
-        starts, points, costs = np.empty(len(sites) + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+        size = self._count_pairs(sites)
+        starts, points, costs = np.empty(len(sites) + 1, np.int64), np.empty(size, np.int32), np.empty(size)
         copy_lists(*self.lists, sites, paid, starts, points, costs)
         return Neighbors(starts, points[: starts[-1]], costs[: starts[-1]])
 

@@ -1,0 +1,68 @@
+"""k-center as set cover: ask for k centres that cover every point within a smaller radius, again and again."""
+
+from dataclasses import replace
+
+from foci.methods.base import Run
+from foci.methods.centers.recentering import recentering
+from foci.methods.cover_search import CoverSearch
+from foci.methods.kcenter.landmarks import contracted
+from foci.methods.kcenter.plan import ShrinkRadius
+from foci.methods.kcenter.tuning import KCenterTuning
+from foci.methods.lloyd import iterate
+from foci.methods.seeding import fill
+from foci.problem.problem import Problem
+from foci.spaces.assignment import Assignment
+
+_JUST_BELOW = 1 - 1e-11  # times a radius, and still smaller after rounding
+
+
+def shrink_radius(
+    problem: Problem, best: Assignment, run: Run, stage: ShrinkRadius, tuning: KCenterTuning
+) -> Assignment:
+    """Centres whose largest distance is no more than that of `best`."""
+    run.begin(stage)
+    if not stage.landmarks:
+        best = _shrunk(problem, best, run, stage.effort, tuning)
+    elif best.cost and not run.budget.expired():
+        small, start, nodes = contracted(problem, best, stage.landmarks, run, tuning)
+        on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
+        found = problem.assign(nodes[on_landmarks.centers])
+        if found.cost < best.cost:
+            best = found
+    fill(problem, best, run)
+    return best
+
+
+def _shrunk(problem: Problem, best: Assignment, run: Run, effort: float, tuning: KCenterTuning) -> Assignment:
+    search = CoverSearch(problem, run, problem.k, effort, tuning.cover)
+    step = tuning.first_step
+    has_failed = False
+    while (radius := best.cost) and not search.is_spent:
+        # After a failure comes the easiest question: if that fails too, there is no use in asking any other.
+        easiest = radius * _JUST_BELOW
+        aim = easiest if has_failed else min(radius * (1 - step), easiest)
+        moves = (recentered(problem, moved, search, tuning) for moved in search.moves(best, aim))
+        found = next((moved for moved in moves if moved.cost < radius), None)
+        has_failed = found is None
+        if found is not None:
+            best = found
+        elif aim == easiest:
+            break
+        else:
+            step /= tuning.step_divisor
+    return best
+
+
+def recentered(problem: Problem, assignment: Assignment, search: CoverSearch, tuning: KCenterTuning) -> Assignment:
+    """Where the hard points are few of many, each centre is free to move to the middle of its cluster."""
+    n_rows = len(problem.space) + len(problem.weightless_sites)
+    if n_rows <= tuning.crowded_points * len(assignment) or problem.space.measures_by_search:
+        return assignment
+    problem = replace(problem, k=len(assignment))
+    for _ in range(tuning.recenterings):
+        radius = assignment.cost
+        iterate(problem, assignment, search.run, 1, recenter=recentering(problem, search.run, sample=1))
+        search.work -= tuning.recentering_checks * search.check_work + tuning.recentering_sorts * search.sorting_work
+        if assignment.cost > radius * tuning.worthwhile_ratio or search.is_spent:
+            break
+    return assignment

@@ -1,0 +1,195 @@
+"""The plan of the default k-median: which stages run, and at what sizes."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from foci._support.text import counted
+from foci.methods.kmedian.tuning import KMedianTuning
+from foci.methods.lloyd import LloydIterations
+from foci.methods.plan import Plan, Stage, Step
+from foci.methods.sampling import Coreset
+from foci.methods.seeding import SEEDING, is_worth_a_coreset
+from foci.methods.swap.search import DEPTH, SwapUntilStable
+from foci.methods.weightless import weightless_share
+from foci.problem.problem import Problem
+
+
+class KMedianFeatures(NamedTuple):
+    """All that a plan depends on. The fields that end in `work` are the space's cost model."""
+
+    n_points: int
+    n_sites: int
+    n_candidates: int
+    k: int
+    n_fixed: int
+    is_free: bool
+    weightless_share: float
+    measures_by_search: bool
+    pair_work: float
+    listing_work: float
+    scoring_work: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> "KMedianFeatures":
+        space = problem.space
+        return cls(
+            n_points=len(space),
+            n_sites=space.n_sites,
+            n_candidates=len(problem.sites),
+            k=problem.k,
+            n_fixed=len(problem.fixed),
+            is_free=problem.is_free,
+            weightless_share=weightless_share(problem),
+            measures_by_search=space.measures_by_search,
+            pair_work=space.pair_work,
+            listing_work=space.listing_work(problem.k),
+            scoring_work=space.scoring_work(problem.k),
+        )
+
+
+TABULATE = Step("make a table of the distances from every point to every site")
+"""The table is a new problem, which gets a plan of its own."""
+VALIDATE = Step("choose among the best sites on a larger validation sample")
+
+
+@dataclass(frozen=True)
+class MergeIntoLandmarks(Stage):
+    count: int
+
+    def __str__(self) -> str:
+        return f"merge the points into about {self.count:,} landmarks"
+
+
+@dataclass(frozen=True)
+class SampleCandidates(Stage):
+    count: int
+
+    def __str__(self) -> str:
+        return f"sample about {self.count:,} of the candidates"
+
+
+@dataclass(frozen=True)
+class RelaxAndAnneal(Stage):
+    effort: float
+
+    def __str__(self) -> str:
+        return "improve the centres by Lagrangian relaxation and simulated annealing"
+
+
+@dataclass(frozen=True)
+class SwapNearby(Stage):
+    rounds: int
+    sites_per_center: int
+    only_weightless: bool = False
+
+    def __str__(self) -> str:
+        sites = "sites of weight 0" if self.only_weightless else "sites"
+        return f"swap each centre for {sites} near it, for at most {counted(self.rounds, 'round')}"
+
+
+@dataclass(frozen=True)
+class AssignAllPoints(Stage):
+    depth: int
+
+    def __str__(self) -> str:
+        return "return to all the points and candidates"
+
+
+@dataclass(frozen=True)
+class RestartSwaps(Stage):
+    work: float
+
+    def __str__(self) -> str:
+        return "repeat from new seeds, and keep the best"
+
+
+def plan(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
+    if features.is_free:
+        return _plan_for_free_centers(features, effort, tuning)
+    pass_work = features.n_candidates * features.listing_work
+    allowed_work = tuning.pass_work * effort
+    if _is_worth_a_table(features, min(pass_work, allowed_work), tuning):
+        return (TABULATE,)
+    if pass_work <= allowed_work or features.n_candidates <= tuning.few_sites_per_center * features.k:
+        return SEEDING, RelaxAndAnneal(effort * search_boost(features, tuning)), SwapUntilStable(1)
+    if features.measures_by_search:
+        return _plan_on_landmarks(features, effort, tuning)
+    return _plan_on_a_coreset(features, effort, tuning)
+
+
+def _is_worth_a_table(features: KMedianFeatures, most_work: float, tuning: KMedianTuning) -> bool:
+    """On a graph with few points, one search from each of them is less work than a pass over the sites."""
+    size = features.n_points * features.n_sites
+    has_few_points = features.measures_by_search and features.n_points < features.n_candidates
+    return has_few_points and size <= tuning.largest_table and size * features.pair_work < most_work
+
+
+def search_boost(features: KMedianFeatures, tuning: KMedianTuning) -> float:
+    """The multiple of the caller's effort that the Lagrangian search gets. It is largest where few would notice."""
+    return max(_large_input_boost(features, tuning), _small_input_boost(features.n_points, tuning))
+
+
+def _large_input_boost(features: KMedianFeatures, tuning: KMedianTuning) -> float:
+    """The closing pass over all pairs takes quadratic time, and hides a longer search unless distances cost much."""
+    most = tuning.most_boost
+    if not features.measures_by_search:
+        cheapness = tuning.plain_scoring_work * features.n_points / features.scoring_work
+        most = min(max(cheapness, tuning.least_large_boost), most)
+    return min((features.n_points / tuning.large_points) ** 2, most)
+
+
+def _small_input_boost(n_points: int, tuning: KMedianTuning) -> float:
+    """A small input is quick anyway. Up to a few hundred points get only what fits in about two milliseconds."""
+    for_small = (tuning.small_points / n_points) ** 2
+    for_tiniest = min(tuning.tiniest_points / n_points, tuning.most_tiniest_boost)
+    for_tiny = max(n_points / tuning.tiny_points, for_tiniest)
+    return min(for_small, for_tiny, tuning.most_boost)
+
+
+def _search_of_a_smaller_problem(effort: float, tuning: KMedianTuning) -> list[Stage]:
+    rounds = round(tuning.small_swap_rounds * effort**0.5)
+    return [SEEDING, RelaxAndAnneal(effort), SwapNearby(rounds, tuning.small_swap_sites)]
+
+
+def _plan_on_landmarks(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
+    stages: list[Stage] = []
+    count = int(tuning.landmarks_per_center * max(features.k, tuning.least_counted_centers) * effort**0.5)
+    if is_worth_a_coreset(features.n_points, count) and count >= tuning.least_landmarks_per_center * features.k:
+        stages.append(MergeIntoLandmarks(count))
+    stages += _search_of_a_smaller_problem(effort, tuning)
+    stages += [AssignAllPoints(DEPTH), SwapNearby(round(tuning.graph_swap_rounds * effort), tuning.graph_swap_sites)]
+    if share := features.weightless_share:
+        rounds = math.ceil(tuning.weightless_rounds * share * effort**0.5)
+        stages.append(SwapNearby(rounds, math.ceil(tuning.weightless_sites * share), only_weightless=True))
+    return tuple(stages)
+
+
+def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
+    affordable = (tuning.coreset_work * effort / features.pair_work / tuning.points_per_site) ** 0.5
+    ample = effort * max(tuning.ample_sites, tuning.ample_sites_per_center * features.k)
+    n_sites = int(max(min(affordable, ample), tuning.least_sites_per_center * features.k))
+    size = tuning.points_per_site * n_sites
+    has_coreset = is_worth_a_coreset(features.n_points, size)
+
+    stages: list[Stage] = [Coreset(size)] if has_coreset else []
+    if features.n_candidates > n_sites:
+        stages.append(SampleCandidates(n_sites))
+    stages += _search_of_a_smaller_problem(tuning.coreset_boost * effort, tuning)
+    if has_coreset:
+        stages.append(VALIDATE)
+
+    iteration_work = features.n_points * (features.k + tuning.medoid_pairs) * features.pair_work
+    iterations = max(tuning.lloyd_work / iteration_work, tuning.least_lloyd_iterations)
+    iterations = min(iterations, tuning.most_lloyd_iterations)
+    return (*stages, AssignAllPoints(1), LloydIterations(math.ceil(iterations * effort)))
+
+
+def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
+    stages: list[Stage] = [SEEDING, SwapUntilStable(1, recenters=True)]
+    if features.k - features.n_fixed > 1:
+        stages.append(RestartSwaps(effort * tuning.restarts_work))
+    size = int(max(tuning.free_points, tuning.free_points_per_center * features.k) * effort**0.5)
+    if is_worth_a_coreset(features.n_points, size):
+        return (Coreset(size), *stages, AssignAllPoints(1), LloydIterations(tuning.free_iterations))
+    return tuple(stages)

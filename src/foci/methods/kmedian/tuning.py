@@ -1,0 +1,67 @@
+"""The tuned numbers of the default k-median. Work is in rough nanoseconds, and budgets are for an effort of 1.
+
+After a change, rerun `python -m benchmarks.default_medoids` and the rows that each group names.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class KMedianTuning:
+    # Which recipe
+    pass_work: float = 1e9  # the most that one pass over all the candidates may take
+    few_sites_per_center: int = 12  # with no more, a pass takes about as long as seeding does
+    largest_table: int = 1 << 24  # distances
+
+    # The Lagrangian search on all the points, as multiples of the caller's effort. See `plan.search_boost`.
+    most_boost: float = 3
+    least_large_boost: float = 0.3  # where distances are most expensive
+    plain_scoring_work: float = 0.5  # for each point, at which a large input gets 1
+    large_points: int = 3000  # from here up, a large input gets more than 1
+    small_points: int = 1200  # from here down, a small input gets more than 1
+    tiny_points: int = 200  # a tiny input of this size gets 1
+    tiniest_points: int = 110  # and so does one of this size; smaller ones get more
+    most_tiniest_boost: float = 1.9
+
+    # Swaps with sites near each centre
+    small_swap_rounds: float = 2  # on the smaller problem, times the root of the effort
+    small_swap_sites: int = 10  # for each centre
+    nearby_share_exponents: tuple[float, float] = (-2.7, -0.7)  # a site has 10 to this power of its cluster nearer in
+    centers_per_costly_site: int = 4  # so many centres add one site where points are served worst
+
+    # On a coreset: scale-growth-kmedian, scale-bits-1m-kmedian and the items rows
+    coreset_work: float = 1e9  # to measure its points against its sites
+    points_per_site: int = 3
+    ample_sites: int = 8000  # more are not sampled, even if affordable, unless k is large
+    ample_sites_per_center: int = 80
+    least_sites_per_center: int = 5
+    coreset_boost: float = 2  # times the caller's effort
+    validation_times: int = 8  # the validation sample's points, over the coreset's
+    validation_sites_per_center: int = 3
+    validation_effort: float = 0.5
+    medoid_sample: int = 16  # the `sample` with which `recentering` seeks a cluster's medoid
+    medoid_pairs: int = 64  # distances for each point, to seek the medoids once
+    lloyd_work: float = 1e9
+    least_lloyd_iterations: int = 2
+    most_lloyd_iterations: int = 6
+
+    # On a graph's landmarks: graph-grid-40k and scale-grid-1m
+    landmarks_per_center: int = 150  # times the root of the effort
+    least_counted_centers: int = 30  # a smaller k gets as many landmarks as this one
+    least_landmarks_per_center: int = 4  # with fewer, the whole graph is searched
+    graph_swap_rounds: float = 3  # on the whole graph
+    graph_swap_sites: int = 3  # for each centre
+    weightless_rounds: int = 8  # where all the candidates have weight 0, times the root of the effort
+    weightless_sites: int = 12  # for each centre, likewise
+
+    # Free centres: `python -m benchmarks.essay`
+    free_points: int = 2048  # the least in the coreset, times the root of the effort
+    free_points_per_center: int = 40
+    free_iterations: int = 300  # of Lloyd's method on all the points
+    restarts_work: float = 1e8  # for all the restarts together
+    restart_work: float = 1e7  # for one, however small
+    restart_passes: int = 4  # over the sites, in one
+    restart_point_work: float = 1e4  # to recentre, for each point
+
+
+KMEDIAN_TUNING = KMedianTuning()
