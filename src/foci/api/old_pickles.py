@@ -42,7 +42,7 @@ def load_pickle(file: FilePath | BinaryIO) -> Any:
     if isinstance(file, str | os.PathLike):
         with open(file, "rb") as opened:
             return load_pickle(opened)
-    stand_ins: WeakSet[_StandIn] = WeakSet()
+    stand_ins: WeakSet[_OldObject] = WeakSet()
     with _validate_fileobject_and_memmap(file, "") as (decompressed, _):
         loaded = _Unpickler(decompressed, stand_ins).load()
     gc.collect()  # any that outlive this lie outside the objects that were rewritten
@@ -54,14 +54,14 @@ def load_pickle(file: FilePath | BinaryIO) -> Any:
     return loaded
 
 
-class _StandIn:
+class _OldObject:
     """Keeps what an old class was called with, and takes its attributes."""
 
-    alive: WeakSet["_StandIn"]
+    alive: WeakSet["_OldObject"]
     arguments: tuple[Any, ...]
     read = None  # the one method that the old pickles refer to
 
-    def __new__(cls, *arguments: Any) -> "_StandIn":
+    def __new__(cls, *arguments: Any) -> "_OldObject":
         self = super().__new__(cls)
         self.arguments = arguments
         cls.alive.add(self)
@@ -71,7 +71,7 @@ class _StandIn:
 class _Unpickler(NumpyUnpickler):
     dispatch = NumpyUnpickler.dispatch.copy()
 
-    def __init__(self, file: BinaryIO, stand_ins: WeakSet[_StandIn]) -> None:
+    def __init__(self, file: BinaryIO, stand_ins: WeakSet[_OldObject]) -> None:
         super().__init__("", file, ensure_native_byte_order=True)
         self._stand_ins = stand_ins
 
@@ -84,7 +84,7 @@ class _Unpickler(NumpyUnpickler):
             return getattr(foci, name)
         if name == "PairwiseResult":
             return foci.Result
-        return type(name, (_StandIn,), {"alive": self._stand_ins})
+        return type(name, (_OldObject,), {"alive": self._stand_ins})
 
     def load_build(self) -> None:
         """The step at which an empty object is given its pickled attributes. Ours get rewritten ones."""

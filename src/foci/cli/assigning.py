@@ -23,7 +23,7 @@ from foci.cli.new_rows import nearest_centers
 from foci.problem.schema import Schema
 from foci.results import wording
 from foci.results.result import Result
-from foci.results.rows import Totals
+from foci.results.rows import ClusterTotals
 
 _SETTLED = {"kind": "--as", "metric": "--metric", "scale": "--scale", "missing": "--missing", "weights": "--weights"}
 _KINDS = {"vectors": Kind.VECTORS, "bits": Kind.BITS, "matrix": Kind.MATRIX, "graph": Kind.EDGES}
@@ -85,7 +85,7 @@ class _Assigned:
 def _print_summary(
     source: Source, dataset: Dataset, result: Result, saved: Path, assigned: _Assigned, out: Path | None
 ) -> None:
-    def spread(totals: _Assigned | Totals) -> str:
+    def spread(totals: _Assigned | ClusterTotals) -> str:
         mean = wording.distance(totals.mean_distance, result.unit)
         return f"{mean} on average and {wording.distance(totals.largest_distance, result.unit)} at most"
 

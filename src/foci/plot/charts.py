@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from foci._support.arrays import Floats
 from foci._support.display import number, shortened
 from foci.api.sweeping import Sweep
-from foci.plot.layout import Layout, layout_of
+from foci.plot.layout import Picture, layout_of
 from foci.results.profiles import traits
 from foci.results.result import Result
 
@@ -75,7 +75,7 @@ def _draw_centers(ax: Axes, centers: Floats, result: Result) -> None:
         ax.text(x, y, str(cluster), ha="center", va="center_baseline", size=8, weight="bold", color=_INK, zorder=4)
 
 
-def _style_axes(ax: Axes, layout: Layout) -> None:
+def _style_axes(ax: Axes, layout: Picture) -> None:
     ax.set_aspect(layout.aspect, "box" if layout.kind == "map" else "datalim")
     ax.set_xlabel(_label(layout.axis_names[0], 60), parse_math=False)
     ax.set_ylabel(_label(layout.axis_names[1], 60), parse_math=False)

@@ -27,7 +27,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, 721)
 _NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 
-class Layout(NamedTuple):
+class Picture(NamedTuple):
     kind: str
     """map, line, plane or projection."""
     rows: Ints
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
     """The places at some distance from a centre, where the picture can show that truly."""
 
 
-def layout_of(result: Result, data: Any) -> Layout:
+def layout_of(result: Result, data: Any) -> Picture:
     """For points without columns, `data` is their space again, or else a table that says where they are."""
     schema = result._schema
     centers: Centers | None = result._solution
@@ -94,7 +94,7 @@ def _in_callers_units(rows: Any, schema: Schema) -> Floats:
     return schema.scaling.undo(rows) if schema.scaling else rows
 
 
-def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Layout:
+def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Picture:
     spread = schema.scaling.spread if schema.scaling else np.ones(2)
     circle = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     ball = circle / np.linalg.norm(circle, _NORMS[schema.metric], axis=1, keepdims=True) * spread
@@ -102,20 +102,20 @@ def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Layout:
     width, height = np.ptp(points, axis=0) / spread
     aspect = spread[0] / spread[1] if width / _MOST_ELONGATION < height < _MOST_ELONGATION * width else "auto"
     names = schema.columns or ["column 0", "column 1"]
-    return Layout("plane", rows, points, centers, (names[0], names[1]), aspect, lambda c, r: centers[c] + r * ball)
+    return Picture("plane", rows, points, centers, (names[0], names[1]), aspect, lambda c, r: centers[c] + r * ball)
 
 
-def _line(rows: Ints, points: Floats, centers: Any, schema: Schema, result: Result) -> Layout:
+def _line(rows: Ints, points: Floats, centers: Any, schema: Schema, result: Result) -> Picture:
     heights = result.labels[rows] + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     centers = None if centers is None else np.column_stack([centers, np.arange(result.k)])
     ends = np.array([[-1, 0], [1, 0]]) * (schema.scaling.spread if schema.scaling else 1)
     names = schema.columns[0] if schema.columns else "value", "cluster"
-    return Layout(
+    return Picture(
         "line", rows, np.column_stack([points, heights]), centers, names, "auto", lambda c, r: centers[c] + r * ends
     )
 
 
-def _map(rows: Ints, points: Floats, centers: Any) -> Layout:
+def _map(rows: Ints, points: Floats, centers: Any) -> Picture:
     longitudes = np.sort((points[:, 1] + 180) % 360)
     gaps = np.diff(longitudes, append=longitudes[0] + 360)
     # A region is cut where it is empty, so that it may span the date line; the world is cut as usual.
@@ -134,10 +134,10 @@ def _map(rows: Ints, points: Floats, centers: Any) -> Layout:
 
     middle = np.radians((points[:, 0].min() + points[:, 0].max()) / 2)
     spots = None if centers is None else placed(centers)
-    return Layout("map", rows, placed(points), spots, ("longitude", "latitude"), 1 / max(np.cos(middle), 0.2), outline)
+    return Picture("map", rows, placed(points), spots, ("longitude", "latitude"), 1 / max(np.cos(middle), 0.2), outline)
 
 
-def _projection(space: Space, rows: Ints, centers: Centers | None, result: Result) -> Layout:
+def _projection(space: Space, rows: Ints, centers: Centers | None, result: Result) -> Picture:
     """Classical scaling on some landmarks, from which all else is placed by its distances to them.
 
     This is landmark MDS (de Silva and Tenenbaum, 2004). Under the Euclidean distance it gives principal components.
@@ -167,7 +167,7 @@ def _projection(space: Space, rows: Ints, centers: Centers | None, result: Resul
     is_real = values > 1e-12 * values[0]
     places[:, : is_real.sum()] = products @ vectors[:, is_real] / np.sqrt(values[is_real])
     spots = None if centers is None else places[len(rows) :]
-    return Layout(
+    return Picture(
         "projection", rows, places[: len(rows)], spots, ("projected to keep distances as well as a plane can", "")
     )
 

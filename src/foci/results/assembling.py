@@ -16,7 +16,7 @@ from foci.problem.schema import Schema
 from foci.results.centers import held_centers
 from foci.results.pairwise import cheapest, loads_as_distances, loads_by_cluster
 from foci.results.result import Result
-from foci.results.rows import BlockRows, HeldRows, Totals
+from foci.results.rows import BlockRows, ClusterTotals, HeldRows
 from foci.spaces.base import Space
 from foci.spaces.objectives import Objective
 from foci.spaces.pairs import own_loads, total_cost
@@ -72,7 +72,7 @@ def assemble_in_blocks(
     placed = problem.placed(centers)
     rows = BlockRows(
         sizes=read_only(tally.rows),
-        totals=Totals(tally.masses, tally.lengths, tally.costs, tally.radii),
+        totals=ClusterTotals(tally.masses, tally.lengths, tally.costs, tally.radii),
         is_weighted=data.chunks.weights is not None,
         whole=partial(data.label, placed),
         parts=partial(data.each, placed.label),

@@ -15,7 +15,7 @@ from foci.problem.schema import Schema
 from foci.problem.statement import Statement, rows_from_arrays, word_of
 from foci.results.centers import held_centers
 from foci.results.result import Result
-from foci.results.rows import BlockRows, HeldRows, Totals
+from foci.results.rows import BlockRows, ClusterTotals, HeldRows
 from foci.results.wording import STOPS
 from foci.spaces.inputs.categories import Categories
 from foci.spaces.inputs.scaling import Scaling
@@ -96,7 +96,7 @@ def _schema(fields: Any, metric: str, arrays: dict[str, Array]) -> Schema:
 
 
 def _block_rows(arrays: dict[str, Array], is_weighted: bool, k: int) -> BlockRows:
-    sizes, totals = arrays["sizes"], Totals(**inside("totals", arrays))
+    sizes, totals = arrays["sizes"], ClusterTotals(**inside("totals", arrays))
     if any(column.shape != (k,) for column in (sizes, *totals)):
         raise ValueError("the clusters' totals do not fit the centres")
     whole = arrays["labels"], arrays["distances"]

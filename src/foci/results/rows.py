@@ -12,7 +12,7 @@ from foci.spaces.inputs.large import not_in_blocks
 from foci.spaces.objectives import Objective
 
 
-class Totals(NamedTuple):
+class ClusterTotals(NamedTuple):
     """For each cluster."""
 
     weights: Floats
@@ -58,7 +58,7 @@ class HeldRows:
         return read_only(self._by_cluster(None))
 
     @cached_property
-    def totals(self) -> Totals:
+    def totals(self) -> ClusterTotals:
         weights = self.weights
         distances = np.where(weights > 0, self.distances, 0)  # a row of weight 0 may reach no centre
         cluster_weights = self._by_cluster(weights)
@@ -69,7 +69,7 @@ class HeldRows:
             costs = self._by_cluster(self.objective.costs(distances, weights))
             if self.objective.is_pairwise:  # a row's distance is a mean over its cluster, and a pair has two rows
                 costs = cluster_weights * costs / 2
-        return Totals(cluster_weights, self._by_cluster(weights * distances), costs, radii)
+        return ClusterTotals(cluster_weights, self._by_cluster(weights * distances), costs, radii)
 
     def _by_cluster(self, values: Floats | None) -> Array:
         return np.bincount(self.labels + 1, values, self.k + 1)[1:]
@@ -80,7 +80,7 @@ class BlockRows:
     """Only the totals are in memory. The labels and distances come from a pass over the data, or from a saved file."""
 
     sizes: Ints
-    totals: Totals
+    totals: ClusterTotals
     is_weighted: bool
     whole: Callable[[], Sequence[Any]]
     """Gives the labels and the distances. For Dask data they are Dask arrays."""
