@@ -47,3 +47,13 @@ BALL_ERROR = 1e-13
 """Of the radius of a smallest enclosing ball."""
 BOX_ERROR = 1e-14
 """Of a box's half widths. Widening them by this keeps its corners inside."""
+GOAL_ERROR = 1e-13
+"""Of the division that turns a cost and a factor into the bound to be proved."""
+
+# The line, and swaps of several centres.
+LINE_BOUND_ERROR = 1e-14
+"""Of the line's Lagrangian bound, as a share of its terms."""
+WIDEST_LINE_WEIGHTS = 1e13
+"""The total weight over the least. Beyond it, rounding could hide a point."""
+SWAP_BOUND_ERROR = 1e-9
+"""Of the Lagrangian bound that rules out a swap, as a share of Σλ."""

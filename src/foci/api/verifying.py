@@ -7,9 +7,10 @@ import numpy as np
 
 from foci._support import archive
 from foci._support.threads import checked_threads, using_threads
+from foci._support.tolerances import ROUNDING
 from foci.api.loading import load_certificate
 from foci.certificates.certificate import Certificate
-from foci.certificates.certifying import ROUNDING, cost_of, pose_again, weights_fingerprint
+from foci.certificates.certifying import cost_of, pose_again, weights_fingerprint
 from foci.certificates.check.fingerprint import fingerprint_of_space
 from foci.certificates.check.witnesses import proved_bound
 from foci.problem.cost_range import check_cost

@@ -16,7 +16,7 @@ from foci.certificates.check.witnesses import NO_WITNESS, Witness, check_conditi
 from foci.certificates.search.plan import best_witness
 from foci.problem.cost_range import check_cost
 from foci.problem.posing import Posed, is_indices, pose
-from foci.problem.problem import Problem
+from foci.problem.problem import Count, Problem
 from foci.problem.statement import Statement
 from foci.spaces.as_space import as_space
 from foci.spaces.base import Space
@@ -113,15 +113,14 @@ def pose_again(statement: Statement, data: Any, weights: Any) -> Posed:
     space = space_again(statement, data)
     candidates = statement.candidates
     is_free = candidates is None
-    # A radius poses the problem without k.
     where: dict[str, Any] = {"candidates": "free"} if is_free else {"prefers": "points"}
-    posed = pose(space, None, statement.objective, weights=weights, radius=0, **where)
+    posed = pose(space, Count.UNSTATED, statement.objective, weights=weights, **where)
     _check_fit(space, statement.fixed, is_free, "fixed centres")
     if candidates is not None:
         _check_fit(space, candidates, False, "candidates")
     if not max(len(statement.fixed), 1) <= statement.k <= len(statement.fixed) + len(space) + space.n_sites:
         raise ValueError(f"The problem's k, {statement.k}, does not fit its fixed centres and candidates.")
-    problem = replace(posed.problem, k=statement.k, candidates=candidates, fixed=statement.fixed, radius=None)
+    problem = replace(posed.problem, k=statement.k, candidates=candidates, fixed=statement.fixed)
     return replace(posed, problem=problem)
 
 

@@ -10,7 +10,7 @@ _REWORDINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"Use Auto\(\), and certify\(\) its result", "Use --method auto with --certify"),
     (r"\bPTAS\((eps|[\d.e-]+)\)", "--method ptas"),
     (r"\bSwap\((\d+)\)", r"--method swap\1"),
-    (r"\b(Auto|Exact|Gonzalez|Lloyd|PTAS|Swap)\b(\(\))?", lambda match: f"--method {match[1].lower()}"),
+    (r"\b(Auto|Exact|Gonzalez|Lloyd|PTAS|Swap)\b(?! them)(\(\))?", lambda match: f"--method {match[1].lower()}"),
     (r"\bLower p\b", "Swap fewer centres"),
     (r"\bRaise eps\b", "Raise --eps"),
     (r"`?\btime_limit\b`?", "--time-limit"),

@@ -14,7 +14,6 @@ from foci._support.text import counted, listed
 from foci.cli.files.array_files import is_read_in_blocks
 from foci.cli.files.dataset import Dataset, describe_rows
 from foci.cli.files.large import BlockNames, ParquetRows, is_large_parquet, numbered_blocks, read_in_blocks
-from foci.cli.files.layout import check_totals_row
 from foci.cli.files.names import Names
 from foci.cli.files.options import COLUMN_OPTIONS, Kind
 from foci.cli.files.reading import read_dataset
@@ -22,6 +21,7 @@ from foci.cli.files.selection import feature_names, find_features
 from foci.cli.files.source import ARRAYS, PARQUET, Source
 from foci.cli.files.table import Table
 from foci.cli.files.tables import read_table
+from foci.cli.files.totals import check_totals_row
 from foci.problem.schema import Schema
 from foci.results.in_blocks import NewBlocks
 from foci.results.result import Result

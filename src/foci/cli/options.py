@@ -52,19 +52,19 @@ class Solving:
 
 
 @dataclass(frozen=True)
-class _Count:
+class _KOrRadius:
     k: Annotated[int | None, _problem("How many clusters.", "K", "-k")] = None
     radius: Annotated[float | None, _problem("In place of -k: cover every point within this distance.", "R")] = None
 
 
 @dataclass(frozen=True)
-class _Counts:
+class _ManyK:
     ks: Annotated[str, _problem("The k to try, such as 2-20 or 5,10,20; by default 1-10.", "KS", "-k")] = "1-10"
     pick: Annotated[str | None, _problem("The k whose outputs to write, or 'suggested'.", "K")] = None
 
 
 @dataclass(frozen=True)
-class Search(Solving, _Count):
+class Search(Solving, _KOrRadius):
     scheduler: Annotated[str | None, _search("Run on the Dask cluster at this address.", "ADDRESS")] = None
     in_memory: Annotated[
         bool, _search("Load a large .npy file whole, so that every option works.", None, "--in-memory")
@@ -72,7 +72,7 @@ class Search(Solving, _Count):
 
 
 @dataclass(frozen=True)
-class SweepSearch(Solving, _Counts):
+class SweepSearch(Solving, _ManyK):
     pass
 
 

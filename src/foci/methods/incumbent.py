@@ -1,17 +1,15 @@
 """The state of a search that proves: the best centres so far, and a cost that no centres can beat."""
 
 from foci._support.arrays import Centers
-from foci._support.tolerances import OPTIMAL_GAP
+from foci._support.tolerances import GOAL_ERROR, OPTIMAL_GAP
 from foci.methods.base import Guarantee, Optimum, Solution
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
-_GOAL_ERROR = 1e-13  # relative, of the division in `goal_for`
-
 
 def goal_for(cost: float, eps: float) -> float:
     """The lower bound that puts this cost within a factor 1 + eps, with a margin for rounding."""
-    return cost / (1 + max(eps, OPTIMAL_GAP / 10)) * (1 + _GOAL_ERROR)
+    return cost / (1 + max(eps, OPTIMAL_GAP / 10)) * (1 + GOAL_ERROR)
 
 
 def verdict(cost: float, lower: float, eps: float, is_free: bool, theorem: str) -> tuple[str, Guarantee | None]:

@@ -15,6 +15,7 @@ import numpy as np
 from foci._support.arrays import Centers, Floats, Ints
 from foci._support.budget import Budget
 from foci._support.threads import even_slices
+from foci._support.tolerances import LINE_BOUND_ERROR, WIDEST_LINE_WEIGHTS
 from foci.kernels.search.line import (
     FIRST,
     SECOND,
@@ -32,11 +33,10 @@ from foci.methods.incumbent import Incumbent
 from foci.methods.plan import Step
 from foci.methods.seeding import fill, filled_assignment
 from foci.problem.problem import Problem
+from foci.spaces.metrics import METRICS
 from foci.spaces.rows import RowSpace
 
 _ENDS_AT_ONCE = 1 << 18
-_WIDEST_WEIGHTS = 1e13  # total over least; beyond it rounding could hide a point
-_BOUND_ERROR = 1e-14  # of the Lagrangian bound, as a share of its terms
 
 _BY_PROGRAMMING = Step("cut the line into the best runs, by dynamic programming")
 _BY_COVERING = Step("cover the line greedily, with the fewest runs")
@@ -48,7 +48,7 @@ def is_on_a_line(problem: Problem) -> bool:
     if not problem.has_only("fixed", "radius"):
         return False
     space = problem.space
-    if not isinstance(space, RowSpace) or space.table.width != 1 or space.metric in ("cosine", "tanimoto"):
+    if not isinstance(space, RowSpace) or space.table.width != 1 or METRICS[space.metric].norm is None:
         return False
     return not len(problem.fixed) and problem.points_are_candidates
 
@@ -169,7 +169,7 @@ def _least_sum(problem: Problem, values: Floats, weights: Floats, budget: Budget
     add_up(line.values, weights, line.sums)
     guess = _Runs.between(line, _even_cuts(values, weights, k, power))
     best, lower = _k_runs(line, k, guess, singles, budget)
-    is_even_enough = weights.sum() <= _WIDEST_WEIGHTS * weights[points].min()
+    is_even_enough = weights.sum() <= WIDEST_LINE_WEIGHTS * weights[points].min()
     rounding = _rounding_in_sums(line, k) if is_even_enough else math.inf
     return best.cuts, best.middles, lower - rounding
 
@@ -200,7 +200,7 @@ def _k_runs(line: Line, k: int, guess: _Runs, singles: _Runs, budget: Budget) ->
             return guess, lower
         found = _Runs.between(line, cuts)
         count = len(found.middles)
-        rounding = _BOUND_ERROR * (found.cost + multiplier * abs(count - k))
+        rounding = LINE_BOUND_ERROR * (found.cost + multiplier * abs(count - k))
         lower = max(lower, found.cost + multiplier * (count - k) - rounding)
         is_new = len(few.middles) < count < len(many.middles)
         if is_new and count <= k:

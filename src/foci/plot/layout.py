@@ -12,8 +12,9 @@ from foci.results.result import Result
 from foci.spaces.base import Space
 from foci.spaces.inputs.numbers import dense
 from foci.spaces.listed import ListedSpace
+from foci.spaces.metrics import EARTH_RADIUS_KM, METRICS
 from foci.spaces.rows import RowSpace
-from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
+from foci.spaces.vectors import Vectors
 
 MOST_POINTS = 20_000
 _MOST_ITEMS = 2000  # since each costs calls of a Python function
@@ -24,7 +25,6 @@ _MOST_SITES_AS_COLUMNS = 50
 _MOST_ELONGATION = 8  # of the picture, beyond which its axes get different scales
 _LEAST_EMPTY_DEGREES = 90  # of longitude, for a map to be cut there
 _ANGLES = np.linspace(0, 2 * np.pi, 721)
-_NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 
 class Picture(NamedTuple):
@@ -55,7 +55,8 @@ def layout_of(result: Result, data: Any) -> Picture:
         centers = None
     elif not has_own_distance:
         centers = _innermost(result)
-    if not isinstance(space, Vectors) or schema.width > 2 or space.metric == "cosine":
+    has_true_picture = METRICS[space.metric].norm is not None or space.metric == "haversine"
+    if not isinstance(space, Vectors) or schema.width > 2 or not has_true_picture:
         return _projection(space, rows, centers, result)
     points = _in_callers_units(space.point_rows(rows), schema)
     if centers is not None:
@@ -97,7 +98,7 @@ def _in_callers_units(rows: Any, schema: Schema) -> Floats:
 def _plane(rows: Ints, points: Floats, centers: Any, schema: Schema) -> Picture:
     spread = schema.scaling.spread if schema.scaling else np.ones(2)
     circle = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-    ball = circle / np.linalg.norm(circle, _NORMS[schema.metric], axis=1, keepdims=True) * spread
+    ball = circle / np.linalg.norm(circle, METRICS[schema.metric].norm, axis=1, keepdims=True) * spread
     # Equal distances look equal, unless that would flatten the picture to a line.
     width, height = np.ptp(points, axis=0) / spread
     aspect = spread[0] / spread[1] if width / _MOST_ELONGATION < height < _MOST_ELONGATION * width else "auto"

@@ -9,8 +9,9 @@ from foci._support.arrays import Floats
 from foci.spaces.base import Space
 from foci.spaces.bits import Bits
 from foci.spaces.inputs.numbers import dense, is_sparse
+from foci.spaces.metrics import EARTH_RADIUS_KM
 from foci.spaces.tiled.bit_table import is_zero_one
-from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
+from foci.spaces.vectors import Vectors
 
 NATIVE_NAMES = {
     **dict.fromkeys(["euclidean", "l2", "minkowski"], "euclidean"),

@@ -11,6 +11,7 @@ from foci.spaces.inputs.names import is_frame
 from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.inputs.squares import square_marks
 from foci.spaces.matrix import Matrix
+from foci.spaces.metrics import ONLY_FOR_BITS
 from foci.spaces.vectors import Vectors
 
 
@@ -30,7 +31,7 @@ def space_for(data: Any, metric: Any) -> Any:
         raise TypeError("Pass a NetworkX graph as foci.Graph(graph), with weight= naming the edges' lengths.")
     if metric == "precomputed":
         return Matrix(data)
-    if metric in ("hamming", "tanimoto"):
+    if metric in ONLY_FOR_BITS:
         return Bits(data, metric)
     if metric is None and (is_frame(data) or (is_dask(data) and hasattr(data, "columns"))):
         metric = metric_of(data)

@@ -12,7 +12,7 @@ from foci._support.arrays import Centers, Floats, Ints, Labels, members_of, tota
 from foci._support.threads import checkpoint
 from foci.kernels.distance.site_scans import Service
 from foci.kernels.lists import Neighbors, grouped, joined
-from foci.kernels.search.local_search import Served, listed_swap_gains, new_tally, swap_eagerly
+from foci.kernels.search.local_search import Served, listed_swap_gains, new_swap_tally, swap_eagerly
 from foci.spaces.objectives import Objective
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ class Assignment:
 
     def listed_swap_gains(self, sites: Ints, n_fixed: int) -> Floats:
         """The gain of each site's best swap, from neighbour lists."""
-        served, tally, gains = self.served(), new_tally(len(self)), np.empty(len(sites))
+        served, tally, gains = self.served(), new_swap_tally(len(self)), np.empty(len(sites))
         size = max(_LEAST_SITES_AT_ONCE, _LISTED_AT_ONCE * len(self) // (_CLUSTERS_LISTED * len(self.space)))
         for start in range(0, len(sites), size):
             part = slice(start, start + size)
@@ -208,7 +208,7 @@ class Assignment:
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
         by_site = joined([own, lists])
         by_point = by_site.transposed(n)
-        served, tally = self.served(), new_tally(k)
+        served, tally = self.served(), new_swap_tally(k)
         open_sites, center_of = np.arange(k), np.full(k + len(lists.starts) - 1, -1, np.int32)
         center_of[:k] = open_sites
         total = float(served.nearest_cost.sum())

@@ -69,7 +69,7 @@ class Space(ABC):
     has_sites_as_points = False
     """Whether distances can be measured from a site as from a point, by `with_points_at`."""
     measures_by_search = False
-    """Whether near pairs are cheap and far ones dear, so that a sample of the points saves nothing."""
+    """Whether near pairs are cheap and far ones expensive, so that a sample of the points saves nothing."""
 
     def __len__(self) -> int:
         return len(self.rows)

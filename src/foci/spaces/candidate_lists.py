@@ -5,7 +5,7 @@ import numpy as np
 from foci._support.arrays import Floats, Ints
 from foci._support.threads import run_slices
 from foci.kernels.lists import Neighbors, joined
-from foci.kernels.search.local_search import listed_swap_gains, new_tally
+from foci.kernels.search.local_search import listed_swap_gains, new_swap_tally
 from foci.spaces.assignment import Assignment
 
 MOST_KEPT = 16_000_000
@@ -31,7 +31,7 @@ class CandidateLists:
                 begin, end = max(first, part.start), min(stop, part.stop)
                 if begin < end:
                     some = lists._replace(starts=lists.starts[begin - first :])
-                    listed_swap_gains(some, served, n_fixed, new_tally(len(assignment)), gains[begin:end])
+                    listed_swap_gains(some, served, n_fixed, new_swap_tally(len(assignment)), gains[begin:end])
 
         run_slices(score, len(gains), 3 * sum(len(lists.points) for lists in self._batches) / len(gains))
         return gains + np.maximum(assignment.costs - self._unlisted_costs, 0).sum()

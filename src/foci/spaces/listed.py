@@ -1,4 +1,4 @@
-"""Spaces whose distances are dear, and so are found only where they can matter: as neighbour lists."""
+"""Spaces whose distances are expensive, and so are found only where they can matter: as neighbour lists."""
 
 import numpy as np
 

@@ -69,6 +69,7 @@ METRICS = {
 
 VECTOR_METRICS = tuple(name for name, metric in METRICS.items() if metric.layout)
 BIT_METRICS = tuple(name for name, metric in METRICS.items() if metric.takes_bits)
+ONLY_FOR_BITS = tuple(name for name in BIT_METRICS if name not in VECTOR_METRICS)
 
 
 def metric_for_real_rows(name: str) -> str:

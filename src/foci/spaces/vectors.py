@@ -15,11 +15,10 @@ from foci.spaces.inputs.large import refuse_large
 from foci.spaces.inputs.names import in_columns, is_frame, row_names
 from foci.spaces.inputs.numbers import LARGEST, as_rows, canonical_csr, finite_range, is_sparse, numeric_array
 from foci.spaces.inputs.roles import latitude_and_longitude
-from foci.spaces.metrics import EARTH_RADIUS_KM as EARTH_RADIUS_KM
 from foci.spaces.metrics import METRICS, VECTOR_METRICS
 from foci.spaces.rows import RowSpace, stacked
 from foci.spaces.tiled.bit_table import BitTable, bit_table, is_zero_one
-from foci.spaces.tiled.tables import DenseTable, SparseTable, Table
+from foci.spaces.tiled.tables import DenseTable, SparseTable, TileTable
 from foci.spaces.unit_rows import checked_degrees, sparse_directions
 
 _ROWS_AT_ONCE = 256
@@ -59,7 +58,7 @@ class Vectors(LargeDataInBlocks, RowSpace):
         self._hold(self._table())
         self.ids = self.site_ids = row_names(X, ids, len(self))
 
-    def _table(self) -> Table:
+    def _table(self) -> TileTable:
         values, metric = self.values, METRICS[self.metric]
         if metric.norm in (1, 2) and is_zero_one(values):  # the key is then the number of differing bits
             return bit_table(values, self.metric)
@@ -76,7 +75,7 @@ class Vectors(LargeDataInBlocks, RowSpace):
         values = np.require(values, np.float32 if is_narrow else np.float64, ["C", "A"])
         return DenseTable(values, metric.layout, largest=max(-low, high))
 
-    def _sparse_table(self) -> Table:
+    def _sparse_table(self) -> TileTable:
         matrix, metric = self.values, METRICS[self.metric]
         if not metric.takes_sparse:
             *others, last = (name for name in METRICS if METRICS[name].takes_sparse)

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from foci._support.arrays import Centers, Floats
+from foci.certificates.check.median_boxes import NORMS
 from foci.certificates.check.rows import SpaceReader
 from foci.problem.problem import Problem
+from foci.spaces.metrics import EARTH_RADIUS_KM
 from foci.spaces.rows import RowSpace
-from foci.spaces.vectors import EARTH_RADIUS_KM, Vectors
+from foci.spaces.vectors import Vectors
 
 MOST_BOX_DIMENSIONS = 3
 
@@ -33,7 +35,7 @@ def as_free_means(problem: Problem) -> tuple[SpaceReader, Floats]:
 def relaxes_to_free_medians(problem: Problem) -> bool:
     """Whether a problem with a sum of costs has free k-median under a norm in low dimension as a relaxation."""
     space = problem.space
-    if not isinstance(space, Vectors) or space.metric == "cosine":
+    if not isinstance(space, Vectors) or space.metric not in (*NORMS, "haversine"):
         return False
     return problem.objective.power == 1 and space.table.width <= MOST_BOX_DIMENSIONS
 

@@ -27,6 +27,7 @@ from foci.cli.files.vectors import refuse_matrix
 from foci.spaces.blocks.space import BlockSpace
 from foci.spaces.inputs import large
 from foci.spaces.inputs.large import opened
+from foci.spaces.metrics import ONLY_FOR_BITS
 
 _HEAD_ROWS = 2000  # from which the columns are chosen
 _DATABASE_MEMORY = "512MB"  # beyond it, DuckDB keeps the labels for --out in the workspace's folder
@@ -101,7 +102,7 @@ def _space(source: Source, data: Any, metric: str | None, columns: list[str] | N
 
 
 def _holds_bits(source: Source) -> bool:
-    return source.options.kind == Kind.BITS or source.options.metric in ("hamming", "tanimoto")
+    return source.options.kind == Kind.BITS or source.options.metric in ONLY_FOR_BITS
 
 
 def _read_npy(source: Source, on_dask: bool) -> tuple[Dataset, Any]:

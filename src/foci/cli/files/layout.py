@@ -1,4 +1,4 @@
-"""Which rows of a file are data: titles, the header, skipped rows and totals."""
+"""Which rows of a file are data: titles, the header and skipped rows."""
 
 import re
 from collections import Counter
@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
-from foci._support.arrays import Floats
 from foci._support.text import quoted
 from foci.cli.files.cells import is_missing, is_number_like, is_word
 from foci.cli.files.options import ReadOptions
@@ -23,16 +20,12 @@ _CELLS_JUDGED = 30
 _FEWEST_EVEN_LABELS = 5
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
-_TOTAL_TOLERANCE = 1e-3  # totals are often rounded
-_LEAST_EVIDENCE_OF_A_TOTAL = 12  # rows × columns that add up
-_COLUMNS_WITH_CAPTIONS = 5
 
 REMARK = re.compile(r"# |sep=|```")
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     start: int
     """How many of the file's rows, blank ones included, lie above the data."""
     width: int
@@ -40,7 +33,7 @@ class Layout:
     title_rows: int
 
 
-def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> Layout:
+def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> TableLayout:
     """Where the header and the data are, given a file's first rows."""
     rows = [(place, row) for place, row in enumerate(sample) if filled(row)]
     if not rows:
@@ -59,8 +52,8 @@ def find_layout(sample: list[list[str]], options: ReadOptions, label: str) -> La
             "numbers. Pass --header if it names the columns, or --no-header if it is data."
         )
     if not has_header:
-        return Layout(place, width, None, titles)
-    return Layout(place + 1, width, _names(first, body, width), titles)
+        return TableLayout(place, width, None, titles)
+    return TableLayout(place + 1, width, _names(first, body, width), titles)
 
 
 def filled(row: Sequence[str]) -> int:
@@ -159,29 +152,3 @@ def skip_rows(table: Table, wanted: str | None) -> None:
         table.without_rows(list({row - 1 if row > 0 else len(table) + row for row in map(int, parts)}))
     if not len(table):
         raise ValueError(f"{table.label} has no data rows.{' See --no-header.' if table.has_header else ''}")
-
-
-def check_totals_row(table: Table, values: Floats) -> list[str]:
-    """Refuses a last row that sums the others. One that is only called a total earns a note."""
-    cells = ", ".join(map(table.text, range(min(len(table.names), _COLUMNS_WITH_CAPTIONS))))
-    (captions,) = table.select(cells, "WHERE rowid = ?", len(table) - 1)
-    is_named = any(TOTAL.fullmatch(caption.lower()) for caption in captions)
-    if ends_in_total(values, is_named):
-        raise ValueError(f"The last row of {table.label} is the total of the others. Leave it out with --skip-rows -1.")
-    return ["The last row may be a total. If so, leave it out with --skip-rows -1."] if is_named else []
-
-
-def ends_in_total(values: Floats, is_named: bool = False) -> bool:
-    with np.errstate(over="ignore", invalid="ignore"):
-        adds_up = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=_TOTAL_TOLERANCE, atol=0)
-        adds_up &= np.isfinite(values[-1])
-        if not adds_up.any():
-            return False
-        is_telling = adds_up & (np.count_nonzero(values[:-1], axis=0) > 1)
-        if is_named:
-            return bool(is_telling.any())
-        # In a short table, and in a series that doubles, a row may be the sum of the others by chance.
-        if len(values) * is_telling.sum() < _LEAST_EVIDENCE_OF_A_TOTAL:
-            return False
-        is_doubling = np.allclose(values[-1], 2 * values[-2], rtol=10 * _TOTAL_TOLERANCE, atol=0)
-    return bool(adds_up.all() and not is_doubling)

@@ -16,7 +16,7 @@ from foci._support.arrays import Array, Floats
 from foci._support.text import counted, listed, quoted
 from foci.cli.files.cells import is_plain_number, is_word
 from foci.cli.files.dataset import Dataset
-from foci.cli.files.layout import SAMPLE_ROWS, ends_in_total
+from foci.cli.files.layout import SAMPLE_ROWS
 from foci.cli.files.matrix_cells import MatrixCells, distances_in
 from foci.cli.files.matrix_layout import find_matrix_layout, has_zero_diagonal
 from foci.cli.files.names import Names
@@ -26,6 +26,7 @@ from foci.cli.files.references import read_weights, weights_in
 from foci.cli.files.source import PARQUET, Source, records
 from foci.cli.files.table import Table, point_question
 from foci.cli.files.tables import read_table
+from foci.cli.files.totals import ends_in_total
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Column, Role
 from foci.spaces.matrix import ORDERS

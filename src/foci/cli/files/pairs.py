@@ -8,7 +8,6 @@ from foci._support.text import counted
 from foci.cli.files.array_files import as_table
 from foci.cli.files.cells import GAP
 from foci.cli.files.dataset import Dataset, describe_rows
-from foci.cli.files.layout import check_totals_row
 from foci.cli.files.links import lengths_among, link_ends, look_alike_notes
 from foci.cli.files.names import Names
 from foci.cli.files.options import Missing, ReadOptions
@@ -16,6 +15,7 @@ from foci.cli.files.references import read_weights, weights_in
 from foci.cli.files.selection import Selection, claimed_columns, columns_of
 from foci.cli.files.source import Source
 from foci.cli.files.table import Table
+from foci.cli.files.totals import check_totals_row
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Column, Role
 

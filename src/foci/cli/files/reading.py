@@ -9,6 +9,7 @@ from foci.cli.files.options import Kind
 from foci.cli.files.pairs import read_pairs
 from foci.cli.files.source import ARRAYS, PARQUET, Source
 from foci.cli.files.vectors import read_vectors
+from foci.spaces.metrics import ONLY_FOR_BITS
 
 
 def read_dataset(source: Source, claims: dict[str, str]) -> Dataset:
@@ -16,7 +17,7 @@ def read_dataset(source: Source, claims: dict[str, str]) -> Dataset:
     options = source.options
     if options.weights is not None:
         claims = claims | {options.weights: "weights"}
-    kind = options.kind or (Kind.BITS if options.metric in ("hamming", "tanimoto") else None)
+    kind = options.kind or (Kind.BITS if options.metric in ONLY_FOR_BITS else None)
     array, arrays = load_array(source) if source.suffix in ARRAYS else (None, {})
 
     if source.suffix == ".fps" or "packed" in arrays or (options.packed and array is not None):

@@ -11,12 +11,12 @@ from foci.cli.files.array_files import load_array
 from foci.cli.files.binary import read_fingerprints
 from foci.cli.files.cells import NO, YES
 from foci.cli.files.dataset import Dataset
-from foci.cli.files.layout import ends_in_total
 from foci.cli.files.names import Names
 from foci.cli.files.selection import columns_of, find_features, find_identifier
 from foci.cli.files.side_files import CENTER_HEADERS, Key, find_key, read_listing, read_side, side_source
 from foci.cli.files.source import ARRAYS, Source
 from foci.cli.files.table import Table
+from foci.cli.files.totals import ends_in_total
 from foci.spaces.inputs import roles
 from foci.spaces.inputs.roles import Role
 

@@ -10,13 +10,13 @@ from foci._support.text import counted
 from foci.cli.files import selection
 from foci.cli.files.array_files import as_table, is_used_whole, numbered_rows
 from foci.cli.files.dataset import Dataset, describe_rows
-from foci.cli.files.layout import check_totals_row
 from foci.cli.files.links import refuse_links
 from foci.cli.files.names import Names
 from foci.cli.files.options import COLUMN_OPTIONS, ReadOptions
 from foci.cli.files.references import read_weights
 from foci.cli.files.source import ARRAYS, Source
 from foci.cli.files.table import Table
+from foci.cli.files.totals import check_totals_row
 from foci.spaces.inputs.scaling import Scaling
 from foci.spaces.inputs.squares import square_marks
 

@@ -58,7 +58,7 @@ class SwapTally(NamedTuple):
     touched: Ints
 
 
-def new_tally(k: int) -> SwapTally:
+def new_swap_tally(k: int) -> SwapTally:
     return SwapTally(np.zeros(k), np.zeros(k, np.int64), np.zeros(k, np.bool_), np.zeros(k + 1, np.int64))
 
 

@@ -10,7 +10,7 @@ from foci._support.arrays import Floats, Ints
 from foci._support.threads import checkpoint
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.annealing import anneal, serve
-from foci.kernels.search.local_search import Served, new_tally
+from foci.kernels.search.local_search import Served, new_swap_tally
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
@@ -40,7 +40,7 @@ def annealed(
     labels, costs = np.full((2, n), -1, np.int32), np.full((2, n), np.inf)
     served = Served(labels[0], labels[1], costs[0], costs[1], np.zeros(k), np.zeros(k, np.int64))
     serve(by_site, open_sites, served, total)
-    state = (by_site, by_site.transposed(n), open_sites, center_of, served, n_fixed, new_tally(k), total)
+    state = (by_site, by_site.transposed(n), open_sites, center_of, served, n_fixed, new_swap_tally(k), total)
 
     worth = min(total / k, float(np.median(served.removal_loss[n_fixed:])) or np.inf)
     temperatures = _temperatures(worth, passes)

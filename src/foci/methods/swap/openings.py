@@ -13,14 +13,13 @@ import numpy as np
 
 from foci._support.arrays import Floats, Ints
 from foci._support.budget import Budget
+from foci._support.tolerances import SWAP_BOUND_ERROR
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.multiswap import copy_lists, next_pair
 from foci.lagrangian.ascent import ascend, best_step
 from foci.lagrangian.lists import gains_at
 from foci.lagrangian.rounds import first_multipliers
 from foci.methods.swap.tuning import SWAP_TUNING, SwapTuning
-
-_BOUND_ERROR = 1e-9  # of the Lagrangian bound, as a share of Σλ
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Openings:
             step /= 2
             # No set with a site costs less than that site's bound.
             bounds = best.value + np.maximum(best.gains[best.opened].min() - best.gains, 0)
-            is_kept = bounds < self.target + _BOUND_ERROR * multipliers.sum()
+            is_kept = bounds < self.target + SWAP_BOUND_ERROR * multipliers.sum()
             sites, gains = sites[is_kept], gains[is_kept]
             if is_kept.mean() > tuning.stalled_share:
                 break

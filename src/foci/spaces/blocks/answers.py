@@ -11,12 +11,11 @@ import numpy as np
 from foci._support.arrays import Array, Floats, Ints, Labels, totals_by
 from foci.spaces.assignment import Assignment
 from foci.spaces.blocks.block import Block
+from foci.spaces.metrics import METRICS
 from foci.spaces.objectives import Objective
 from foci.spaces.rows import RowSpace
 from foci.spaces.tiled.cluster_sums import ClusterSums
 from foci.spaces.tiled.tables import DenseTable
-
-_HAVE_MEANS = ("euclidean", "cosine", "haversine")
 
 
 class Sample(NamedTuple):
@@ -165,4 +164,6 @@ def best_of_each(samples: list[Sample]) -> Sample:
 
 def _averaged(block: Block) -> RowSpace:
     """The block under a distance by which rows have means."""
-    return block.space if block.space.metric in _HAVE_MEANS else block.read(block.values, metric="euclidean")
+    if METRICS[block.space.metric].is_euclidean_inside:
+        return block.space
+    return block.read(block.values, metric="euclidean")

@@ -17,7 +17,7 @@ from foci.kernels.distance.tiles import ListedBits, PackedBits
 from foci.kernels.simd import LANES
 from foci.spaces.inputs.numbers import in_blocks, is_sparse
 from foci.spaces.tiled.tables import (
-    Table,
+    TileTable,
     check_columns,
     csr_entries,
     fill_lanes,
@@ -73,7 +73,7 @@ def _column_type(width: int) -> Any:
     return np.uint16 if width <= 1 << 16 else np.uint32
 
 
-class BitTable(Table):
+class BitTable(TileTable):
     absolute_error = 1e-5
 
     def __init__(

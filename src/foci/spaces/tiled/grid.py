@@ -15,7 +15,7 @@ from foci.kernels.lloyd.grid import MOST_CENTERS, MOST_COLUMNS, RADIUS, STAGED
 from foci.kernels.simd import LANES, WIDE
 from foci.spaces.tiled.cluster_sums import relabel_in_slices
 from foci.spaces.tiled.screens import CenterMove
-from foci.spaces.tiled.tables import DenseTable, Table
+from foci.spaces.tiled.tables import DenseTable, TileTable
 
 if TYPE_CHECKING:
     from foci.spaces.tiled.space import TiledSpace
@@ -36,7 +36,7 @@ def pair_work_on_grid(width: int) -> float:
     return 0.025 + 0.003 * width
 
 
-def suits_grid(table: Table) -> TypeGuard[DenseTable]:
+def suits_grid(table: TileTable) -> TypeGuard[DenseTable]:
     return isinstance(table, DenseTable) and table.layout is SquaredRows and table.width <= MOST_COLUMNS
 
 

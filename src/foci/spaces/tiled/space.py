@@ -23,7 +23,7 @@ from foci.spaces.objectives import Objective
 from foci.spaces.tiled.farthest import among_the_farthest, in_buckets
 from foci.spaces.tiled.grid_gains import may_score_on_grid, scoring_work_on_grid
 from foci.spaces.tiled.site_scans import near_points, swap_gains
-from foci.spaces.tiled.tables import MOST_GAPS, NO_GAPS, DenseTable, Table, pair_work_for
+from foci.spaces.tiled.tables import MOST_GAPS, NO_GAPS, DenseTable, TileTable, pair_work_for
 
 _PANEL_BYTES = 1 << 26  # the most that is packed at once
 _COSTING_PART, _AHEAD_PART = 64, 8  # that is divided by these to cost sites, and to run ahead
@@ -36,11 +36,11 @@ _AHEAD_SHARE, _AHEAD_LEAST, _AHEAD_MOST = 64, 512, 16384  # farthest-first runs 
 
 
 class TiledSpace(Space):
-    table: Table
-    site_table: Table
+    table: TileTable
+    site_table: TileTable
     is_symmetric = True
 
-    def _hold(self, table: Table) -> None:
+    def _hold(self, table: TileTable) -> None:
         self.table = self.site_table = table
         self.rows = np.arange(table.size, dtype=np.uint32)
         self.n_sites, self.pair_work = table.size, pair_work_for(table.row_work)

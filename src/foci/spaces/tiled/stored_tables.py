@@ -11,10 +11,10 @@ from foci._support.threads import run_tasks
 from foci.kernels.distance.matrices import BAND, store_by_columns
 from foci.kernels.distance.tiles import CondensedRows, StoredRows
 from foci.kernels.simd import LANES
-from foci.spaces.tiled.tables import ScanShape, Table, fill_lanes
+from foci.spaces.tiled.tables import ScanShape, TileTable, fill_lanes
 
 
-class StoredTable(Table):
+class StoredTable(TileTable):
     row_work = 3.0
 
     def __init__(self, matrix: Array) -> None:
@@ -28,7 +28,7 @@ class StoredTable(Table):
     def points(self, is_native: bool = True) -> Any:
         return self._points
 
-    def is_native(self, sites: Table, centers: Centers) -> bool:
+    def is_native(self, sites: TileTable, centers: Centers) -> bool:
         return True
 
     def pack_sites(self, sites: Any, numbers: Ints) -> Array:

@@ -70,7 +70,7 @@ class ScanShape(NamedTuple):
     rows: int
 
 
-class Table(ABC):
+class TileTable(ABC):
     size: int
     width: int
     row_work: float
@@ -85,11 +85,11 @@ class Table(ABC):
     def points(self, is_native: bool = True) -> Any:
         """The named tuple for tiles, against centres from a table of this kind or else against coordinates."""
 
-    def is_native(self, sites: Table, centers: Centers) -> bool:
+    def is_native(self, sites: TileTable, centers: Centers) -> bool:
         """Whether the centres are rows of a table of this kind."""
         return centers.ndim == 1 and type(sites) is type(self)
 
-    def pack(self, sites: Table, centers: Centers) -> Array:
+    def pack(self, sites: TileTable, centers: Centers) -> Array:
         if self.is_native(sites, centers):
             return self.pack_sites(sites, centers)
         return self.pack_coordinates(centers if centers.ndim == 2 else sites.coordinates(centers))
@@ -107,7 +107,7 @@ class Table(ABC):
         return self.width * LANES * 8
 
 
-class DenseTable(Table):
+class DenseTable(TileTable):
     prunes = True
 
     def __init__(self, values: Array, layout: Any, largest: float) -> None:
@@ -137,7 +137,7 @@ def is_worth_narrowing(panel_height: int, entries: int) -> bool:
     return panel_height > min(max(_LARGE_PANEL, entries // _ENTRIES_A_COLUMN), max(_SMALL_PANEL, entries))
 
 
-class SparseTable(Table):
+class SparseTable(TileTable):
     def __init__(self, matrix: Any, values: Floats, is_squared: bool) -> None:
         self.size, self.width = matrix.shape
         check_columns(self.width)
