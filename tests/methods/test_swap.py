@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import foci
-from foci.methods.swap import search
+from foci.methods.swap import search, single
 from foci.methods.swap.tuning import SwapTuning
 from tests.methods.tuned import solved
 

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from foci._support.arrays import Centers
 from foci._support.checks import check_amount
 from foci.methods.base import Method, Run, Solution
-from foci.methods.kcenter.default import default_kcenter
-from foci.methods.kmeans.default import default_means
-from foci.methods.kmedian.default import default_kmedian
 from foci.methods.line import is_on_a_line, solve_on_a_line
 from foci.problem.problem import Problem
 
@@ -39,8 +36,15 @@ class Auto(Method):
     def solve(self, problem: Problem, start: Centers, run: Run) -> Solution:
         if is_on_a_line(problem):
             return solve_on_a_line(problem, start, run)
+        # Each folder is imported when it is first needed, to keep start-up short.
         if not problem.objective.is_sum:
+            from foci.methods.kcenter.default import default_kcenter
+
             return default_kcenter(problem, start, run, self.effort)
         if problem.is_free and problem.objective.name == "kmeans":
+            from foci.methods.kmeans.default import default_means
+
             return default_means(problem, start, run, self.effort)
+        from foci.methods.kmedian.default import default_kmedian
+
         return default_kmedian(problem, start, run, self.effort)

@@ -153,9 +153,9 @@ class Assignment:
     def cost_batches(self, sites: Ints, rank: int, limit: int | None = None) -> list[Neighbors]:
         radii = np.nextafter(self.distances_at(rank), -1)
         batches = self.space.neighbor_batches(sites, radii, limit=limit, near=self.anchors)
-        return [lists._replace(values=self._weighted(lists.values, lists.points)) for lists in batches]
+        return [lists._replace(values=self.weighted_costs(lists.values, lists.points)) for lists in batches]
 
-    def _weighted(self, distances: Floats, points: Labels) -> Floats:
+    def weighted_costs(self, distances: Floats, points: Labels) -> Floats:
         if self._is_unweighted:
             return distances * distances if self.objective.power == 2 else distances
         return self.objective.costs(distances, self.weights.take(points))
@@ -203,7 +203,7 @@ class Assignment:
         """
         k, n = len(self), len(self.space)
         points = np.repeat(np.arange(n, dtype=np.int32), self.depth)
-        costs = self._weighted(self.nearest[1].ravel(), points)
+        costs = self.weighted_costs(self.nearest[1].ravel(), points)
         starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
         by_site = joined([own, lists])

@@ -33,7 +33,6 @@ class Predictor(NamedTuple):
     sites: Space | None
     """A space whose points are the centres, if the new one lacks them."""
     centers: Centers
-    holds_data: bool = False
 
     def space_of(self, new: Any) -> Space:
         space = self.read(new)

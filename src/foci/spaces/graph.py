@@ -274,4 +274,4 @@ class Graph(ListedSpace):
         return self._at(nodes.astype(np.int64))
 
     def predictor(self, centers: Centers) -> Predictor:
-        return Predictor(self._read, None, centers, holds_data=True)
+        return Predictor(self._read, None, centers)

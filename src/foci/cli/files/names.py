@@ -71,10 +71,10 @@ class Names:
         """The row of each name."""
         rows = self._rows_named(names)
         if unknown := [repr(name) for name, found in rows.items() if not found]:
-            raise ValueError(
-                f"{option}: no {self.title} in {self.table.label} is {listed(unknown)}. "
-                f"Check the spelling{', or name the column of identifiers with --id' * (len(self.table.names) > 1)}."
-            )
+            advice = "Check the spelling"
+            if len(self.table.names) > 1:
+                advice += ", or name the column of identifiers with --id"
+            raise ValueError(f"{option}: no {self.title} in {self.table.label} is {listed(unknown)}. {advice}.")
         shared = [
             f"{name!r} (data rows {listed([self.table.row_number(row) for row in found])})"
             for name, found in rows.items()

@@ -63,4 +63,4 @@ def _temperatures(worth: float, passes: int) -> Floats:
 def costs_within(assignment: Assignment, sites: Ints, radii: Floats, limit: int) -> Neighbors:
     """For each site, the weighted costs of the points within their radius of it."""
     lists = assignment.space.neighbors(sites, radii, limit=limit, near=assignment.anchors)
-    return lists._replace(values=assignment._weighted(lists.values, lists.points))
+    return lists._replace(values=assignment.weighted_costs(lists.values, lists.points))

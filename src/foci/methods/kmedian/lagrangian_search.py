@@ -21,7 +21,7 @@ from foci.lagrangian.ascent import AscentStep, best_step
 from foci.lagrangian.rounds import WHOLE_SLACK, TrustRegion, are_whole, first_multipliers, second_costs
 from foci.methods.base import Run
 from foci.methods.kmedian.annealing import annealed, costs_within
-from foci.methods.swap.search import DEPTH, swap_among
+from foci.methods.swap.single import DEPTH, swap_among
 from foci.methods.weightless import SiteDraw
 from foci.problem.problem import Problem, cost_at_fixed
 from foci.spaces.assignment import Assignment

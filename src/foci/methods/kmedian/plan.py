@@ -10,7 +10,8 @@ from foci.methods.lloyd import LloydIterations
 from foci.methods.plan import Plan, Stage, Step
 from foci.methods.sampling import Coreset
 from foci.methods.seeding import SEEDING, is_worth_a_coreset
-from foci.methods.swap.search import DEPTH, SwapUntilStable
+from foci.methods.swap.search import SwapUntilStable
+from foci.methods.swap.single import DEPTH
 from foci.methods.weightless import weightless_share
 from foci.problem.problem import Problem
 

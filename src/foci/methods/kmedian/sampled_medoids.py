@@ -20,7 +20,7 @@ from foci.methods.lloyd import LloydIterations
 from foci.methods.plan import Plan
 from foci.methods.sampling import Coreset, coreset, draw, sites_for
 from foci.methods.seeding import fill, keep_start_if_better, seeded, smaller
-from foci.methods.swap.search import DEPTH, swap_among
+from foci.methods.swap.single import DEPTH, swap_among
 from foci.methods.weightless import weightless_around
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foci._support.arrays import Ints
-from foci.spaces.inputs.names import is_frame, is_missing, listing
+from foci.spaces.inputs.names import is_frame, is_missing, listing, require_columns
 from foci.spaces.inputs.numbers import check_shape, is_sparse, refuse_cell
 
 MISSING = "?"
@@ -53,8 +53,7 @@ class Categories:
             if len(columns) != len(names):
                 raise ValueError(f"These rows have {len(columns)} columns, but the data has {len(names)}.")
             columns = dict(zip(names, columns.values(), strict=True))
-        if absent := [name for name in names if name not in columns]:
-            raise ValueError(f"The data lacks the column{'s' * (len(absent) > 1)} {listing(absent)}.")
+        require_columns(names, columns)
         offsets = np.cumsum([0, *map(len, self.levels.values())])
         bits = np.column_stack([self._codes(name, columns[name]) for name in names]) + offsets[:-1]
         starts = np.arange(0, bits.size + 1, len(names))

@@ -1,6 +1,6 @@
 """The input's own names for its rows and columns."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,11 @@ def in_columns(data: Any, columns: list[Any] | None) -> Any:
     """A frame's columns in the order of the fitted data's."""
     if columns is None or not hasattr(data, "columns") or list(data.columns) == columns:
         return data
-    present = set(data.columns)
-    if missing := [column for column in columns if column not in present]:
-        raise ValueError(f"The data lacks the column{'s' * (len(missing) > 1)} {listing(missing)}.")
+    require_columns(columns, set(data.columns))
     return data[columns]
+
+
+def require_columns(wanted: list[Any], present: Container[Any]) -> None:
+    if missing := [column for column in wanted if column not in present]:
+        noun = "column" if len(missing) == 1 else "columns"
+        raise ValueError(f"The data lacks the {noun} {listing(missing)}.")
