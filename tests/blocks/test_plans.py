@@ -54,7 +54,7 @@ def test_snapshot(features, method, expected):
 
 def test_the_result_shows_the_stages(mapped):
     stages = foci.cluster(mapped(blobs()), 4).plan
-    assert stages[0] == "merge the blocks' coresets into one of about 1,024 rows"
+    assert stages[0] == "merge the blocks' coresets into one of at most about 1,024 rows"
     assert stages[-1] == "move the centres on all rows, at most 3 times"
 
 

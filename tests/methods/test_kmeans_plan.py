@@ -128,7 +128,10 @@ def test_micro_clusters_keep_the_conditions_of_their_problem():
 def test_lloyd_notes_its_seeding_only_if_it_seeds():
     X = blobs()[0]
     iterations = "refine by Lloyd's method, for at most 7 iterations"
-    assert foci.cluster(X, 2, method=foci.Lloyd(7)).plan == ("seed the centres by greedy k-means++", iterations)
+    assert foci.cluster(X, 2, method=foci.Lloyd(7)).plan == (
+        "seed the centres, drawing points by their cost as k-means++ does",
+        iterations,
+    )
     assert foci.cluster(X, 2, method=foci.Lloyd(7), init=[0, 1]).plan == (iterations,)
 
 

@@ -69,7 +69,11 @@ def test_plans_match_the_snapshot():
         (2, {"objective": "kcenter"}, ["farthest-first", "shrink"]),
         (2, {"objective": "kcenter", "method": foci.Gonzalez()}, ["farthest-first"]),
         (2, {"objective": "kcenter", "method": foci.Swap()}, ["farthest-first", "no single swap"]),
-        (2, {"objective": "kcenter", "candidates": "free"}, ["farthest", "shrink", "leave", "Lloyd", "12 times"]),
+        (
+            2,
+            {"objective": "kcenter", "candidates": "free"},
+            ["farthest", "shrink", "leave", "Lloyd", "12 further starts"],
+        ),
         (2, {"k": None, "radius": 0.4}, ["cover greedily"]),
         (2, {"k": None, "radius": 0.4, "candidates": "free"}, ["cover greedily", "leave", "bisect"]),
         (2, {"objective": "diameter"}, ["k-center", "colouring"]),

@@ -46,8 +46,8 @@ def test_gains_inside_far_apart_groups_are_not_lost_to_rounding():
     ("tuning", "owner", "name"),
     [
         (SwapTuning(most_listed=100), np, "split"),
-        (SwapTuning(kept_pair_work=0), search, "CandidateLists"),
-        (SwapTuning(scouting_pair_work=0, scouting_points_per_center=0, scouting_batches=0), search, "draw"),
+        (SwapTuning(kept_pair_work=0), single, "CandidateLists"),
+        (SwapTuning(scouting_pair_work=0, scouting_points_per_center=0, scouting_batches=0), single, "draw"),
     ],
     ids=["lists that are too long", "kept lists", "scouting"],
 )

@@ -101,7 +101,7 @@ def read(path: FilePath) -> Stored:
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
         if file.read(_MEMBER_HEADER.size + len(_HEADER))[_MEMBER_HEADER.size :] != _HEADER.encode():
-            raise ValueError(f"{name} is not a foci file. Give one that `save` wrote.")
+            raise ValueError(f"{name} is not a foci file. Give one that `save` wrote, or for a pickle use load_pickle.")
         with reporting_damage(path):
             archive = zipfile.ZipFile(file)
             _check_whole(archive, file)

@@ -21,7 +21,7 @@ from foci.results.result import Result
 from foci.spaces.inputs.large import is_large, opened
 from foci.theory.guarantees import guarantee_for
 
-_FIRST_SITES = 256  # so many, evenly spread, already have most points within the radius
+_FIRST_SITES = 256  # this many, evenly spread, already have most points within the radius
 
 
 def cluster(
@@ -126,7 +126,9 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
     check_weights_and_distances(problem)
     result = _solved(posed, method, init, run, candidates)
     check_cost(problem, result._solution, result.cost)
-    return replace(result, plan=tuple(map(str, run.stages)))
+    if problem.k == len(problem.fixed):
+        return replace(result, plan=("give each point to the nearest of the fixed centres",))
+    return replace(result, plan=run.plan)
 
 
 def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:

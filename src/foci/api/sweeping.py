@@ -283,7 +283,7 @@ class _WarmStarts:
                 result = split_further(self._posed, previous, result)
             else:
                 result = self._completed(previous._solution)
-        self._previous = replace(result, plan=tuple(map(str, self._run.stages)))
+        self._previous = replace(result, plan=self._run.plan)
         return self._previous
 
     def _solve(self, method: Method, start: Centers | None = None) -> Result:

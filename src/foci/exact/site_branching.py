@@ -30,7 +30,7 @@ _FEW_CENTERS = 12
 _MOST_NODES = 20_000
 _ROOT_ASCENT, _NODE_ASCENT = (300, 0.02), (40, 0.05)  # steps, and the first as a share of a multiplier
 _SMALL_MULTIPLIER = 1e-3  # far below a cover's costs of 1
-_FLOOR_DIVISOR = 20  # a floor is so many times below the mean multiplier, and the least start as far below that
+_FLOOR_DIVISOR = 20  # a floor is this many times below the mean multiplier, and the least start as far below that
 _CAP_RISE = 1.25  # in multipliers
 _DOUBTFUL_SHARE = 0.6  # of the steps: branch on the site that was open most nearly so often
 

@@ -97,6 +97,14 @@ class Run:
         if stage not in self.stages:
             self.stages.append(stage)
 
+    @property
+    def plan(self) -> tuple[str, ...]:
+        """The stages in words."""
+        words = tuple(map(str, self.stages))
+        if self.budget.cut_short:
+            return (*words, "stop at the time limit, which cut some of these stages short or left them undone")
+        return words
+
     def unlisted(self) -> "Run":
         """The same draws and budget, for a search inside a stage whose own stages are not to be noted."""
         return Run(self.rng, self.budget)

@@ -38,7 +38,7 @@ from foci.spaces.rows import RowSpace
 
 _ENDS_AT_ONCE = 1 << 18
 
-_BY_PROGRAMMING = Step("cut the line into the best runs, by dynamic programming")
+_BY_PROGRAMMING = Step("cut the line into the best intervals, by dynamic programming")
 _BY_COVERING = Step("cover the line greedily, with the fewest runs")
 _BY_BISECTION = Step("bisect on the radius, covering the line greedily for each")
 

@@ -19,7 +19,7 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.objectives import KMEDIAN
 
-SEEDING = Step("seed the centres by greedy k-means++")
+SEEDING = Step("seed the centres, drawing points by their cost as k-means++ does")
 
 
 _LEAST_CORESET = 4096  # points

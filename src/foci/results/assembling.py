@@ -91,7 +91,7 @@ def assemble_in_blocks(
         indices=indices,
         ids=None if indices is None else data.names_at(indices),
     )
-    return replace(result, plan=tuple(map(str, run.stages)))
+    return replace(result, plan=run.plan)
 
 
 def _result(

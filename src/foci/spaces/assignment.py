@@ -22,10 +22,10 @@ LEAST_GAIN = 1e-12
 """A swap must lower the cost by more than this share of it. Less is rounding."""
 
 _LISTED_AT_ONCE, _LEAST_SITES_AT_ONCE = 1 << 22, 16  # pairs, and sites
-_CLUSTERS_LISTED = 3  # a site's list holds about so many clusters
+_CLUSTERS_LISTED = 3  # a site's list holds about this many clusters
 _SWAPPING_AT_ONCE = 1 << 24  # pairs visited between looks at the time limit
 _RANK_WORK = 20  # nanoseconds to find a point's centre of one rank, beside the distances
-_FOLLOWING_WORK, _FOLLOWING_SET_UP = 25, 5e4  # nanoseconds for each point, and once
+_FOLLOWING_WORK, _FOLLOWING_SET_UP = 25, 5e4  # nanoseconds to update lists for moved centres: a point; once
 
 
 class Anchors(NamedTuple):
@@ -59,7 +59,7 @@ class Assignment:
         return True
 
     def _few_moved(self, centers: Centers) -> Ints | None:
-        """Which centres differ from these, if they are so few that following them saves work."""
+        """Which centres differ from these, if they are so few that updating beats assigning anew."""
         if self.depth < 2 or self.space.measures_by_search or not centers.shape == self.centers.shape == (len(self),):
             return None
         moved = np.flatnonzero(centers != self.centers)

@@ -11,7 +11,7 @@ from foci.spaces.base import Space, TooManyNeighbors
 from foci.spaces.graph import Graph
 
 _PAIRS_AT_ONCE = 1 << 20
-_LISTS_AT_ONCE = 4  # however many the points, the limit holds so many full lists
+_LISTS_AT_ONCE = 4  # however many the points, the limit holds this many full lists
 _SECONDS_AT_ONCE = 0.1
 _FIRST_WORK = 3e6  # nanoseconds
 _MOST_GROWTH, _SHRINKING = 8, 4  # of the number of sites, from one batch to the next

@@ -30,10 +30,11 @@ from foci.spaces.matrix import Computed
 SMALL_GRAPH = 2048
 """Up to this many nodes, searches work on a table of all paths (32 MB)."""
 
-_CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about so many clusters
-_FEW_NEW_CENTERS = 4  # up to one for so many old ones, new centres are searched from one by one
+_CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
+_FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
 _PICKS_AT_ONCE = 4096
-_PICKING_EDGES, _PICKING_PASSES = 1 << 22, 4  # farthest-first follows so many edges in one go, or all so many times
+_PICKING_EDGES = 1 << 22  # that farthest-first follows in one call
+_PICKING_PASSES = 4  # over all edges in one call, if that is more
 _LISTED_AT_ONCE = 1 << 20  # pairs
 _SEARCHES_AT_ONCE = 4096
 _DISTANCES_AT_ONCE, _LEAST_CENTERS_AT_ONCE = 1 << 22, 8

@@ -37,5 +37,5 @@ def check(points: RowReader, weights: Floats, k: int, fixed: Floats, arrays: Arr
 
 
 def above_underflow(bound: float, weights: Floats) -> float:
-    """The margins are relative, which rounding is not among the very smallest numbers. There, claim nothing."""
+    """Near underflow, rounding errors are absolute, and our relative margins do not cover them. Claim nothing there."""
     return float(bound) if LEAST_BOUND * (1 + weights.sum()) < bound < math.inf else 0.0

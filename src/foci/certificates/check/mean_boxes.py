@@ -43,7 +43,7 @@ def check_boxes(points: RowReader, weights: Floats, k: int, fixed: Floats, rows:
         raise ValueError("The witness's splits name an axis that it does not have.")
 
     stand_in = on_grid(projected(points, weights, fixed, rows, origin, axes), step)
-    multipliers = read_array(arrays, "prices", np.float64, stand_in.weights.shape)
+    multipliers = read_array(arrays, "prices", np.float64, stand_in.weights.shape)  # their name in saved files
     multipliers = np.minimum(multipliers, stand_in.multiplier_caps())
     walk = start_walk(stand_in.points, stand_in.weights, multipliers)
     depth, box, highest = ROOT, 0, 0.0

@@ -25,13 +25,13 @@ class CertificateTuning:
     packing_pairs_per_center: int = 300_000  # with no more pairs of a point and a site, all points are weighed
     packing_points_per_center: int = 10  # the same, with no more points
     packing_sites: int = 20_000  # the most that are listed
-    packing_sites_per_center: int = 50  # or so many, if that is more
+    packing_sites_per_center: int = 50  # or this many, if that is more
     used_sites_per_center: int = 16  # kept from one ascent for the next
     tries_with_other_sites: int = 8
     surplus: float = 1e-7  # share of the weight; far above the checker's margin for rounding
     soonest_surplus: float = 0.7  # share of an ascent, where some sites are not listed
     next_distance_reach: float = 1.25  # in radii
-    farthest_part: int = 10  # one row in so many, the farthest from the centres, is looked at early
+    farthest_part: int = 10  # one row in this many, the farthest from the centres, is looked at early
     rows_per_step: int = 200  # looked through for hard points
     short_cover: float = 0.95  # share of the least cover of a hard point
     least_new_hard: int = 16  # points
@@ -42,7 +42,7 @@ class CertificateTuning:
     median_steps: int = 300
     median_sample: int = 8000  # draws
     median_sample_per_center: int = 50  # draws, if that is more
-    least_samples: int = 3  # data no larger than so many samples is searched directly
+    least_samples: int = 3  # data no larger than this many samples is searched directly
     sample_share: float = 0.25  # of the time left
     sample_seconds: float = 2  # at most
     sample_worth: float = 0.9  # the share of a sample's bound that is expected to hold on all rows
@@ -69,8 +69,8 @@ class CertificateTuning:
     level_bisections: int = 30
 
     # "free_means": which bound.
-    box_columns: int = 3  # up to so many columns, boxes alone
-    box_axes: tuple[tuple[int, int], ...] = ((3000, 5), (20_000, 4))  # up to so many rows, so many axes
+    box_columns: int = 3  # up to this many columns, boxes alone
+    box_axes: tuple[tuple[int, int], ...] = ((3000, 5), (20_000, 4))  # up to this many rows, this many axes
     box_shares: tuple[float, float] = (0.4, 0.9)  # of the cost along the axes: if parts would miss rows, and if not
     negligible_axis: float = 0.002  # share of the cost
     parts_before_boxes: float = 0.3  # share of the time

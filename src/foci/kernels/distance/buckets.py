@@ -14,7 +14,7 @@ from foci.kernels.distance.tiles import fold
 from foci.kernels.simd import LANES, bits, greatest, least, load, lowest_bit, maximum, minimum, splat, store, where
 
 BUCKET = 128  # rows
-_BOXES_A_VISIT = 128  # testing so many bounding boxes takes as long as meeting one bucket
+_BOXES_A_VISIT = 128  # testing this many bounding boxes takes as long as meeting one bucket
 
 
 class Buckets(NamedTuple):

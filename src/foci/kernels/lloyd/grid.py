@@ -47,7 +47,7 @@ _VECTORS_AT_ONCE = 256
 _FAR = np.int32(2**31 - 1)
 _TERMS = 64  # added in float32 before a sum is widened
 _FOUND_SIZE = _TERMS * WIDE
-_ROUNDING = 1 + 2.0**-16  # of so many terms
+_ROUNDING = 1 + 2.0**-16  # of this many terms
 _GAP_ROUNDING = 0.02  # steps of the grid: more than float32 loses of a bound gap in one round
 
 

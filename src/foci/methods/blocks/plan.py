@@ -59,7 +59,7 @@ class BlockCoreset(Stage):
     rows: int
 
     def __str__(self) -> str:
-        return f"merge the blocks' coresets into one of about {counted(self.rows, 'row')}"
+        return f"merge the blocks' coresets into one of at most about {counted(self.rows, 'row')}"
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class BlockCore(Stage):
     rows: int
 
     def __str__(self) -> str:
-        return f"take a core of at most {counted(self.rows, 'row')} from the blocks, farthest-first and at random"
+        return f"take a sample of at most {counted(self.rows, 'row')} from the blocks, farthest-first and at random"
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class CoverInRounds(Stage):
     near_enough: float
 
     def __str__(self) -> str:
-        return "solve k-center on the core, add the rows left uncovered, and repeat"
+        return "solve k-center on the sample, add the rows left uncovered, and repeat"
 
 
 def plan(features: BlockFeatures, method: Method, tuning: BlockTuning) -> Plan:

@@ -19,7 +19,7 @@ _SLACK = 1e-6  # for rounding in a caller's function
 
 # Work, in nanoseconds.
 _WORTH_PRUNING = 2e6  # for a cluster
-_RADII_SOONER = 8  # radii are worth pruning at so many times less
+_RADII_SOONER = 8  # radii are worth pruning at this many times less
 _WORTH_A_BOUND = 400  # for one site
 _BOUND_WORK = 3  # to bound one site by another
 _EXPENSIVE_PAIR = 10  # for one distance
@@ -27,7 +27,7 @@ _EXPENSIVE_PAIR = 10  # for one distance
 _FEW = 64  # members, or sites
 _BATCH = 16  # sites that are measured in about the time of one, unless distances are expensive
 _LEAST_CENTERS_TO_LIST = 16  # with fewer, most sites are near every cluster
-_SITES_A_SEARCH = 16  # about so many are ruled out by the search from one of them
+_SITES_A_SEARCH = 16  # about this many are ruled out by the search from one of them
 _FAR_MORE_SITES = 4  # times the members: most sites are then far from the cluster
 _MANY_MEMBERS = 250
 _NEARBY_PART = 4  # a better centre is sought among the nearest quarter of the members

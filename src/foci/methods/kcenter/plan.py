@@ -70,7 +70,7 @@ class RestartBalls(Stage):
     count: int
 
     def __str__(self) -> str:
-        return f"run Lloyd's method from new seeds {counted(self.count, 'time')}, and keep the best"
+        return f"run Lloyd's method from {counted(self.count, 'further start')}, and keep the best answer"
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class KCenterTuning:
     listed_pair_work: float = 40  # to list a pair and cover with it
     probe_sites: int = 24  # whose lists show how long the others will be
     probe_points: int = 4096
-    least_gain_divisor: int = 64  # on a sample, a site opens only if it covers one in so many of what the best does
+    least_gain_divisor: int = 64  # on a sample, a site opens only if it covers one in this many of what the best does
 
     # Thinning a cover
     thinning_boost: float = 1.5  # times the caller's effort
@@ -60,7 +60,7 @@ class KCenterTuning:
     restart_passes: int = 20  # over all pairs of a point and a centre, in one restart
     pair_overhead_work: float = 2  # for each such pair, beside its distance
     bisection_restarts: float = 0.5  # the share of the restarts that each number of centres gets
-    bisection_divisor: int = 50  # the bisection ends within one in so many of the centres
+    bisection_divisor: int = 50  # the bisection ends within one in this many of the centres
 
 
 KCENTER_TUNING = KCenterTuning()

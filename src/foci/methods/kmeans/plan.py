@@ -93,7 +93,7 @@ def _coreset_and_micro_clusters(features: KMeansFeatures, work: float, effort: f
     count = int((per_center * features.k + further) * high_effort**tuning.micro_clusters_power)
 
     least_each, wanted_each = tuning.points_per_micro_cluster
-    wanted = max(wanted_each * count, tuning.least_grouped_points) * math.sqrt(low_effort)
+    wanted = max(wanted_each * count, tuning.least_grouped_coreset) * math.sqrt(low_effort)
     share = tuning.binary_grouping_share if features.is_binary else tuning.grouping_share
     affordable = (share * work + tuning.spare_grouping_work * low_effort) / grouping_work(features, count, tuning)
     size = int(min(features.n_points, wanted, affordable))

@@ -34,14 +34,14 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     small_binary_passes: float = 80  # up to `small_binary_points`; beyond, they fall as 1 / n²
     small_binary_points: int = 500
 
-    # Coresets.
+    # Coresets that are searched directly. One that becomes micro-clusters is sized with those, below.
     least_sample_saving: float = 2  # times fewer points; also for the samples of the local search
     least_pass_for_coreset: float = 3e5  # work; below it a coreset takes longer to make than it saves
     least_coreset: tuple[int, int] = (1000, 20)  # points in all; for each centre
-    dense_coreset_passes: float = 120  # the work should allow so many over the coreset
+    dense_coreset_passes: float = 120  # the work should allow this many over the coreset
     sparse_coreset_passes: float = 2
     wanted_points_per_center: int = 100  # even if the work then allows fewer passes,
-    least_coreset_passes: float = 20  # down to so many
+    least_coreset_passes: float = 20  # down to this many
     most_coreset_entries: int = 1 << 24  # numbers that are copied, unless k needs more
 
     # Micro-clusters.
@@ -51,18 +51,18 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     least_coarse_saving: float = 2.5  # times fewer points
     least_micro_clusters_per_center: int = 2  # with fewer there is too little choice, and they are dropped
     points_per_micro_cluster: tuple[int, int] = (4, 50)  # least; wanted
-    least_grouped_points: int = 30_000  # wanted, however few the micro-clusters are
+    least_grouped_coreset: int = 30_000  # the coreset's wanted size, however few the micro-clusters are
     grouping_share: float = 0.6
     binary_grouping_share: float = 0.15
     spare_grouping_work: float = 1e6  # beyond that share
     least_pass_for_grouping: float = 1e4  # work; below it grouping would outlast the search
     grouping_steps: int = 2  # Lloyd's iterations, which even out the micro-clusters' shapes
     most_seeds_at_once: int = 1024  # more are divided into groups,
-    seed_groups: int = 4  # so many for each `most_seeds_at_once`
+    seed_groups: int = 4  # this many for each `most_seeds_at_once`
     widest_sparse_grouped: int = 512  # columns, since micro-clusters are dense
     micro_cluster_passes: int = 80  # for each centre; few micro-clusters are soon solved
     spare_work_per_point: float = 100  # beyond those passes, where a pass over the points takes long anyway:
-    points_without_spare_work: int = 30_000  # for each point beyond so many
+    points_without_spare_work: int = 30_000  # for each point beyond this many
 
     # One search or two.
     least_paired_points: int = 1500  # with fewer, or less work, a second search would mostly wait for the interpreter
@@ -73,7 +73,7 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     paired_share: float = 0.55  # of each of two searches
     micro_cluster_share: float = 0.4  # the same, on micro-clusters
     ungrouping_steps: int = 3  # Lloyd's iterations on the points, after a search on their micro-clusters
-    least_passes_to_repeat: float = 40  # if the work allows so many, the search is then repeated on the points,
+    least_passes_to_repeat: float = 40  # if the work allows this many, the search is then repeated on the points,
     repeat_divisor: float = 6  # for the work over this
 
     # The genetic search.
@@ -85,12 +85,12 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
 
     # The local search.
     stretch: float = 3e7  # work between two readings of the clock
-    sample_passes: float = 150  # if the work allows fewer, begin on a sample that it allows so many over,
-    least_sample_per_center: int = 30  # but of at least so many points
+    sample_passes: float = 150  # if the work allows fewer, begin on a sample that it allows this many over,
+    least_sample_per_center: int = 30  # but of at least this many points
     sample_share: float = 0.4
     seeding_share: float = 0.05
     seeding_points_per_center: tuple[int, int] = (4, 40)  # least; most
-    seeding_extra_centers: int = 4  # the first few centres get the points of so many more
+    seeding_extra_centers: int = 4  # the first few centres get the points of this many more
     first_descent_share: float = 0.1
     first_descent_tol: float = 1e-4  # of the cost: a pass that saves less ends the first descent
     last_descent_passes: float = 2
@@ -116,7 +116,7 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     power_iterations: int = 3  # few, so that the direction of a cut stays random
 
     # The finish, on all points.
-    cheap_split_rounds: float = 10  # split and merge if the search had the work of so many rounds,
+    cheap_split_rounds: float = 10  # split and merge if the search had the work of this many rounds,
     separation: float = 3.5  # or if `HartiganState.separation` is above this
     thorough_passes: float = 500  # and the search had fewer passes than this
     most_split_rounds: int = 30

@@ -37,7 +37,7 @@ class LagrangianTuning:
     rounds_power: float = 0.6  # rounds = effort to this power
     sites_per_center: float = 28
     least_sites_per_center: int = 6
-    few_pairs: int = 16_000  # of a site and a point that it could serve: so many are listed in any case
+    few_pairs: int = 16_000  # of a site and a point that it could serve: this many are listed in any case
     most_few_pairs_effort: float = 4  # the effort beyond which that number stops growing
     most_pairs: int = 1 << 24
     clusters_per_list: int = 8  # about how many clusters' points a site's list may hold
@@ -45,7 +45,7 @@ class LagrangianTuning:
     least_core: int = 24  # sites
     ascent_steps: int = 110
     annealing_passes: int = 15
-    points_annealed_free: int = 2000  # a pass over so many costs little beside the fixed cost of a round
+    points_annealed_free: int = 2000  # a pass over this many costs little beside the fixed cost of a round
     deepest_cut: int = 8  # low effort divides steps and passes by at most this
     first_step: float = 0.3  # spreads
     later_step: float = 0.12  # spreads

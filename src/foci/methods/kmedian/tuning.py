@@ -27,7 +27,7 @@ class KMedianTuning:
     small_swap_rounds: float = 2  # on the smaller problem, times the root of the effort
     small_swap_sites: int = 10  # for each centre
     nearby_share_exponents: tuple[float, float] = (-2.7, -0.7)  # a site has 10 to this power of its cluster nearer in
-    centers_per_costly_site: int = 4  # so many centres add one site where points are served worst
+    centers_per_costly_site: int = 4  # this many centres add one site where points are served worst
 
     # On a coreset: scale-growth-kmedian, scale-bits-1m-kmedian and the items rows
     coreset_work: float = 1e9  # to measure its points against its sites

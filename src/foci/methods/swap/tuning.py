@@ -16,11 +16,11 @@ class SwapTuning:
     most_batch_work: float = 4e9
     least_batch_per_center: int = 16  # however much work that is
     sites_per_shortlisted: int = 12  # of a batch
-    least_shortlist_searches: int = 4  # a shortlist has the sites for so many searches
+    least_shortlist_searches: int = 4  # a shortlist has the sites for this many searches
     rank_weight: float = 0.3  # the turns that a site waits for each k sites that score better
 
     # Searching among the best sites, on their cost lists
-    searches_per_pass: int = 24  # so many take as long as scoring all the candidates
+    searches_per_pass: int = 24  # this many take as long as scoring all the candidates
     least_search_work: float = 6e5  # that one takes, however few its sites
     least_searched: int = 16  # sites
     searched_per_center: float = 3  # the least, where scoring a site is over half the work of searching over it
@@ -35,14 +35,14 @@ class SwapTuning:
     scouting_points_per_center: int = 100  # the least
     scouting_batches: int = 4  # the candidates must fill more first batches than this
     points_per_scout: int = 12
-    scouted_searches: int = 2  # it keeps the sites for so many searches
+    scouted_searches: int = 2  # it keeps the sites for this many searches
 
     # Swaps of several centres, for sums
     most_pairs: int = 1 << 23  # in the cost lists at one time
     ascent_steps: int = 60  # of one subgradient ascent
     first_ascent_step: float = 0.3
     ascent_step_pairs: int = 20_000  # the overhead of a step, in listed pairs
-    least_ascent_saving: int = 2  # branching must look so many times the work of an ascent
+    least_ascent_saving: int = 2  # branching must look this many times the work of an ascent
     stalled_share: float = 0.7  # of the sites; an ascent that rules out too few to leave less is the last
 
     # Swaps for k-center

@@ -29,8 +29,8 @@ _MOST_CHUNKS = 24  # in one wave, so that memory stays bounded on any number of 
 # A block should stay near the cache, and still be enough to pay for Python's part.
 _BLOCK_VALUES = 1 << 20
 _MOST_ROWS = 1 << 16
-_WIDE_BLOCK_ROWS = 4096  # wide rows still get so many,
-_WIDE_BLOCK_VALUES = 1 << 22  # within so many values
+_WIDE_BLOCK_ROWS = 4096  # wide rows still get this many,
+_WIDE_BLOCK_VALUES = 1 << 22  # within this many values
 _LEAST_ROWS = 64
 
 

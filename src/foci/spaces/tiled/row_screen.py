@@ -46,7 +46,7 @@ _BYTES_WIDTH, _BYTES_CENTERS = 128, 256
 _MOST_GAPPED_CENTERS = 4096
 _GROUPING_WORK = 5  # nanoseconds a point
 _HOPED_NEAR_SHARE = 0.1  # of the centres, as assumed when deciding whether to measure it
-_NEAR_RADII = 3  # a centre counts as near within so many times a point's distance to its own
+_NEAR_RADII = 3  # a centre counts as near within this many times a point's distance to its own
 _NEAR_SAMPLE = 64  # points
 
 # Lasting groups. Without them, Lloyd on Fashion-MNIST takes over twice as long.
@@ -56,7 +56,7 @@ _GROUPING_ROUNDS = (2, 24)  # in which groups are formed, if more than this shar
 _GROUPING_SHARE = 0.5
 _TRIAL_ROUNDS = 4  # before groups may be given up
 _GROUP_OVERHEAD, _GROUP_UPKEEP = 1.15, 8  # a point's work in a group: so many times the centres met, and so many more
-_CLOSING_DRIFTS = 3  # a bound gap below so many of the largest drifts is taken to close in the next round
+_CLOSING_DRIFTS = 3  # a bound gap below this many of the largest drifts is taken to close in the next round
 _ACTIVE_SAMPLE = 512  # points
 
 

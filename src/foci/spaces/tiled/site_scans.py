@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _HUGE = np.finfo(np.float64).max
 _PAIRS_AT_FIRST = 2_000_000  # at 16 bytes each, within the 32 MiB beyond which glibc maps every block afresh
-_BATCHES_HELD = 4  # so many batches of panels share the memory for packing
+_BATCHES_HELD = 4  # this many batches of panels share the memory for packing
 _PRUNED_PANELS, _PRUNED_CENTERS, _PRUNED_CLUSTER_SIZE = 8, 4, 4  # the least with which skipping points pays
 _GRID_SITES, _GRID_PAIRS = 128, 1 << 20  # the least with which rounding to the grid pays
 _DOUBTFUL_A_CENTER, _DOUBTFUL_EXTRA = 4, 64  # sites whose gain is within the grid's error; if more, they are rescored

@@ -30,7 +30,7 @@ _COSTING_PART, _AHEAD_PART = 64, 8  # that is divided by these to cost sites, an
 _SLACK = 1 - 1e-9  # gaps are understated by far more than their rounding
 _MOST_ACROSS = 1024  # centres that meet rows held in registers
 _PRUNED_PANELS, _PRUNED_CLUSTER_SIZE = 4, 16  # the least with which skipping panels of centres pays
-_NEAR_CLUSTERS = 3  # a site reaches about so many clusters, and twice as many with each column
+_NEAR_CLUSTERS = 3  # a site reaches about this many clusters, and twice as many with each column
 _BUCKETED_POINTS, _BUCKETED_PICKS = 4096, 48  # the least with which sorting into buckets pays
 _AHEAD_SHARE, _AHEAD_LEAST, _AHEAD_MOST = 64, 512, 16384  # farthest-first runs ahead among one point in 64, so clipped
 

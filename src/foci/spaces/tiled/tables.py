@@ -22,7 +22,7 @@ MOST_GAPS = 1 << 22
 
 _NOMINAL_LANES = 16
 _SMALL_PANEL, _LARGE_PANEL = 1 << 11, 1 << 15  # float64 for each centre
-_ENTRIES_A_COLUMN = 8  # with so many, reading the rows outweighs reading the panel
+_ENTRIES_A_COLUMN = 8  # with this many, reading the rows outweighs reading the panel
 
 
 def check_columns(width: int) -> None:

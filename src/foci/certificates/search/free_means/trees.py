@@ -27,6 +27,7 @@ def grow(walk: Walk, level: float, slack: float, clock: Clock, seconds: float, p
     dimension = len(walk.peak)
     splits, found = np.empty(_BOXES_PER_CALL, np.int8), np.empty((_BOXES_PER_CALL, dimension + 1))
     chunks, peaks = [], [found[:0]]
+    # As shares of its time: when the tree next accepts looser boxes so as to finish, and when it is late.
     next_widening, overdue = TUNING.tree_time
     start = clock.now
     depth = ROOT
