@@ -16,6 +16,7 @@ from foci.methods.kmeans.default import default_means
 from foci.methods.kmeans.micro_clusters import micro_clustered
 from foci.methods.kmeans.plan import plan
 from foci.methods.kmeans.tuning import KMeansTuning
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Stage
 from foci.problem.posing import pose
 
@@ -93,7 +94,8 @@ def test_each_path_runs_and_finds_separated_clusters(changes, first_stages):
     assert cdist(X, solution.centers, "sqeuclidean").min(axis=1).sum() == pytest.approx(planted)
 
 
-def test_split_and_merge_finds_what_a_thin_search_misses():
+def test_split_and_merge_finds_what_a_thin_search_misses(monkeypatch):
+    monkeypatch.setattr(OfferOutlyingPoints, "improve", lambda *_: None)  # which would find them too
     X, planted = blobs()
     thin = {**SAMPLED, "least_coreset": (14, 0), "lloyd_iterations": 1, "separation": np.inf}
     without, stages = solved(X, 12, **thin, cheap_split_rounds=np.inf)

@@ -14,6 +14,7 @@ from foci.api.compatibility import SCOPES, check_method, check_supported, prefer
 from foci.methods.auto import Auto
 from foci.methods.base import Method, Run, Solution, strongest
 from foci.methods.feasibility import Unreachable
+from foci.methods.plan import Step
 from foci.problem.cost_range import check_cost, check_weights_and_distances
 from foci.problem.posing import Posed, on_points, pose, starting_centers
 from foci.results.assembling import assemble
@@ -124,11 +125,30 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
     problem = posed.problem
     check_supported(problem, method)
     check_weights_and_distances(problem)
-    result = _solved(posed, method, init, run, candidates)
+    if isinstance(method, Auto) and method.effort > 1:
+        result = _no_worse_than_the_default(posed, method, init, run, candidates)
+    else:
+        result = _solved(posed, method, init, run, candidates)
     check_cost(problem, result._solution, result.cost)
     if problem.k == len(problem.fixed):
         return replace(result, plan=("give each point to the nearest of the fixed centres",))
     return replace(result, plan=run.plan)
+
+
+def _no_worse_than_the_default(posed: Posed, method: Auto, init: Any, run: Run, candidates: Any) -> Result:
+    """A longer search takes another path, and may end worse. So it follows the default's, and the better is kept."""
+    default = _solved(posed, Auto(), init, run, candidates)
+    if default.stop == "optimal" or run.budget.expired():
+        return replace(default, stop="time_limit") if run.budget.cut_short else default
+    run.begin(Step(f"search again with an effort of {method.effort:g}, and keep the better answer"))
+    longer = _solved(posed, method, init, run, candidates)
+    if posed.problem.radius is None:
+        is_longer_better = longer.cost <= default.cost
+    else:
+        is_longer_better = longer.k <= default.k
+    if is_longer_better:
+        return longer
+    return replace(default, stop="time_limit") if run.budget.cut_short else default
 
 
 def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:

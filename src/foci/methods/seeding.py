@@ -63,8 +63,12 @@ def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assign
 
 def _seeds(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Centers:
     summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
-    size = max(_LEAST_CORESET, _CORESET_POINTS_PER_CENTER * problem.k)
-    return _add_greedily(smaller(summed, start, size, run), start, run, pace)
+    return _add_greedily(smaller(summed, start, coreset_size(problem.k), run), start, run, pace)
+
+
+def coreset_size(k: int) -> int:
+    """Enough points to tell where k centres are needed."""
+    return max(_LEAST_CORESET, _CORESET_POINTS_PER_CENTER * k)
 
 
 def is_worth_a_coreset(n_points: int, size: int) -> bool:

@@ -28,6 +28,7 @@ from foci.methods.kmeans.stages import (
 )
 from foci.methods.kmeans.tuning import KMEANS_TUNING, KMeansTuning
 from foci.methods.lloyd import LloydIterations, iterate
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
 from foci.methods.sampling import Coreset, coreset, sampled
 from foci.methods.seeding import filled_assignment, keep_start_if_better, seeded
@@ -89,6 +90,9 @@ class _KMeansRunner:
                     self.found = self._search_by_regions(stage)
                 case SplitAndMerge():
                     self._split_and_merge(stage)
+                case OfferOutlyingPoints():
+                    if not self.found.saw_all:
+                        stage.improve(problem, self.assignment, run)
                 case LloydIterations():
                     self._refine(stage)
                 case PlainLloyd():

@@ -20,6 +20,7 @@ from foci.methods.kmeans.stages import (
 )
 from foci.methods.kmeans.tuning import KMEANS_TUNING, KMeansTuning
 from foci.methods.lloyd import LloydIterations
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
 from foci.methods.sampling import Coreset
 
@@ -145,7 +146,8 @@ def _regions(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> R
 
 def _finish(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> Plan:
     max_iter = int(tuning.lloyd_iterations * effort**tuning.lloyd_iterations_power)
-    stages = (LloydIterations(max_iter, tuning.lloyd_tol / effort), LloydFallback(tuning.plain_lloyd_tol))
+    refine = LloydIterations(max_iter, tuning.lloyd_tol / effort)
+    stages = (OfferOutlyingPoints(), refine, LloydFallback(tuning.plain_lloyd_tol))
     if features.k > 2:  # it takes two clusters to merge, and a third to split
         return (SplitAndMerge(), *stages)
     return stages

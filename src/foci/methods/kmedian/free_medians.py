@@ -6,6 +6,7 @@ from foci.methods.base import Evidence, Run, Solution
 from foci.methods.kmedian.plan import AssignAllPoints, RestartSwaps
 from foci.methods.kmedian.tuning import KMedianTuning
 from foci.methods.lloyd import LloydIterations
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
 from foci.methods.sampling import Coreset
 from foci.methods.seeding import keep_start_if_better, seeded, smaller
@@ -37,6 +38,8 @@ def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan, tuning
                 if len(start) == problem.k:
                     centers = keep_start_if_better(problem, start, problem.assign(centers)).centers
                 best = seeded(problem, centers, run)
+            case OfferOutlyingPoints():
+                stage.improve(problem, best, run)
             case LloydIterations():
                 return Solution(best, stage.refine(problem, best, run))
     return Solution(best, "stable", evidence)

@@ -1,0 +1,98 @@
+"""A search on a sample can miss a few far points that deserve centres. This offers them, judged on all the points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foci._support.arrays import Centers, Ints, totals_by
+from foci.methods.base import Run
+from foci.methods.centers.recentering import recentering
+from foci.methods.lloyd import iterate
+from foci.methods.plan import Stage
+from foci.methods.sampling import coreset, draw, sites_for
+from foci.methods.seeding import coreset_size, fill, is_worth_a_coreset
+from foci.methods.swap.single import DEPTH, swap_among
+from foci.problem.problem import Problem
+from foci.spaces.assignment import Assignment
+
+_OUTLYING = 5  # times the median distance
+_MEDIAN_SAMPLE = 1000  # points
+_LEAST_GAIN = 1e-3  # of the cost, for a round to be worth a pass over all points
+_SITES_PER_CENTER = 2
+_MOST_ROUNDS = 10
+_MOST_OVERSTATED = 4  # times, the loss of closing a centre while the others stay where they are
+_RECENTERINGS = 2
+_MEDOID_SAMPLE = 16
+
+
+@dataclass(frozen=True)
+class OfferOutlyingPoints(Stage):
+    def __str__(self) -> str:
+        return "offer the worst-served points as centres"
+
+    def improve(self, problem: Problem, assignment: Assignment, run: Run) -> None:
+        """In place, and never at a higher cost."""
+        for _ in range(_MOST_ROUNDS):
+            rows = _outlying_rows(assignment)
+            if not len(rows) or len(assignment) == len(problem.fixed) or run.budget.expired():
+                break
+            run.begin(self)
+            centers = None
+            with run.budget.interruptible():
+                centers = _after_swaps(problem, assignment, rows, run)
+            if centers is None or not _move_if_cheaper(problem, assignment, centers, run):
+                break
+
+
+def _outlying_rows(assignment: Assignment) -> Ints:
+    """The points that are served from much farther than most, unless their whole cost is too small to matter."""
+    distances = assignment.distances
+    median = np.median(distances[:: len(distances) // _MEDIAN_SAMPLE + 1])
+    rows = np.flatnonzero(distances > _OUTLYING * median)
+    cost = assignment.objective.costs(distances[rows], assignment.weights[rows]).sum()
+    if not len(rows) or cost <= _LEAST_GAIN * assignment.cost:
+        return rows[:0]
+    return rows
+
+
+def _after_swaps(problem: Problem, assignment: Assignment, rows: Ints, run: Run) -> Centers | None:
+    """Swaps with the sites of some of these points, on a coreset that is drawn by the present costs."""
+    drawn = rows[draw(assignment.costs[rows], _SITES_PER_CENTER * problem.k, run.rng)]
+    sites = np.unique(sites_for(problem, drawn))
+    size = coreset_size(problem.k)
+    sample = coreset(problem, assignment, size, run.rng) if is_worth_a_coreset(len(problem.space), size) else problem
+    before = sample.assign(assignment.centers, DEPTH)
+    sites = sites[sites >= 0]
+    if not len(sites):
+        return None
+    goal = (1 - _LEAST_GAIN) * before.cost
+    centers = swap_among(sample, before, sites)
+    if centers is not None and sample.assign(centers).cost < goal:
+        return centers
+    return _after_forced_swap(sample, before, sites, goal, run)
+
+
+def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: float, run: Run) -> Centers | None:
+    """Closing one of two centres in a cluster looks expensive until the other has moved to its middle."""
+    near = before.cost_lists(sites, 0)
+    gains = totals_by(near.owners(), before.costs[near.points] - near.values, len(sites))
+    second_costs = sample.objective.costs(before.distances_at(1), sample.weights)
+    losses = totals_by(before.labels, second_costs - before.costs, len(before))
+    closed = len(sample.fixed) + losses[len(sample.fixed) :].argmin()
+    if gains.max() < max(before.cost - goal, losses[closed] / _MOST_OVERSTATED):
+        return None
+    centers = before.centers.copy()
+    centers[closed] = sample.centers_at(sites[[gains.argmax()]])[0]
+    after = sample.assign(centers)
+    iterate(sample, after, run, _RECENTERINGS, recenter=recentering(sample, run, _MEDOID_SAMPLE))
+    return after.centers if after.cost < goal else None
+
+
+def _move_if_cheaper(problem: Problem, assignment: Assignment, centers: Centers, run: Run) -> bool:
+    earlier, cost = assignment.centers.copy(), assignment.cost
+    assignment.move(centers)
+    if assignment.cost >= cost:
+        assignment.move(earlier)
+        return False
+    fill(problem, assignment, run)
+    return True

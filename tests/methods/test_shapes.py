@@ -1,0 +1,44 @@
+"""A quick slice of the gauntlet: costs on awkward shapes, at sizes where the default works on samples."""
+
+import numpy as np
+import pytest
+
+import foci
+from benchmarks import shapes
+from benchmarks.gauntlet import MOST_EXCESS, PROBLEMS, excess
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize("shape", shapes.SHAPES)
+def test_small_shapes(shape, problem):
+    planted = shape(400, np.random.default_rng(0))
+    assert excess(planted, problem, seed=0)[0] <= MOST_EXCESS[PROBLEMS[problem][0]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "problem", "seed"),
+    [
+        (shapes.wild_rows, "kmedian", 0),
+        (shapes.far_specks, "kmeans-on-points", 0),
+        (shapes.zipf_sizes, "kmedian-free", 0),
+        (shapes.sorted_rows, "kmeans-on-points", 1),
+    ],
+)
+def test_points_that_a_sample_misses(shape, problem, seed):
+    planted = shape(100_000, np.random.default_rng(seed))
+    assert excess(planted, problem, seed)[0] <= MOST_EXCESS[PROBLEMS[problem][0]]
+
+
+@pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter", "diameter", "minsum"])
+def test_more_effort_never_costs_more(objective):
+    for seed in range(6):
+        rows = np.random.default_rng(seed).normal(size=(600, 6))
+        default = foci.cluster(rows, 12, objective, seed=seed)
+        assert foci.cluster(rows, 12, objective, seed=seed, method=foci.Auto(1.5)).cost <= default.cost
+
+
+def test_more_effort_never_needs_more_centers():
+    for seed in range(4):
+        rows = np.random.default_rng(seed).normal(size=(1500, 3))
+        default = foci.cluster(rows, radius=0.7, seed=seed)
+        assert foci.cluster(rows, radius=0.7, seed=seed, method=foci.Auto(1.2)).k <= default.k
