@@ -16,6 +16,7 @@ from foci.methods.blocks.plan import (
     CoverInRounds,
     FarthestInPasses,
     MoveInPasses,
+    OfferInPasses,
     SearchSample,
     plan,
 )
@@ -33,9 +34,17 @@ COVER = KCENTER._replace(k=None)
 @pytest.mark.parametrize(
     ("features", "method", "expected"),
     [
-        (SUMS, foci.Auto(), (BlockCoreset(131_072), SearchSample(1), MoveInPasses(3, 1e-3))),
-        (SUMS._replace(k=500), foci.Auto(2), (BlockCoreset(1_000_000), SearchSample(2), MoveInPasses(6, 5e-4))),
-        (SUMS._replace(width=1024, can_move=False), foci.Auto(), (BlockCoreset(16_384), SearchSample(1))),
+        (SUMS, foci.Auto(), (BlockCoreset(131_072), SearchSample(1), OfferInPasses(3, 1.005), MoveInPasses(3, 1e-3))),
+        (
+            SUMS._replace(k=500),
+            foci.Auto(2),
+            (BlockCoreset(1_000_000), SearchSample(2), OfferInPasses(6, 1.005), MoveInPasses(6, 5e-4)),
+        ),
+        (
+            SUMS._replace(width=1024, can_move=False),
+            foci.Auto(),
+            (BlockCoreset(16_384), SearchSample(1), OfferInPasses(3, 1.005)),
+        ),
         (SUMS._replace(width=1024, k=1000), foci.Lloyd(9, 0), (BlockCoreset(40_000), LloydIterations(9, 0))),
         (SUMS._replace(has_full_start=True), foci.Lloyd(9, 0), (LloydIterations(9, 0),)),
         (KCENTER, foci.Auto(), (BlockCore(65_536), CoverInRounds(0.5, 6, 1.005))),
@@ -73,8 +82,8 @@ class InMemory:
     def __len__(self):
         return len(self._block.values)
 
-    def totals(self, centers, with_sums=False):
-        return centers.tally(self._block, with_sums)
+    def totals(self, centers, with_sums=False, beyond=np.inf):
+        return centers.tally(self._block, with_sums, beyond=beyond)
 
     def costs_from(self, centers, others):
         return centers.costs_from(self._block, others)
@@ -108,4 +117,5 @@ def test_every_recipe_runs_on_other_passes(k, objective, radius, method):
     cost = foci.evaluate(rows, objective, centers=outcome.centers, weights=weights).cost
     assert problem.cost(outcome.tally) == pytest.approx(cost)
     assert len(outcome.centers) == k if k else cost <= radius
-    assert set(plan(problem.features(problem.fixed), method, problem.tuning)) <= set(run.stages)
+    stages = plan(problem.features(problem.fixed), method, problem.tuning)
+    assert {stage for stage in stages if not isinstance(stage, OfferInPasses)} <= set(run.stages)

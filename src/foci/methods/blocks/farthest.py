@@ -40,11 +40,11 @@ def farthest_first(problem: BlockProblem, start: Array, stage: FarthestInPasses,
     return Outcome(centers, problem.passes.totals(problem.placed(centers)), evidence=Evidence(farthest_first=True))
 
 
-def filled(problem: BlockProblem, centers: Array, run: Run, with_sums: bool = False) -> Outcome:
+def filled(problem: BlockProblem, centers: Array, run: Run, with_sums: bool = False, beyond: float = np.inf) -> Outcome:
     """k centres that each serve a row, fixed ones aside; fewer only if they stand on every row."""
     most_in_use = -1
     while True:
-        tally = problem.passes.totals(problem.placed(centers), with_sums)
+        tally = problem.passes.totals(problem.placed(centers), with_sums, beyond)
         in_use = tally.sizes > 0
         in_use[: len(problem.fixed)] = True
         is_stuck = not tally.radii.any() or in_use.sum() <= most_in_use  # rounding alone may be all that is left

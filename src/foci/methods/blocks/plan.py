@@ -28,8 +28,10 @@ class BlockTuning:
     """Sorted data has its farthest rows in few blocks, so each offers this many times its share of the rows."""
     rough_centers: int = 64
     """Rows of weight 0 are drawn by their distance from so many picks of farthest-first."""
+    outlying: float = 5
+    """A row is outlying beyond so many times the median distance from the centres."""
     moves: int = 3
-    """Of the centres, on all rows."""
+    """Of the centres, on all rows. A search whose coreset misjudged the outlying rows is repeated as often at most."""
     least_gain: float = 1e-3
     """The share of the cost that a move must be expected to save."""
     round_effort: float = 0.5
@@ -37,7 +39,10 @@ class BlockTuning:
     rounds: int = 6
     """Of k-center. More follow only if the factor 2 is not yet earned."""
     near_enough: float = 1.005
-    """The rounds end once the radius on all rows is within this factor of that on the core."""
+    """The rounds end once the radius on all rows is within this factor of that on the core.
+
+    Nor is a coreset drawn again for an error in the cost within this factor.
+    """
 
 
 TUNING = BlockTuning()
@@ -68,6 +73,15 @@ class SearchSample(Stage):
 
     def __str__(self) -> str:
         return "search on those rows, in memory"
+
+
+@dataclass(frozen=True)
+class OfferInPasses(Stage):
+    rounds: int
+    near_enough: float
+
+    def __str__(self) -> str:
+        return "offer the worst-served of all rows as centres, in a new coreset, and search again"
 
 
 @dataclass(frozen=True)
@@ -122,10 +136,11 @@ def plan(features: BlockFeatures, method: Method, tuning: BlockTuning) -> Plan:
     if not features.is_sum:
         round_effort = tuning.round_effort * effort
         return BlockCore(rows(round_effort)), CoverInRounds(round_effort, tuning.rounds * effort, tuning.near_enough)
-    search = BlockCoreset(rows(effort)), SearchSample(effort)
+    moves = math.ceil(tuning.moves * effort)
+    search = BlockCoreset(rows(effort)), SearchSample(effort), OfferInPasses(moves, tuning.near_enough)
     if not features.can_move:
         return search
-    return (*search, MoveInPasses(math.ceil(tuning.moves * effort), tuning.least_gain / effort))
+    return (*search, MoveInPasses(moves, tuning.least_gain / effort))
 
 
 def sample_rows(features: BlockFeatures, effort: float, tuning: BlockTuning) -> int:

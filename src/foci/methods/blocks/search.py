@@ -1,7 +1,8 @@
 """Make the plan for a problem in blocks, and follow it."""
 
 from foci._support.arrays import Array
-from foci.methods.base import Method, Run
+from foci.methods.auto import Auto
+from foci.methods.base import Evidence, Method, Run
 from foci.methods.blocks.covers import cover_from_core, smallest_cover
 from foci.methods.blocks.farthest import farthest_first
 from foci.methods.blocks.plan import (
@@ -10,20 +11,36 @@ from foci.methods.blocks.plan import (
     CoverInRounds,
     FarthestInPasses,
     MoveInPasses,
+    OfferInPasses,
     SearchSample,
     plan,
 )
 from foci.methods.blocks.problem import BlockProblem, Outcome
 from foci.methods.blocks.sums import MergedAssignment, search_coreset, seed_on_coreset
 from foci.methods.lloyd import LloydIterations
+from foci.methods.plan import Step
 
 
 def solve_in_blocks(problem: BlockProblem, method: Method, start: Array, run: Run) -> Outcome:
+    if not isinstance(method, Auto) or method.effort <= 1:
+        return _by_plan(problem, method, start, run)
+    # A longer search takes another path, and may end worse. So it follows the default's, and the better is kept.
+    default = _by_plan(problem, Auto(), start, run)
+    if not problem.cost(default.tally) or run.budget.expired():
+        return default
+    run.begin(Step(f"search again with an effort of {method.effort:g}, and keep the better answer"))
+    longer = _by_plan(problem, method, start, run)
+    better = min(longer, default, key=lambda outcome: problem.cost(outcome.tally))
+    is_earned = default.evidence.farthest_first or longer.evidence.farthest_first
+    return better._replace(evidence=Evidence(farthest_first=is_earned))
+
+
+def _by_plan(problem: BlockProblem, method: Method, start: Array, run: Run) -> Outcome:
     match plan(problem.features(start), method, problem.tuning):
-        case (BlockCoreset() as coreset, SearchSample() as search, MoveInPasses() as moves):
-            return search_coreset(problem, start, coreset, search, run).refine(moves)
-        case (BlockCoreset() as coreset, SearchSample() as search):
-            return search_coreset(problem, start, coreset, search, run).outcome("done")
+        case (BlockCoreset() as coreset, SearchSample() as search, OfferInPasses() as offers, MoveInPasses() as moves):
+            return search_coreset(problem, start, coreset, search, offers, run).refine(moves)
+        case (BlockCoreset() as coreset, SearchSample() as search, OfferInPasses() as offers):
+            return search_coreset(problem, start, coreset, search, offers, run).outcome("done")
         case (BlockCoreset() as coreset, LloydIterations() as iterations):
             return MergedAssignment(problem, seed_on_coreset(problem, start, coreset, run), run).lloyd(iterations)
         case (LloydIterations() as iterations,):

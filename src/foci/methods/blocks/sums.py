@@ -1,6 +1,6 @@
 """k-means and k-median on data in blocks: search on the blocks' merged coresets, then refine on all rows.
 
-Coresets merge and reduce (Har-Peled and Mazumdar, 2004). They are random, so no factor is claimed.
+Coresets are random, so no factor is claimed.
 """
 
 import math
@@ -12,17 +12,15 @@ import numpy as np
 from foci._support.arrays import Array, Floats, Ints
 from foci.methods.auto import Auto
 from foci.methods.base import Run
+from foci.methods.blocks.coresets import Outlying, coreset_by_cost, first_coreset
 from foci.methods.blocks.farthest import filled
-from foci.methods.blocks.plan import BlockCoreset, MoveInPasses, SearchSample
-from foci.methods.blocks.problem import BlockProblem, Outcome, Quota, plain_problem
+from foci.methods.blocks.plan import BlockCoreset, MoveInPasses, OfferInPasses, SearchSample
+from foci.methods.blocks.problem import BlockProblem, Outcome
 from foci.methods.blocks.weightless import weightless_sites
 from foci.methods.lloyd import LloydIterations, iterate
-from foci.methods.seeding import SEEDING, is_worth_a_coreset, seeded, smaller
+from foci.methods.seeding import SEEDING, seeded
 from foci.spaces.assignment import Assignment
 from foci.spaces.blocks.answers import Sample, best_of_each
-from foci.spaces.blocks.block import Block, Reader
-from foci.spaces.objectives import Objective
-from foci.spaces.rows import RowSpace
 
 # Differences below these are rounding, and move no centre.
 _NO_DIRECTION = 1e-12  # the length of a mean of unit rows
@@ -32,22 +30,43 @@ _SAME_COST = 1e-12  # as a share
 
 
 def search_coreset(
-    problem: BlockProblem, start: Array, stage: BlockCoreset, search: SearchSample, run: Run
+    problem: BlockProblem, start: Array, stage: BlockCoreset, search: SearchSample, offers: OfferInPasses, run: Run
 ) -> "MergedAssignment":
-    coreset = _coreset(problem, stage, run)
-    if sites := weightless_sites(problem, coreset, stage.rows, run):
-        coreset = Sample.joined([coreset, sites])
+    """The pass that costs a search's centres tells whether its coreset did justice to the outlying rows."""
+    coreset = first_coreset(problem, stage, run)
+    sites = weightless_sites(problem, coreset, stage.rows, run)
     run.begin(search)
-    few = problem.on_sample(coreset, problem.fixed, coreset.scores)
-    found = Auto(search.effort).solve(few, start[: few.k] if problem.is_free else few.fixed, run)
-    assignment = MergedAssignment(problem, problem.centers_of(few, coreset, found.centers), run)
+    centers = _searched(problem, coreset, sites, start, search, run)
+    expected = Outlying.in_coreset(problem, centers, coreset, run)
+    assignment = MergedAssignment(problem, centers, run, expected.beyond)
+    for _ in range(offers.rounds):
+        error = abs(assignment.tally.outlying_cost - expected.cost)
+        can_gain = assignment.cost > 0 and problem.k > len(problem.fixed)
+        if not can_gain or error <= (offers.near_enough - 1) * assignment.cost or run.budget.expired():
+            break
+        run.begin(offers)
+        coreset = coreset_by_cost(problem, assignment.centers, assignment.tally, stage.rows, run)
+        centers = _searched(problem, coreset, sites, start, search, run.unlisted())
+        expected = Outlying.in_coreset(problem, centers, coreset, run)
+        if not assignment.move(centers, expected.beyond):
+            break
     if len(problem.fixed) < len(start) == problem.k:  # the coreset may have misled
         assignment.move(start)
     return assignment
 
 
+def _searched(
+    problem: BlockProblem, coreset: Sample, sites: Sample | None, start: Array, stage: SearchSample, run: Run
+) -> Array:
+    """The default's centres for the coreset, with the `sites` as further candidates."""
+    sample = Sample.joined([coreset, sites]) if sites else coreset
+    few = problem.on_sample(sample, problem.fixed, sample.scores)
+    found = Auto(stage.effort).solve(few, start[: few.k] if problem.is_free else few.fixed, run)
+    return problem.centers_of(few, sample, found.centers)
+
+
 def seed_on_coreset(problem: BlockProblem, start: Floats, stage: BlockCoreset, run: Run) -> Floats:
-    coreset = _coreset(problem, stage, run)
+    coreset = first_coreset(problem, stage, run)
     run.begin(SEEDING)
     few = problem.on_sample(coreset, problem.fixed, coreset.scores)
     return seeded(few, start[: few.k], run).centers
@@ -56,13 +75,13 @@ def seed_on_coreset(problem: BlockProblem, start: Floats, stage: BlockCoreset, r
 class MergedAssignment(Assignment):
     """The blocks' assignments, of which only their merged tally is kept. Each move is a pass."""
 
-    def __init__(self, problem: BlockProblem, centers: Array, run: Run) -> None:
+    def __init__(self, problem: BlockProblem, centers: Array, run: Run, beyond: float = math.inf) -> None:
         self.problem = problem
         self.run = run
         self._gain = self._shift = math.inf  # of the last move
         self._least_gain: float | None = None
         """If set, a move is little when it, or the next, saves less than this share of the cost."""
-        self.centers, self.tally, *_ = filled(problem, centers, run, with_sums=True)
+        self.centers, self.tally, *_ = filled(problem, centers, run, with_sums=True, beyond=beyond)
 
     def refine(self, stage: MoveInPasses) -> Outcome:
         self.run.begin(stage)
@@ -85,11 +104,11 @@ class MergedAssignment(Assignment):
         recenter = self._free_centers if self.problem.is_free else self._medoids
         return iterate(stand_in, self, self.run, max_iter, tol, lambda _: recenter())
 
-    def move(self, centers: Array) -> bool:
+    def move(self, centers: Array, beyond: float = math.inf) -> bool:
         """False if the centres are the same, or would cost more."""
         if np.array_equal(centers, self.centers):
             return False
-        moved = filled(self.problem, centers, self.run, with_sums=True)
+        moved = filled(self.problem, centers, self.run, with_sums=True, beyond=beyond)
         gain = self.cost - self.problem.cost(moved.tally)
         if gain < 0 or len(moved.centers) < len(self):
             return False
@@ -157,34 +176,3 @@ class MergedAssignment(Assignment):
         rows = problem.centers_on(nearest)
         is_better = problem.passes.costs_from(placed, problem.placed(rows)) < self.tally.costs * (1 - _SAME_COST)
         return np.where(is_better[:, None], rows, self.centers)
-
-
-def _coreset(problem: BlockProblem, stage: BlockCoreset, run: Run) -> Sample:
-    """Rows that are scored by their weights."""
-    run.begin(stage)
-    quota = problem.quota(run, stage.rows)
-    run.budget.report("drawing a coreset", 0)
-    merge = partial(_merged_coresets, problem.passes.read, problem.objective, quota)
-    return problem.passes.sample(partial(_block_coreset, problem.objective, quota), merge)
-
-
-def _block_coreset(objective: Objective, quota: Quota, block: Block) -> Sample | None:
-    if not block.weights.any():
-        return None
-    return Sample.of(block, *_drawn(block.space, block.weights, objective, quota.share(block), quota.run(block.first)))
-
-
-def _merged_coresets(read: Reader, objective: Objective, quota: Quota, coresets: list[Sample]) -> Sample:
-    whole = Sample.joined(coresets)
-    if not is_worth_a_coreset(len(whole.numbers), quota.total):
-        return whole
-    run = quota.run(whole.numbers[0], whole.numbers[-1])
-    rows, weights = _drawn(read(whole.values), whole.scores, objective, quota.total, run)
-    return whole.at(rows)._replace(scores=weights)
-
-
-def _drawn(space: RowSpace, weights: Floats, objective: Objective, size: int, run: Run) -> tuple[Ints, Floats]:
-    local = plain_problem(space, weights, objective, size)
-    few = smaller(local, local.fixed, size, run)
-    assert few.space.own_sites is not None
-    return few.space.own_sites, few.weights

@@ -73,6 +73,8 @@ class Tally(NamedTuple):
     """The total of the shares by which its rows were averaged."""
     offsets: Floats
     """The sum of its rows less its centre, by those shares."""
+    outlying_cost: float
+    """One total, for the rows beyond some distance in all clusters."""
     picked: Sample | None
 
     @classmethod
@@ -110,7 +112,7 @@ class Placed:
         assignment = self.assign(block)
         return assignment.labels, assignment.distances
 
-    def tally(self, block: Block, with_sums: bool = False, pick: Picker | None = None) -> Tally:
+    def tally(self, block: Block, with_sums: bool = False, pick: Picker | None = None, beyond: float = np.inf) -> Tally:
         labels, distances = self.label(block)
         weights = block.weights
         k = len(self.centers)
@@ -124,8 +126,10 @@ class Placed:
         lengths = totals_by(labels, weights * distances, k)
         costs = totals_by(labels, self.objective.costs(distances, weights), k) if self.objective.is_sum else radii
         pulls, offsets = self._sums(block, labels, distances) if with_sums else (masses, np.empty((k, 0)))
+        outlying = np.flatnonzero(distances > beyond)
+        outlying_cost = float(self.objective.costs(distances[outlying], weights[outlying]).sum())
         picked = pick(block, distances) if pick else None
-        return Tally(rows, sizes, masses, lengths, costs, radii, pulls, offsets, picked)
+        return Tally(rows, sizes, masses, lengths, costs, radii, pulls, offsets, outlying_cost, picked)
 
     def _sums(self, block: Block, labels: Labels, distances: Floats) -> tuple[Floats, Floats]:
         shares = block.weights

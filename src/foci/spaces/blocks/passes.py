@@ -4,6 +4,7 @@
 on a GPU, could do so too.
 """
 
+import math
 from collections.abc import Callable, Sized
 from typing import Any, Protocol
 
@@ -32,8 +33,11 @@ class Passes(Sized, Protocol):
     def label(self, centers: Placed) -> list[Any]:
         """Each row's nearest centre, and its distance: two arrays, which may be lazy."""
 
-    def totals(self, centers: Placed, with_sums: bool = False) -> Tally:
-        """Each cluster's size, weight, cost and radius; `with_sums`, also the sums that give its average."""
+    def totals(self, centers: Placed, with_sums: bool = False, beyond: float = math.inf) -> Tally:
+        """Each cluster's size, weight, cost and radius; `with_sums`, also the sums that give its average.
+
+        Its `outlying_cost` is that of the rows farther than `beyond`.
+        """
 
     def costs_from(self, centers: Placed, others: Placed) -> Floats:
         """What each cluster of `centers` would cost from its centre among `others`."""

@@ -108,9 +108,9 @@ class BlockSpace:
     def label(self, centers: Placed) -> list[Any]:
         return self.per_row(centers.label, (np.int32, np.float64))
 
-    def totals(self, centers: Placed, with_sums: bool = False) -> Tally:
+    def totals(self, centers: Placed, with_sums: bool = False, beyond: float = np.inf) -> Tally:
         merge = partial(Tally.merged, is_sum=centers.objective.is_sum)
-        return self._gather(partial(centers.tally, with_sums=with_sums), merge)
+        return self._gather(partial(centers.tally, with_sums=with_sums, beyond=beyond), merge)
 
     def costs_from(self, centers: Placed, others: Placed) -> Floats:
         return self._gather(partial(centers.costs_from, others=others), partial(np.sum, axis=0))
