@@ -17,6 +17,7 @@ from foci._support.threads import checkpoint
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.set_cover import new_cover, search_cover
 from foci.methods.base import Run
+from foci.methods.graph_sites import effective_count, hubs
 from foci.methods.sampling import sites_for, some
 from foci.methods.weightless import SiteDraw, weightless_around, weightless_share
 from foci.problem.problem import Problem
@@ -44,6 +45,7 @@ class CoverTuning:
     ample_sites: int = 4096  # likewise, however few the centres
     least_sites_per_center: int = 8  # however expensive the distances
     site_pairs_per_center: int = 200  # the distances that the budget must afford for each site
+    hubs_per_center: int = 2  # on a graph
     weightless_sites: int = 64  # near each centre, where all the candidates have weight 0
 
     # The hard points
@@ -95,6 +97,8 @@ class CoverSearch:
         n_sites = int(max(n_sites, tuning.least_sites_per_center * k))
         self._sites = SiteDraw.among(problem, problem.sites).some(n_sites, run.rng)
         self._is_sampled = len(self._sites) < len(problem.sites)
+        if self._is_sampled:
+            self._sites = np.union1d(self._sites, hubs(problem, tuning.hubs_per_center * k))
         self._nearby_weightless = self._sites[:0]
         self._pairs_met = 0.0
         self._listed_for = (0, 0.0)
@@ -123,7 +127,7 @@ class CoverSearch:
             found = None
             with self.run.budget.interruptible(), suppress(TooManyNeighbors):
                 self._add_hard_points(assignment, aim)
-                if (centers := self._cover_hard_points(assignment.centers, aim)) is not None:
+                if (centers := self._cover_hard_points(assignment, aim)) is not None:
                     found = problem.assign(centers)
                     self.work -= self.check_work
             # The same centres mean that the lists and the check disagree by a rounding.
@@ -145,11 +149,12 @@ class CoverSearch:
         is_worst = distances[missed] == largest[clusters]
         worst = np.full(k + 1, -1)
         worst[clusters[is_worst]] = missed[is_worst]
+        n_large = effective_count(assignment)
         if len(self._hard):
-            count = tuning.new_hard + tuning.new_hard_per_center * k + len(self._hard) // tuning.old_hard_per_new
+            count = tuning.new_hard + tuning.new_hard_per_center * n_large + len(self._hard) // tuning.old_hard_per_new
             others = self._spread(missed, assignment.centers, count)
         else:
-            count = tuning.first_hard_per_center * k
+            count = tuning.first_hard_per_center * n_large
             others = self._spread(np.arange(len(distances)), assignment.centers, count, aim * tuning.first_hard_spacing)
         self._hard = np.unique(np.concatenate([self._hard, worst[worst >= 0], others]))
 
@@ -168,10 +173,10 @@ class CoverSearch:
         self.work -= self.check_work if space.measures_by_search else len(rows) * row_work * tuning.picking_discount
         return np.flatnonzero(np.isin(space.own_sites, net.centers))
 
-    def _lists(self, hard: Ints, centers: Ints, aim: float) -> tuple[Ints, Neighbors, Neighbors]:
+    def _lists(self, hard: Ints, assignment: Assignment, aim: float) -> tuple[Ints, Neighbors, Neighbors]:
         """Some sites, the hard points that each of them covers, and the converse."""
         problem, tuning = self.problem, self._tuning
-        space = problem.space.take(hard)
+        space, centers = problem.space.take(hard), assignment.centers
         sites = self._sites
         if self._is_sampled:
             own = sites_for(problem, hard)
@@ -179,8 +184,8 @@ class CoverSearch:
             sites = np.unique(np.concatenate([sites, *more]))
         if isinstance(space, Graph):  # one search from each hard point, as they are fewer than the sites
             by_point = space.sites_within(sites, aim, tuning.most_listed)
-            searching_work = len(hard) * space.listing_work(len(centers)) * tuning.graph_listing_discount
-            self.work -= searching_work + tuning.listed_pair_work * len(by_point.points)
+            search_work = space.listing_work(effective_count(assignment)) * tuning.graph_listing_discount
+            self.work -= len(hard) * search_work + tuning.listed_pair_work * len(by_point.points)
             return sites, by_point.transposed(len(sites)), by_point
         near = space.assign(centers, problem.objective, np.ones(len(hard))).anchors
         by_site = space.neighbors(sites, np.full(len(hard), aim), limit=tuning.most_listed, near=near)
@@ -192,11 +197,11 @@ class CoverSearch:
         self.work -= new_pairs * space.pair_work + cached_work + tuning.listed_pair_work * len(by_site.points)
         return sites, by_site, by_site.transposed(len(hard))
 
-    def _cover_hard_points(self, centers: Ints, aim: float) -> Ints | None:
-        tuning, n_fixed = self._tuning, len(self.problem.fixed)
+    def _cover_hard_points(self, assignment: Assignment, aim: float) -> Ints | None:
+        tuning, centers, n_fixed = self._tuning, assignment.centers, len(self.problem.fixed)
         hard = self._hard[self._to_fixed[self._hard] > aim]
         if self._listed_for != (len(hard), aim) or self._is_sampled:
-            self._listed = self._lists(hard, centers, aim)
+            self._listed = self._lists(hard, assignment, aim)
             self._listed_for = (len(hard), aim)
         sites, by_site, by_point = self._listed
         if not np.diff(by_point.starts).all():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foci._support.arrays import Centers, Floats, Ints, Labels
+from foci._support.arrays import Centers, Floats, Ints, Labels, totals_by
 from foci._support.threads import checkpoint, run_slices
 from foci.kernels.distance.paths import (
     Heap,
@@ -32,6 +32,7 @@ SMALL_GRAPH = 2048
 
 _CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
 _FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
+_POPS_AT_ONCE = 1 << 18  # from the heap of one search, between looks at the clock
 _PICKS_AT_ONCE = 4096
 _PICKING_EDGES = 1 << 22  # that farthest-first follows in one call
 _PICKING_PASSES = 4  # over all edges in one call, if that is more
@@ -135,7 +136,12 @@ class Graph(ListedSpace):
     def _merge_at_nodes(self, centers: Centers, first: int, labels: Labels, distances: Floats, pushes: int) -> bool:
         """False if the heap, which holds so many pushes for each edge, ran full."""
         heap = new_heap(pushes * (len(self._incoming.points) + len(centers)))
-        return nearest_sources(self._incoming, np.array(centers), first, labels, distances, heap)
+        sources = np.array(centers)
+        size = nearest_sources(self._incoming, sources, first, labels, distances, heap, 0, _POPS_AT_ONCE)
+        while size > 0:
+            checkpoint()
+            size = nearest_sources(self._incoming, sources, len(sources), labels, distances, heap, size, _POPS_AT_ONCE)
+        return size == 0
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         if (
@@ -226,6 +232,15 @@ class Graph(ListedSpace):
     def sites_within(self, sites: Ints, radius: float, limit: int) -> Neighbors:
         """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
         return self._reversed(sites).neighbors(self.rows, np.full(len(sites), radius), limit=limit)
+
+    def in_degrees(self) -> Ints:
+        """For each node, how many edges lead to it."""
+        return np.diff(self._incoming.starts)
+
+    def adjacent_weights(self, weights: Floats) -> Floats:
+        """For each node, the weight of the points that have an edge to it."""
+        at_nodes = totals_by(self.rows, weights, self.n_sites)
+        return totals_by(self._incoming.owners(), at_nodes[self._incoming.points], self.n_sites)
 
     def islands(self) -> Ints:
         """For each point, the number of its connected component. The directions of edges are ignored."""

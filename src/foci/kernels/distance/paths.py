@@ -149,21 +149,22 @@ def _offer(labels: Labels, distances: Floats, node: int, label: int, distance: f
 
 @kernel
 def nearest_sources(
-    incoming: Neighbors, sources: Ints, first: int, labels: Labels, distances: Floats, heap: Heap
-) -> bool:
+    incoming: Neighbors, sources: Ints, first: int, labels: Labels, distances: Floats, heap: Heap, size: int, pops: int
+) -> int:
     """Merge sources[first:] into each node's nearest few, in one search: a source passes only nodes that keep it.
 
-    False if the heap ran out of room, which ties along edges of length 0 can bring about.
+    It goes on from a heap of this `size`, and returns the size after at most so many `pops`: 0 once it is done.
+    -1 if the heap ran out of room, which ties along edges of length 0 can bring about.
     """
-    size = 0
     for label in range(first, len(sources)):
         if _offer(labels, distances, sources[label], label, 0.0):
             size = _push(heap, size, 0.0, label << 32 | sources[label])
-    while size:
+    while size and pops:
+        pops -= 1
         distance, item, size = _pop(heap, size)
         label, node = item >> 32, np.uint32(item & 0xFFFFFFFF)
         if size + incoming.starts[node + 1] - incoming.starts[node] + 4 > len(heap.keys):
-            return False
+            return -1
         is_kept = False
         for rank in range(distances.shape[1]):
             is_kept |= (labels[node, rank] == label) & (distances[node, rank] == distance)
@@ -173,7 +174,7 @@ def nearest_sources(
             tail, farther = np.uint32(incoming.points[np.uint64(e)]), distance + incoming.values[np.uint64(e)]
             if _offer(labels, distances, tail, label, farther):
                 size = _push(heap, size, farther, label << 32 | tail)
-    return True
+    return size
 
 
 @kernel

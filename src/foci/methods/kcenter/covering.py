@@ -12,6 +12,7 @@ from foci.kernels.search.set_cover import cover_greedily, drop_redundant
 from foci.methods.base import Run
 from foci.methods.cover_search import CoverSearch
 from foci.methods.gonzalez import Gonzalez
+from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.landmarks import contracted
 from foci.methods.kcenter.plan import CoverAndThin, landmark_count
 from foci.methods.kcenter.shrinking import recentered
@@ -37,7 +38,10 @@ def fewest_centers(problem: Problem, start: Ints, run: Run, stage: CoverAndThin,
 
     small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
     covers = [first]
-    if len(small.space):
+    assert small.radius is not None and problem.radius is not None
+    if small.radius < tuning.least_radius_kept * problem.radius:
+        covers.append(_thinned(problem, start, run, stage.effort, tuning))
+    elif len(small.space):
         on_landmarks = _thinned(small, small.fixed, run, stage.effort, tuning)
         covers.append(_completed(problem, nodes[on_landmarks.centers], run))
     return problem.assign(min((_without_redundant(problem, cover)[0] for cover in covers), key=len))
@@ -158,6 +162,7 @@ def _affordable(
     n_sites = max(n_sites, 2)
     if n_sites < len(sites):  # half lie at the points, and half anywhere
         sites = np.union1d(sites_for(problem, some(rows, n_sites // 2, rng)), some(sites, n_sites // 2, rng))
+        sites = np.union1d(sites, hubs(problem.on_rows(rows, np.ones(len(rows))), n_sites // 2))
     return rows, sites
 
 

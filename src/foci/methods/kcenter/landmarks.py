@@ -6,6 +6,7 @@ import numpy as np
 
 from foci._support.arrays import Ints
 from foci.methods.base import Run
+from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.tuning import KCenterTuning
 from foci.methods.sampling import some
 from foci.methods.weightless import weightless_around
@@ -50,7 +51,7 @@ def _landmarks(problem: Problem, centers: Ints, count: int, run: Run, tuning: KC
     while len(net) < count and not run.budget.expired():
         if not net.add_farthest(count - len(net), 0.0):
             break
-    parts = [net.centers]
+    parts = [net.centers, hubs(problem, tuning.cover.hubs_per_center * len(centers))]
     if not problem.points_are_candidates:
         parts.append(some(problem.sites, count // 2, run.rng))
     if len(graph) < graph.n_sites:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from foci.methods.base import Run
 from foci.methods.centers.recentering import recentering
 from foci.methods.cover_search import CoverSearch
+from foci.methods.graph_sites import hubs, on_highest_degrees
 from foci.methods.kcenter.landmarks import contracted
 from foci.methods.kcenter.plan import ShrinkRadius
 from foci.methods.kcenter.tuning import KCenterTuning
@@ -21,16 +22,28 @@ def shrink_radius(
 ) -> Assignment:
     """Centres whose largest distance is no more than that of `best`."""
     run.begin(stage)
+    if not run.budget.expired() and len(hubs(problem, 1)):
+        best = min(best, on_highest_degrees(problem), key=lambda assignment: assignment.cost)
     if not stage.landmarks:
         best = _shrunk(problem, best, run, stage.effort, tuning)
     elif best.cost and not run.budget.expired():
-        small, start, nodes = contracted(problem, best, stage.landmarks, run, tuning)
-        on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
-        found = problem.assign(nodes[on_landmarks.centers])
-        if found.cost < best.cost:
-            best = found
+        best = _shrunk_on_landmarks(problem, best, run, stage, tuning)
     fill(problem, best, run)
     return best
+
+
+def _shrunk_on_landmarks(
+    problem: Problem, best: Assignment, run: Run, stage: ShrinkRadius, tuning: KCenterTuning
+) -> Assignment:
+    contraction = None
+    with run.budget.interruptible():
+        contraction = contracted(problem, best, stage.landmarks, run, tuning)
+    if contraction is None or run.budget.expired():
+        return best
+    small, start, nodes = contraction
+    on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
+    found = problem.assign(nodes[on_landmarks.centers])
+    return found if found.cost < best.cost else best
 
 
 def _shrunk(problem: Problem, best: Assignment, run: Run, effort: float, tuning: KCenterTuning) -> Assignment:

@@ -51,6 +51,7 @@ class KCenterTuning:
     nodes_per_landmark: int = 4  # with no more, the whole graph is searched
     weightless_landmarks: int = 4  # near each centre
     offset_margin: float = 1.5  # taken off a radius, in mean distances from a point to its landmark
+    least_radius_kept: float = 0.5  # where landmarks leave less of it, as around hubs, the whole graph is searched
 
     # Free centres
     lloyd_iterations: int = 30

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from foci._support.text import counted
+from foci.methods.graph_sites import effective_count
 from foci.methods.kmedian.tuning import KMedianTuning
 from foci.methods.lloyd import LloydIterations
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan, Stage, Step
 from foci.methods.sampling import Coreset
 from foci.methods.seeding import SEEDING, is_worth_a_coreset
@@ -14,6 +16,7 @@ from foci.methods.swap.search import SwapUntilStable
 from foci.methods.swap.single import DEPTH
 from foci.methods.weightless import weightless_share
 from foci.problem.problem import Problem
+from foci.spaces.assignment import Assignment
 
 
 class KMedianFeatures(NamedTuple):
@@ -32,8 +35,10 @@ class KMedianFeatures(NamedTuple):
     scoring_work: float
 
     @classmethod
-    def of(cls, problem: Problem) -> "KMedianFeatures":
+    def of(cls, problem: Problem, seeds: Assignment | None = None) -> "KMedianFeatures":
+        """On a graph, the clusters of the `seeds` show how far a search from a site goes."""
         space = problem.space
+        n_clusters = problem.k if seeds is None else effective_count(seeds)
         return cls(
             n_points=len(space),
             n_sites=space.n_sites,
@@ -44,13 +49,14 @@ class KMedianFeatures(NamedTuple):
             weightless_share=weightless_share(problem),
             measures_by_search=space.measures_by_search,
             pair_work=space.pair_work,
-            listing_work=space.listing_work(problem.k),
-            scoring_work=space.scoring_work(problem.k),
+            listing_work=space.listing_work(n_clusters),
+            scoring_work=space.scoring_work(n_clusters),
         )
 
 
 TABULATE = Step("make a table of the distances from every point to every site")
 """The table is a new problem, which gets a plan of its own."""
+OFFER_HUBS = Step("offer the graph's hubs as centres")
 VALIDATE = Step("choose among the best sites on a larger validation sample")
 
 
@@ -163,7 +169,7 @@ def _plan_on_landmarks(features: KMedianFeatures, effort: float, tuning: KMedian
     if share := features.weightless_share:
         rounds = math.ceil(tuning.weightless_rounds * share * effort**0.5)
         stages.append(SwapNearby(rounds, math.ceil(tuning.weightless_sites * share), only_weightless=True))
-    return tuple(stages)
+    return (*stages, OFFER_HUBS)
 
 
 def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
@@ -183,7 +189,7 @@ def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedian
     iteration_work = features.n_points * (features.k + tuning.medoid_pairs) * features.pair_work
     iterations = max(tuning.lloyd_work / iteration_work, tuning.least_lloyd_iterations)
     iterations = min(iterations, tuning.most_lloyd_iterations)
-    return (*stages, AssignAllPoints(1), LloydIterations(math.ceil(iterations * effort)))
+    return (*stages, AssignAllPoints(1), OfferOutlyingPoints(), LloydIterations(math.ceil(iterations * effort)))
 
 
 def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
@@ -192,5 +198,11 @@ def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMe
         stages.append(RestartSwaps(effort * tuning.restarts_work))
     size = int(max(tuning.free_points, tuning.free_points_per_center * features.k) * effort**0.5)
     if is_worth_a_coreset(features.n_points, size):
-        return (Coreset(size), *stages, AssignAllPoints(1), LloydIterations(tuning.free_iterations))
+        return (
+            Coreset(size),
+            *stages,
+            AssignAllPoints(1),
+            OfferOutlyingPoints(),
+            LloydIterations(tuning.free_iterations),
+        )
     return tuple(stages)

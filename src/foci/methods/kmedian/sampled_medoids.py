@@ -4,19 +4,25 @@ They search a smaller problem, a coreset or a graph's landmarks, and then refine
 linear in the points. No factor is earned.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from foci._support.arrays import Centers, Ints
+from foci._support.arrays import Centers, Ints, is_among
 from foci.methods import seeding
 from foci.methods.base import Run
 from foci.methods.centers.recentering import recentering
 from foci.methods.feasibility import reaching_all
+from foci.methods.graph_sites import effective_count, sites_of_each_cluster
 from foci.methods.kmedian import plan
+from foci.methods.kmedian.hubs import with_hubs
+from foci.methods.kmedian.in_time import assigned_in_time, moved_in_time
+from foci.methods.kmedian.lagrangian_search import TUNING as LAGRANGIAN_TUNING
 from foci.methods.kmedian.lagrangian_search import lagrangian_search
 from foci.methods.kmedian.tuning import KMedianTuning
 from foci.methods.lloyd import LloydIterations
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
 from foci.methods.sampling import Coreset, coreset, draw, sites_for
 from foci.methods.seeding import fill, keep_start_if_better, seeded, smaller
@@ -26,7 +32,11 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 
-def sampled_medoids(problem: Problem, start: Centers, run: Run, stages: Plan, tuning: KMedianTuning) -> Assignment:
+def sampled_medoids(
+    problem: Problem, start: Centers, run: Run, stages: Plan, tuning: KMedianTuning, seeds: Assignment | None = None
+) -> Assignment:
+    """A large graph comes with its `seeds`, which begin with `start`."""
+    is_lopsided = seeds is not None and effective_count(seeds) < len(seeds)
     current = problem  # the smaller problem, until a stage returns to all the points
     for stage in stages:
         match stage:
@@ -35,17 +45,25 @@ def sampled_medoids(problem: Problem, start: Centers, run: Run, stages: Plan, tu
                 current = smaller(problem, start, size, run)
             case plan.MergeIntoLandmarks(count):
                 run.begin(stage)
-                current = _on_landmarks(problem, count, run)
+                kept = seeds.centers if seeds is not None and is_lopsided else start[:0]
+                with run.budget.interruptible():
+                    current = _on_landmarks(problem, kept, count, run)
             case plan.SampleCandidates(count):
                 run.begin(stage)
                 current = _with_sampled_candidates(current, start, count, run)
-            case seeding.SEEDING:
-                found = _seeded(problem, current, start, run)
+            case seeding.SEEDING if seeds is None:
+                found = _seeded(current, start, run)
+            case seeding.SEEDING if seeds is not None:
+                with run.budget.interruptible():
+                    found = seeded(current, seeds.centers, run, DEPTH)
+                if run.budget.expired():
+                    return seeds
             case plan.RelaxAndAnneal(effort) if _reaches_all(found):
                 run.begin(stage)
-                found = lagrangian_search(current, found, run, effort)
+                searched = _with_candidates_by_cluster(current, found, run, effort) if is_lopsided else current
+                found = lagrangian_search(searched, found, run, effort)
             case plan.SwapNearby() if _reaches_all(found):
-                _swap_nearby(current, found, run, stage, tuning)
+                found = _swap_nearby(current, found, run, stage, tuning)
             case plan.VALIDATE if not run.budget.expired():
                 run.begin(stage)
                 with run.budget.interruptible():
@@ -54,9 +72,14 @@ def sampled_medoids(problem: Problem, start: Centers, run: Run, stages: Plan, tu
                 if current is not problem:
                     run.begin(stage)
                 current = problem
-                found = keep_start_if_better(problem, start, problem.assign(found.centers, depth), depth)
+                found = assigned_in_time(problem, found.centers, depth, run)
+                found = keep_start_if_better(problem, start, found, found.depth)
                 fill(problem, found, run)
                 found = reaching_all(problem, found, run)
+            case plan.OFFER_HUBS:
+                found = with_hubs(problem, found, run, tuning)
+            case OfferOutlyingPoints():
+                stage.improve(problem, found, run)
             case LloydIterations():
                 stage.refine(problem, found, run, recentering(problem, run, tuning.medoid_sample))
     return found
@@ -66,12 +89,16 @@ def _reaches_all(assignment: Assignment) -> bool:
     return bool(assignment.labels.min() >= 0)
 
 
-def _on_landmarks(problem: Problem, count: int, run: Run) -> Problem:
-    """Each point hands its weight to the nearest of some landmarks, which one search finds. Paths stay exact."""
+def _on_landmarks(problem: Problem, kept: Ints, count: int, run: Run) -> Problem:
+    """Each point hands its weight to the nearest of some landmarks, which one search finds. Paths stay exact.
+
+    The points on the `kept` sites are landmarks in any case.
+    """
     space, weights = problem.space, problem.weights
     assert space.own_sites is not None
     # Half are drawn evenly, so that a light and remote region has some too.
     landmarks = np.unique(draw(weights / weights.sum() + 1 / len(space), count, run.rng))
+    landmarks = np.union1d(landmarks, np.flatnonzero(is_among(space.own_sites, kept, space.n_sites)))
     cells = space.nearest(space.own_sites[landmarks])[0][:, 0]
     totals = np.bincount(np.where(cells >= 0, landmarks[cells], np.arange(len(space))), weights)
     rows = np.flatnonzero(totals)
@@ -85,12 +112,15 @@ def _with_sampled_candidates(problem: Problem, start: Centers, count: int, run: 
     return replace(problem, candidates=sites, k=min(problem.k, len(sites) + len(problem.fixed)))
 
 
-def _seeded(problem: Problem, small: Problem, start: Centers, run: Run) -> Assignment:
-    if len(start) < problem.k:
+def _with_candidates_by_cluster(problem: Problem, found: Assignment, run: Run, effort: float) -> Problem:
+    """An even draw of sites for all k centres would fall in the few large clusters, where each takes a long search."""
+    each = math.ceil(LAGRANGIAN_TUNING.sites_per_center * effort**0.5)
+    return replace(problem, candidates=sites_of_each_cluster(problem, found.centers, each, run.rng))
+
+
+def _seeded(small: Problem, start: Centers, run: Run) -> Assignment:
+    if len(start) < small.k:
         run.begin(seeding.SEEDING)
-    if problem.space.measures_by_search:
-        # Seeding adds centres a few at a time, which is quickest where every node keeps its distance.
-        start = seeded(problem, start, run).centers
     return seeded(small, start, run, DEPTH)
 
 
@@ -111,10 +141,12 @@ def _validated(problem: Problem, small: Problem, found: Assignment, run: Run, tu
     return lagrangian_search(sample, on_sample, run, tuning.validation_effort)
 
 
-def _swap_nearby(problem: Problem, found: Assignment, run: Run, stage: plan.SwapNearby, tuning: KMedianTuning) -> None:
+def _swap_nearby(
+    problem: Problem, found: Assignment, run: Run, stage: plan.SwapNearby, tuning: KMedianTuning
+) -> Assignment:
     for done in range(stage.rounds):
         if not found.cost or run.budget.expired():
-            return
+            break
         run.begin(stage)
         run.budget.report("swapping", done, stage.rounds)
         centers = None
@@ -126,10 +158,10 @@ def _swap_nearby(problem: Problem, found: Assignment, run: Run, stage: plan.Swap
             if len(sites):
                 centers = swap_among(problem, found, sites)
         if centers is not None:
-            found.move(centers)
-            fill(problem, found, run)
+            found = moved_in_time(problem, found, centers, run)
         elif stage.only_weightless:  # the next round would try much the same sites
-            return
+            break
+    return found
 
 
 def _sites_to_try(problem: Problem, assignment: Assignment, each: int, run: Run, tuning: KMedianTuning) -> Ints:

@@ -51,6 +51,7 @@ class KMedianTuning:
     least_landmarks_per_center: int = 4  # with fewer, the whole graph is searched
     graph_swap_rounds: float = 3  # on the whole graph
     graph_swap_sites: int = 3  # for each centre
+    hub_rounds: int = 4  # the most, of swaps with hubs
     weightless_rounds: int = 8  # where all the candidates have weight 0, times the root of the effort
     weightless_sites: int = 12  # for each centre, likewise
 

@@ -1,0 +1,75 @@
+"""The default on graphs with hubs and with small islands, against centres that are known to be good."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import foci
+from benchmarks.graph_shapes import grid_and_islands, linked_stars, one_way_stars, preferential_attachment
+from foci._support.budget import Budget
+from foci.spaces import graph as graph_module
+
+OBJECTIVES = ["kmedian", "kmeans", "kcenter"]
+QUICK = foci.Auto(0.1)  # small graphs then take the plans of large ones
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("shape", [linked_stars, one_way_stars, preferential_attachment])
+def test_the_default_costs_no_more_than_the_highest_degrees(shape, objective):
+    graph, k, hubs = shape(20_000, np.random.default_rng(0))
+    found = foci.cluster(graph, k, objective, method=QUICK, seed=0)
+    assert found.cost <= foci.evaluate(graph, objective, centers=hubs).cost * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_hubs_are_found_by_their_demand_among_candidates_and_beside_fixed_centres(objective):
+    rng = np.random.default_rng(0)
+    graph, _, hubs = linked_stars(30_000, rng)
+    stars = foci.evaluate(graph, "kmedian", centers=hubs).labels
+    wanted = hubs[::3]
+    weights = np.isin(hubs[stars], wanted) * rng.uniform(1, 2, len(graph))
+    candidates = np.union1d(hubs, rng.choice(len(graph), 25_000, replace=False))
+    asked = {"weights": weights, "candidates": candidates, "fixed": wanted[:2]}
+    found = foci.cluster(graph, len(wanted), objective, method=QUICK, seed=0, **asked)
+    assert set(found.center_indices) == set(wanted)
+
+
+@pytest.mark.parametrize(("radius", "most"), [(1, 50), (2, 20)])
+def test_a_cover_uses_hubs(radius, most):
+    graph, _, _ = linked_stars(60_000, np.random.default_rng(0))
+    assert foci.cluster(graph, None, "kcenter", radius=radius, method=QUICK, seed=0).k <= most
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_small_islands_add_little_work(objective, monkeypatch):
+    graph, k, planted = grid_and_islands(8000, np.random.default_rng(0))
+    on_grid = foci.evaluate(graph, objective, centers=planted).labels < 9
+    search_within, listed = graph_module.search_within, []
+
+    def counting(*arguments):
+        done = search_within(*arguments)
+        listed.append(arguments[-1].starts[done])
+        return done
+
+    monkeypatch.setattr(graph_module, "search_within", counting)
+    foci.cluster(graph, 9, objective, weights=on_grid.astype(float), candidates=on_grid, method=QUICK, seed=0)
+    without_islands = sum(listed)
+    listed.clear()
+    found = foci.cluster(graph, k, objective, method=QUICK, seed=0)
+    assert sum(listed) <= 3 * without_islands
+    assert found.cost <= 1.1 * foci.evaluate(graph, objective, centers=planted).cost
+
+
+@pytest.mark.parametrize("objective", ["kmedian", "kcenter"])
+@pytest.mark.parametrize("shape", [linked_stars, grid_and_islands])
+def test_time_may_run_out_inside_any_search(shape, objective, monkeypatch):
+    graph, k, _ = shape(22_000, np.random.default_rng(0))
+    monkeypatch.setattr(graph_module, "_POPS_AT_ONCE", 4000)
+    for looks in 1.6 ** np.arange(16):
+        ticks = itertools.count()
+        monkeypatch.setattr(Budget, "remaining", property(lambda _, looks=looks, ticks=ticks: looks - next(ticks)))
+        found = foci.cluster(graph, k, objective, method=QUICK, seed=0, threads=1)
+        given = foci.evaluate(graph, objective, centers=found.center_indices)
+        assert found.k == k and found.cost == given.cost < np.inf
+        assert np.array_equal(found.labels, given.labels)
