@@ -4,6 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from large_inputs import blobs
+from scipy.spatial.distance import cdist
 
 import foci
 from foci.methods.blocks.plan import OfferInPasses
@@ -78,3 +79,14 @@ def test_more_effort_never_costs_more(mapped, objective):
         default, longer = (foci.cluster(data, 3, objective, method=foci.Auto(e), seed=seed) for e in (1, 1.1))
         assert longer.cost <= default.cost
         assert longer.guarantee == default.guarantee
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_kcenter_finds_the_middles_of_small_clusters(mapped, is_sorted):
+    rng = np.random.default_rng(0)
+    labels = np.append(np.zeros(6000, int), np.repeat(np.arange(1, 11), 30))
+    if not is_sorted:
+        rng.shuffle(labels)
+    rows = 1e3 * rng.normal(size=(11, 4))[labels] + rng.normal(size=(len(labels), 4)) * (labels > 0)[:, None]
+    optimum = max(cdist(rows[labels == label], rows[labels == label]).max(axis=1).min() for label in range(1, 11))
+    assert foci.cluster(mapped(rows), 11, "kcenter", seed=0).cost <= 1.05 * optimum

@@ -22,7 +22,7 @@ from foci.methods.blocks.problem import BlockProblem, Outcome, Quota, plain_prob
 from foci.methods.blocks.weightless import weightless_sites
 from foci.methods.gonzalez import Gonzalez
 from foci.problem.problem import Problem
-from foci.spaces.blocks.answers import Sample
+from foci.spaces.blocks.answers import Placed, Sample, Tally
 from foci.spaces.blocks.block import Block
 from foci.spaces.objectives import KCENTER
 
@@ -51,9 +51,13 @@ def smallest_cover(problem: BlockProblem, first_core: BlockCore, stage: CoverInR
             best_cost = problem.cost(tally)
 
         is_earned = best_cost <= twice_optimum * (1 + SAME_DISTANCE)
-        is_enough = is_earned and (best_cost <= found.cost * stage.near_enough or rounds >= stage.rounds)
-        fresh = _new_rows(tally.picked, core)
-        if is_enough or fresh is None or run.budget.expired():
+        if (is_earned and rounds >= stage.rounds) or run.budget.expired():
+            break
+        if is_earned and best_cost <= found.cost * stage.near_enough:
+            fresh = _new_rows(_from_slighted_clusters(problem, centers, tally, found.sizes, quota), core)
+        else:
+            fresh = _new_rows(tally.picked, core)
+        if fresh is None:
             break
         core = Sample.joined([core, fresh])
     assert best is not None
@@ -123,6 +127,23 @@ def _uncovered(radius: float, k: int, quota: Quota, block: Block, distances: Flo
     local = plain_problem(block.space, is_beyond.astype(np.float64), KCENTER, min(2 * k, quota.share(block) // 2))
     start = np.array([distances.argmax()])
     return _in_turn(block, Gonzalez().solve(replace(local, radius=0), start, quota.run(block.first)).centers)
+
+
+def _from_slighted_clusters(
+    problem: BlockProblem, centers: Array, tally: Tally, in_core: Ints, quota: Quota
+) -> Sample | None:
+    """More rows of the clusters that have few in the core, if the widest is one. Its middle may be among them."""
+    is_slighted = in_core < np.minimum(tally.sizes, problem.tuning.least_sample_rows_per_center)
+    if not is_slighted[tally.radii.argmax()] or not tally.radii.any() or problem.k == len(problem.fixed):
+        return None
+    chances = np.where(is_slighted, quota.total / len(centers) / np.maximum(tally.sizes, 1), 0)
+    return problem.passes.sample(partial(_by_cluster, problem.placed(centers), chances, quota), Sample.joined)
+
+
+def _by_cluster(centers: Placed, chances: Floats, quota: Quota, block: Block) -> Sample:
+    labels, _ = centers.label(block)
+    is_drawn = quota.run(block.first).rng.random(len(labels)) < chances[labels]
+    return _in_turn(block, np.flatnonzero(is_drawn & (block.weights > 0)))
 
 
 def _in_turn(block: Block, rows: Ints) -> Sample:
