@@ -1,13 +1,15 @@
-"""The default method on awkward shapes of vectors: its worst cost over some seeds, beside the planted answer's."""
+"""The default method on awkward shapes of vectors and graphs: its worst cost over some seeds, beside the planted answer's."""
 
 import sys
 import time
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
 import foci
 from benchmarks.commands import is_chosen, parser_for
+from benchmarks.graph_shapes import GRAPH_SHAPES, PlantedGraph
 from benchmarks.shapes import SHAPES, Planted
 
 PROBLEMS = {
@@ -20,19 +22,24 @@ PROBLEMS = {
 MOST_EXCESS = {"kmeans": 0.01, "kmedian": 0.01, "kcenter": 0.05}
 
 
-def planted_cost(planted: Planted, problem: str) -> float:
-    objective, candidates = PROBLEMS[problem]
-    answer = {"labels": planted.labels} if candidates == "free" else {"centers": planted.middle_rows()}
-    return foci.evaluate(planted.rows, objective, candidates=candidates, weights=planted.weights, **answer).cost
+def problems_for(shape: Callable) -> list[str]:
+    """A graph has no free centres."""
+    return [name for name, (_, candidates) in PROBLEMS.items() if shape in SHAPES or candidates == "points"]
 
 
-def excess(planted: Planted, problem: str, seed: int) -> tuple[float, float]:
+def excess(planted: Planted | PlantedGraph, problem: str, seed: int) -> tuple[float, float]:
     """By what share the default costs more than the planted answer, and its seconds."""
     objective, candidates = PROBLEMS[problem]
+    if isinstance(planted, Planted):
+        data, k, weights = planted.rows, planted.k, planted.weights
+        answer = {"labels": planted.labels} if candidates == "free" else {"centers": planted.middle_rows()}
+    else:
+        data, k, centers = planted
+        weights, answer = None, {"centers": centers}
+    planted_cost = foci.evaluate(data, objective, candidates=candidates, weights=weights, **answer).cost
     began = time.perf_counter()
-    result = foci.cluster(planted.rows, planted.k, objective, candidates=candidates, weights=planted.weights, seed=seed)
-    seconds = time.perf_counter() - began
-    return result.cost / planted_cost(planted, problem) - 1, seconds
+    result = foci.cluster(data, k, objective, candidates=candidates, weights=weights, seed=seed)
+    return result.cost / planted_cost - 1, time.perf_counter() - began
 
 
 def main() -> int:
@@ -42,9 +49,9 @@ def main() -> int:
     options = parser.parse_args()
     print("| shape, problem | rows | worst excess | least seconds | |\n|---|---|---|---|---|")
     n_missed = 0
-    for shape, n, problem in product(SHAPES, options.rows, PROBLEMS):
+    for shape, n, problem in product(SHAPES + GRAPH_SHAPES, options.rows, PROBLEMS):
         name = f"{shape.__name__}, {problem}"
-        if not is_chosen(name, options.filters):
+        if problem not in problems_for(shape) or not is_chosen(name, options.filters):
             continue
         runs = [excess(shape(n, np.random.default_rng(seed)), problem, seed) for seed in range(options.seeds)]
         excesses, seconds = zip(*runs, strict=True)

@@ -21,6 +21,7 @@ def test_small_shapes(shape, problem):
         (shapes.wild_rows, "kmedian", 0),
         (shapes.far_specks, "kmeans-on-points", 0),
         (shapes.zipf_sizes, "kmedian-free", 0),
+        (shapes.mostly_copies, "kcenter", 0),
         (shapes.sorted_rows, "kmeans-on-points", 1),
     ],
 )

@@ -45,6 +45,7 @@ class CoverTuning:
     ample_sites: int = 4096  # likewise, however few the centres
     least_sites_per_center: int = 8  # however expensive the distances
     site_pairs_per_center: int = 200  # the distances that the budget must afford for each site
+    few_sampled_sites: int = 2  # a small cluster that can expect fewer offers all its points
     hubs_per_center: int = 2  # on a graph
     weightless_sites: int = 64  # near each centre, where all the candidates have weight 0
 
@@ -123,6 +124,8 @@ class CoverSearch:
             each = math.ceil(self._tuning.weightless_sites * weightless_share(problem))
             self._nearby_weightless = weightless_around(problem, assignment.centers, each, self.run.rng)
             self.work -= self.sorting_work
+        if self._is_sampled and not self.is_spent:
+            self._add_sites_of_small_clusters(assignment)
         while not self.is_spent and len(assignment) > len(problem.fixed) and assignment.distances.max() > aim:
             found = None
             with self.run.budget.interruptible(), suppress(TooManyNeighbors):
@@ -135,6 +138,15 @@ class CoverSearch:
                 return
             assignment = found
             yield assignment
+
+    def _add_sites_of_small_clusters(self, assignment: Assignment) -> None:
+        """A uniform sample has next to no sites there, and yet such a cluster may decide the radius."""
+        sites_in_each = assignment.sizes * len(self._sites) / len(self.problem.sites)
+        is_small = assignment.sizes <= self._tuning.sites_per_center
+        is_small &= sites_in_each < self._tuning.few_sampled_sites
+        if is_small.any() and self.problem.points_are_candidates:
+            rows = np.flatnonzero(np.append(is_small, False)[assignment.labels])
+            self._sites = np.union1d(self._sites, sites_for(self.problem, rows))
 
     def _add_hard_points(self, assignment: Assignment, aim: float) -> None:
         """Add the worst point of each cluster, and others that were missed; at first, points all over."""
