@@ -18,6 +18,7 @@ from foci.methods.blocks.plan import BlockCoreset, MoveInPasses, OfferInPasses, 
 from foci.methods.blocks.problem import BlockProblem, Outcome
 from foci.methods.blocks.weightless import weightless_sites
 from foci.methods.lloyd import LloydIterations, iterate
+from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.seeding import SEEDING, seeded
 from foci.spaces.assignment import Assignment
 from foci.spaces.blocks.answers import Sample, best_of_each
@@ -61,7 +62,8 @@ def _searched(
     """The default's centres for the coreset, with the `sites` as further candidates."""
     sample = Sample.joined([coreset, sites]) if sites else coreset
     few = problem.on_sample(sample, problem.fixed, sample.scores)
-    found = Auto(stage.effort).solve(few, start[: few.k] if problem.is_free else few.fixed, run)
+    found = Auto(stage.effort).solve(few, start[: few.k] if problem.is_free else few.fixed, run).assignment
+    OfferOutlyingPoints().improve(few, found, run.unlisted())  # far rows weigh little beside those that stand for many
     return problem.centers_of(few, sample, found.centers)
 
 
