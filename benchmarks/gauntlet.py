@@ -1,4 +1,4 @@
-"""The default method on awkward shapes of vectors and graphs: its worst cost over some seeds, beside the planted answer's."""
+"""The default on awkward vectors and graphs: its worst cost over some seeds, beside the planted answer's."""
 
 import sys
 import time

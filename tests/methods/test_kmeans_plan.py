@@ -95,7 +95,7 @@ def test_each_path_runs_and_finds_separated_clusters(changes, first_stages):
 
 
 def test_split_and_merge_finds_what_a_thin_search_misses(monkeypatch):
-    monkeypatch.setattr(OfferOutlyingPoints, "improve", lambda *_: None)  # which would find them too
+    monkeypatch.setattr(OfferOutlyingPoints, "improve", lambda *_: False)  # which would find them too
     X, planted = blobs()
     thin = {**SAMPLED, "least_coreset": (14, 0), "lloyd_iterations": 1, "separation": np.inf}
     without, stages = solved(X, 12, **thin, cheap_split_rounds=np.inf)

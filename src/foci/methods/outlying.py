@@ -30,8 +30,9 @@ class OfferOutlyingPoints(Stage):
     def __str__(self) -> str:
         return "offer the worst-served points as centres"
 
-    def improve(self, problem: Problem, assignment: Assignment, run: Run) -> None:
-        """In place, and never at a higher cost."""
+    def improve(self, problem: Problem, assignment: Assignment, run: Run) -> bool:
+        """In place, and never at a higher cost. True if any centre moved."""
+        is_improved = False
         for _ in range(_MOST_ROUNDS):
             rows = _outlying_rows(assignment)
             if not len(rows) or len(assignment) == len(problem.fixed) or run.budget.expired():
@@ -42,6 +43,8 @@ class OfferOutlyingPoints(Stage):
                 centers = _after_swaps(problem, assignment, rows, run)
             if centers is None or not _move_if_cheaper(problem, assignment, centers, run):
                 break
+            is_improved = True
+        return is_improved
 
 
 def _outlying_rows(assignment: Assignment) -> Ints:

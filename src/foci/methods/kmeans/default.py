@@ -91,8 +91,7 @@ class _KMeansRunner:
                 case SplitAndMerge():
                     self._split_and_merge(stage)
                 case OfferOutlyingPoints():
-                    if not self.found.saw_all:
-                        stage.improve(problem, self.assignment, run)
+                    self.is_rearranged |= stage.improve(problem, self.assignment, run)
                 case LloydIterations():
                     self._refine(stage)
                 case PlainLloyd():
