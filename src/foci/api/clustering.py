@@ -142,10 +142,8 @@ def _no_worse_than_the_default(posed: Posed, method: Auto, init: Any, run: Run, 
         return replace(default, stop="time_limit") if run.budget.cut_short else default
     run.begin(Step(f"search again with an effort of {method.effort:g}, and keep the better answer"))
     longer = _solved(posed, method, init, run, candidates)
-    if posed.problem.radius is None:
-        is_longer_better = longer.cost <= default.cost
-    else:
-        is_longer_better = longer.k <= default.k
+    is_cover = posed.problem.radius is not None
+    is_longer_better = longer.k <= default.k if is_cover else longer.cost <= default.cost
     if is_longer_better:
         return longer
     return replace(default, stop="time_limit") if run.budget.cut_short else default
