@@ -10,6 +10,7 @@ from typing import Any
 from benchmarks.sides import ROOT
 
 REQUIREMENTS = Path(__file__).with_name("peers.txt")
+FLSPP = "flspp==0.1.9"  # it runs under NumPy 2, though it asks for NumPy 1, so its own requirements are not installed
 
 _COMMON: dict[str, dict[str, Any]] = {
     "filters": {"nargs": "*", "help": "run the rows whose names contain any of these (default: all)"},
@@ -45,6 +46,7 @@ def install_peers(environment: Path) -> None:
         return
     print(f"Installing the peers in {environment}", file=sys.stderr)
     subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-    pip = [environment / "bin/python", "-m", "pip", "install", "--quiet", "--requirement", REQUIREMENTS]
-    subprocess.run(pip, stdout=sys.stderr, check=True)
+    install = [environment / "bin/python", "-m", "pip", "install", "--quiet"]
+    subprocess.run([*install, "--requirement", REQUIREMENTS], stdout=sys.stderr, check=True)
+    subprocess.run([*install, "--no-deps", FLSPP], stdout=sys.stderr, check=True)
     installed.write_bytes(REQUIREMENTS.read_bytes())

@@ -169,6 +169,20 @@ def whole_matrix(work: Work, run: Run) -> Call:
     return counted
 
 
+def onebatchpam(work: Work, run: Run) -> Call:
+    """At its own batch size, on float32 rows."""
+    from onebatch import OneBatchPAM
+
+    data = work.data.astype(np.float32)
+
+    def fit(data: np.ndarray, n_jobs: int | None, seed: int = 0) -> np.ndarray:
+        return OneBatchPAM(work.k, n_jobs=n_jobs, random_state=seed).fit(data).medoid_indices_.astype(np.int64)
+
+    few = sample(data, 20_000)
+    n_jobs = run.fastest({"BLAS threads": None, f"{matrices.CORES} jobs": matrices.CORES}, lambda jobs: fit(few, jobs))
+    return lambda seed: fit(data, n_jobs, seed)
+
+
 def _fasterpam(matrix: np.ndarray, k: int, run: Run) -> Callable[..., Any]:
     """The matrix is symmetric, so its transpose is the same matrix in Fortran order, for nothing."""
     from kmedoids import fasterpam

@@ -98,6 +98,12 @@ def low_effort(name: str, load: Load, rival: Side) -> Row:
     return Row(name, load, 1000, "kmeans", ladder, [rival], Target(2, cost_ratio=1), max_seeds=1)
 
 
+def down_to_onebatch(name: str, load: Load, k: int) -> Row:
+    ladder = [Side(f"Auto({effort})", ours.cluster, {"effort": effort}) for effort in (0.01, 0.03, 0.1, 0.3, 1)]
+    rival = peer("OneBatchPAM", peers.onebatchpam)
+    return Row(f"onebatch-{name}-k{k}", load, k, "kmedian", ladder, [rival], Target(3, cost_ratio=1), max_seeds=3)
+
+
 def two_swaps(name: str, load: Load, objective: str, metric: str) -> Row:
     side = Side("Swap(2)", ours.cluster, {"method": "Swap", "p": 2, "given": {"candidates": "points"}})
     return Row(f"two-swaps-{name}-k10", load, 10, objective, [side], [], Target(seconds=10), metric, max_seeds=2)
@@ -141,6 +147,14 @@ ROWS = [
     swap("blobs-20k-d16-f32", lambda _: blobs(20_000, 16), 200),
     swap("uniform-10k-d8-f64", lambda _: uniform(10_000, 8, float64), 200),
     swap("uniform-10k-d16-f32", lambda _: uniform(10_000, 16), 50),
+    down_to_onebatch("blobs-20k-d16", lambda _: blobs(20_000, 16), 10),
+    down_to_onebatch("fashion-20k-d784", lambda folder: sample(inputs.fashion(folder), 20_000), 100),
+    down_to_onebatch("cities-34k-d2", inputs.cities, 100),
+    down_to_onebatch("sentences-50k-d384", inputs.sentences, 10),
+    down_to_onebatch("sentences-50k-d384", inputs.sentences, 100),
+    down_to_onebatch("fashion-60k-d784", inputs.fashion, 10),
+    down_to_onebatch("skin-100k-d3", lambda folder: sample(points(folder, "skin"), 100_000), 50),
+    down_to_onebatch("uniform-100k-d16", lambda _: uniform(100_000, 16), 100),
     gonzalez("blobs-1m-d3-f32", lambda _: blobs(1_000_000, 3), 1000),
     gonzalez("uniform-1m-d3-f64", lambda _: uniform(1_000_000, 3, float64), 1000),
     at_scale("swap-200k-d3", lambda _: blobs(200_000, 3), "kmedian", SWAP, Target(seconds=60, megabytes=1000)),
@@ -148,6 +162,16 @@ ROWS = [
         at_scale(f"growth-{objective}-{name}", lambda _, n=n: blobs(n, 8), objective, AUTO, Target())
         for objective in ("kmeans", "kmedian", "kcenter")
         for name, n in (("500k", 500_000), ("5m", 5_000_000))
+    ),
+    Row(
+        "scale-kmedian-1m-d16-k2000",
+        lambda _: uniform(10**6, 16),
+        2000,
+        "kmedian",
+        [AUTO],
+        [],
+        Target(seconds=10),
+        max_seeds=1,
     ),
     command("example-cold", ["example"], 30, cold=True),
     command("example-warm", ["example"], 2),
