@@ -176,7 +176,7 @@ def onebatchpam(work: Work, run: Run) -> Call:
     data = work.data.astype(np.float32)
 
     def fit(data: np.ndarray, n_jobs: int | None, seed: int = 0) -> np.ndarray:
-        return OneBatchPAM(work.k, n_jobs=n_jobs, random_state=seed).fit(data).medoid_indices_.astype(np.int64)
+        return np.array(OneBatchPAM(work.k, n_jobs=n_jobs, random_state=seed).fit(data).medoid_indices_, np.int64)
 
     few = sample(data, 20_000)
     n_jobs = run.fastest({"BLAS threads": None, f"{matrices.CORES} jobs": matrices.CORES}, lambda jobs: fit(few, jobs))
