@@ -4,11 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import dijkstra
 
 import foci
+from benchmarks import inputs
 from benchmarks.graph_shapes import grid_and_islands, linked_stars, one_way_stars, preferential_attachment
 from foci._support.budget import Budget
 from foci.spaces import graph as graph_module
+from tests.streets import streets
 
 OBJECTIVES = ["kmedian", "kmeans", "kcenter"]
 QUICK = foci.Auto(0.1)  # small graphs then take the plans of large ones
@@ -65,7 +68,7 @@ def test_small_islands_add_little_work(objective, monkeypatch):
 @pytest.mark.parametrize("shape", [linked_stars, grid_and_islands])
 def test_time_may_run_out_inside_any_search(shape, objective, monkeypatch):
     graph, k, _ = shape(22_000, np.random.default_rng(0))
-    monkeypatch.setattr(graph_module, "_POPS_AT_ONCE", 4000)
+    monkeypatch.setattr(graph_module, "_EDGES_AT_ONCE", 16_000)
     for looks in 1.6 ** np.arange(16):
         ticks = itertools.count()
         monkeypatch.setattr(Budget, "remaining", property(lambda _, looks=looks, ticks=ticks: looks - next(ticks)))
@@ -73,3 +76,41 @@ def test_time_may_run_out_inside_any_search(shape, objective, monkeypatch):
         given = foci.evaluate(graph, objective, centers=found.center_indices)
         assert found.k == k and found.cost == given.cost < np.inf
         assert np.array_equal(found.labels, given.labels)
+
+
+@pytest.mark.parametrize(
+    "asked", [{"k": 30, "objective": "kmedian"}, {"k": 30, "objective": "kcenter"}, {"radius": 20}]
+)
+def test_few_searches_of_the_whole_graph_follow_the_time_limit(asked, monkeypatch):
+    graph = foci.Graph(inputs.grid(150).adjacency())
+    search, late = graph_module._CenterSearch, []
+
+    def noting(searched, *arguments):
+        late.append(searched.n_sites == graph.n_sites and clock["looks"] < 0)
+        return search(searched, *arguments)
+
+    def remaining(_):
+        clock["looks"] -= 1
+        return clock["looks"] + 1
+
+    monkeypatch.setattr(graph_module, "_EDGES_AT_ONCE", 40_000)
+    monkeypatch.setattr(graph_module, "_CenterSearch", noting)
+    monkeypatch.setattr(Budget, "remaining", property(remaining))
+    for looks in 2 ** np.arange(10):
+        clock = {"looks": looks}
+        late.clear()
+        found = foci.cluster(graph, method=QUICK, threads=1, **asked)
+        # A cover takes one to be completed and one to be labelled, and before those perhaps one to leave the landmarks.
+        assert sum(late) <= (3 if "radius" in asked else 2)
+        assert found.cost <= asked["radius"] if "radius" in asked else found.k == 30
+        assert np.array_equal(found.labels, found.predict(np.arange(len(graph))))
+
+
+@pytest.mark.parametrize("given", [{}, {"weights": np.arange(3600) % 3}, {"candidates": np.arange(0, 3600, 7)}])
+@pytest.mark.parametrize("is_directed", [False, True])
+def test_a_cover_is_completed_when_there_is_no_time(is_directed, given):
+    roads = streets(60, is_directed)
+    found = foci.cluster(foci.Graph(roads, is_directed), radius=60, time_limit=0, **given)
+    table = dijkstra(roads.T, indices=found.center_indices).T
+    assert (found.stop, found.guarantee) == ("time_limit", None) and found.cost <= 60
+    assert np.array_equal(found.distances, table.min(axis=1)) and np.array_equal(found.labels, table.argmin(axis=1))

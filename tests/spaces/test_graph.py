@@ -103,3 +103,27 @@ def test_repeated_entries_of_an_adjacency_are_refused(layout):
 def test_points_that_the_fixed_centers_miss_are_named_when_no_candidate_is_left():
     with pytest.raises(ValueError, match="unreachable: 2, 3"):
         foci.cluster(foci.Graph.from_edges([0, 2], [1, 3], [1.0, 1]), 1, candidates=[0], fixed=[0])
+
+
+@pytest.mark.parametrize("lengths", [[1], [0, 1, 2], [1, 7, 1000, 2**30]], ids=["hops", "zeros", "every scale"])
+def test_searches_go_on_where_they_stopped(lengths, monkeypatch):
+    monkeypatch.setattr("foci.spaces.graph._EDGES_AT_ONCE", 50)
+    rng = np.random.default_rng(0)
+    ends = np.nonzero(rng.random((300, 300)) < 0.012)
+    adjacency = csr_array((rng.choice(lengths, len(ends[0])) * 1.0, ends), shape=(300, 300))
+    graph, centers = foci.Graph(adjacency, directed=True), rng.permutation(300)[:20]
+    table = dijkstra(adjacency)[:, centers]
+    labels, distances = graph.nearest(centers, 3)
+    np.testing.assert_array_equal(distances, np.sort(table)[:, :3])
+    np.testing.assert_array_equal(labels, np.where(distances < np.inf, np.argsort(table, kind="stable")[:, :3], -1))
+
+    rows = np.arange(0, 300, 2)
+    near, listed = graph.take(rows).neighbors(centers, distances[rows, 2]), np.full((150, 20), np.inf)
+    listed[near.points, near.owners()] = near.values
+    np.testing.assert_array_equal(listed, np.where(table <= distances[:, 2:], table, np.inf)[rows])
+
+
+def test_labels_that_were_merged_are_not_taken_for_new_ones_where_paths_round():
+    graph = foci.Graph.from_edges([0, 2, 1, 3], [2, 3, 3, 4], [0.1, 0.2, 0.3, 1])
+    result = foci.cluster(graph, 2, "kcenter", init=[0], candidates=[0, 1], method=foci.Gonzalez())
+    np.testing.assert_array_equal(result.predict(range(5)), result.labels)

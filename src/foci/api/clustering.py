@@ -19,6 +19,8 @@ from foci.problem.cost_range import check_cost, check_weights_and_distances
 from foci.problem.posing import Posed, on_points, pose, starting_centers
 from foci.results.assembling import assemble
 from foci.results.result import Result
+from foci.spaces.assignment import Assignment
+from foci.spaces.graph import PathAssignment
 from foci.spaces.inputs.large import is_large, opened
 from foci.theory.guarantees import guarantee_for
 
@@ -203,9 +205,17 @@ def _result(posed: Posed, solution: Solution, run: Run, candidates: Any) -> Resu
     assignment = solution.assignment
     if assignment.labels.min() < 0:
         raise Unreachable(np.flatnonzero(assignment.labels < 0))
-    # Paths add up differently in different searches, so a graph is labelled as `predict` would do it.
-    if posed.rows is not None or posed.data.measures_by_search:
+    if not _labels_as_predict_would(posed, assignment):
         assignment = posed.data.assign(assignment.centers, problem.objective, posed.weights)
     stop = "time_limit" if run.budget.cut_short else solution.stop
     guarantee = strongest(solution.guarantee, guarantee_for(problem, solution.evidence, candidates))
     return assemble(posed, assignment.centers, assignment.labels, assignment.distances, stop, guarantee)
+
+
+def _labels_as_predict_would(posed: Posed, assignment: Assignment) -> bool:
+    """Rows of weight 0 have no label yet, and paths add up differently in different searches."""
+    if posed.rows is not None:
+        return False
+    if not posed.data.measures_by_search:
+        return True
+    return isinstance(assignment, PathAssignment) and assignment.space is posed.data and assignment.is_as_if_new

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foci._support.arrays import Array, Ints, first_of_each, ranks_within
+from foci._support.arrays import Ints, first_of_each, is_among, ranks_within
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.graph import Graph
@@ -15,31 +15,32 @@ def hubs(problem: Problem, count: int) -> Ints:
 
     A hub can be a far better centre than any node beside it. Only a graph has any, and a regular one has none.
     """
-    graph, sites = problem.space, problem.sites
+    graph = problem.space
     if not isinstance(graph, Graph):
-        return sites[:0]
-    degrees = graph.in_degrees()
-    sites = sites[degrees[sites] > np.median(degrees)]
-    found = _highest(sites, degrees, count)
-    if len(graph) < graph.n_sites or np.ptp(problem.weights):
-        found = np.concatenate([found, _highest(sites, graph.adjacent_weights(problem.weights), count)])
-    return first_of_each(found)
+        return problem.sites[:0]
+    sites = _candidates_among(problem, graph.hubs)
+    if len(graph) == graph.n_sites and not np.ptp(problem.weights):
+        return sites[:count]
+    ascending = np.sort(sites)
+    by_weight = ascending[np.argsort(-graph.adjacent_weights(problem.weights)[ascending], kind="stable")]
+    return first_of_each(np.concatenate([sites[:count], by_weight[:count]]))
 
 
-def _highest(sites: Ints, scores: Array, count: int) -> Ints:
-    return sites[np.argsort(-scores[sites], kind="stable")[:count]]
+def _candidates_among(problem: Problem, nodes: Ints) -> Ints:
+    return nodes[is_among(nodes, problem.sites, problem.space.n_sites)]
 
 
 def on_highest_degrees(problem: Problem) -> Assignment:
     """The assignment to the fixed centres and the candidates with the most edges in."""
     assert isinstance(problem.space, Graph)
-    highest = _highest(problem.sites, problem.space.in_degrees(), problem.k)
+    highest = _candidates_among(problem, problem.space.nodes_by_degree)[: problem.k]
     return problem.assign(first_of_each(np.concatenate([problem.fixed, highest]))[: problem.k])
 
 
 def hub_of_each_cluster(problem: Problem, assignment: Assignment) -> Ints:
     """In each cluster the point with the most edges in, if that is a hub."""
-    ranked = hubs(problem, problem.space.n_sites)
+    assert isinstance(problem.space, Graph)
+    ranked = _candidates_among(problem, problem.space.hubs)
     return ranked[np.unique(assignment.clusters_at(ranked), return_index=True)[1]]
 
 

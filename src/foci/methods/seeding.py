@@ -17,6 +17,7 @@ from foci.methods.plan import Step
 from foci.methods.sampling import ROUGH_CENTERS, coreset, draw, sites_for
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
+from foci.spaces.graph import PathAssignment
 from foci.spaces.objectives import KMEDIAN
 
 SEEDING = Step("seed the centres, drawing points by their cost as k-means++ does")
@@ -51,17 +52,21 @@ def seeded(problem: Problem, start: Centers, run: Run, depth: int = 1) -> Assign
     """
     if problem.is_free and not len(start):  # seeds are points, and as sites they need no dense coordinates
         on_points = replace(problem, candidates=problem.sites, fixed=problem.sites[:0])
-        sites = _seeds(on_points, on_points.fixed, run, _CAREFUL)
+        sites = _seeds(on_points, on_points.fixed, run, _CAREFUL).centers
         if len(sites) < problem.k:
             sites = filled_assignment(on_points, sites, run).centers
         start = problem.centers_at(sites)
     elif len(start) < problem.k:
         pace = _before_swaps(len(problem.space)) if depth > 1 else _CAREFUL
-        start = _seeds(problem, start, run, pace)
+        seeds = _seeds(problem, start, run, pace)
+        if isinstance(seeds, PathAssignment) and problem.objective.is_sum and depth == 1:  # it has all the points
+            fill(problem, seeds, run)
+            return seeds
+        start = seeds.centers
     return filled_assignment(problem, start, run, depth)
 
 
-def _seeds(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Centers:
+def _seeds(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Assignment:
     summed = problem if problem.objective.is_sum else replace(problem, objective=KMEDIAN)
     return _add_greedily(smaller(summed, start, coreset_size(problem.k), run), start, run, pace)
 
@@ -81,11 +86,11 @@ def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
         return problem
     rows = np.unique(draw(problem.weights, _ROUGH_SAMPLE, run.rng))
     few = replace(problem.on_rows(rows, np.ones(len(rows))), k=min(problem.k, len(start) + ROUGH_CENTERS))
-    rough = problem.assign(_add_greedily(few, start, run, _ROUGH))
+    rough = problem.assign(_add_greedily(few, start, run, _ROUGH).centers)
     return coreset(problem, rough, size, run.rng)
 
 
-def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Centers:
+def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _SeedingPace) -> Assignment:
     assignment = problem.assign(start)
     trials = pace.trials or 2 + int(math.log(problem.k))
     while (n_open := len(assignment)) < problem.k:
@@ -101,13 +106,14 @@ def _add_greedily(problem: Problem, start: Centers, run: Run, pace: _SeedingPace
             count = min(problem.k - n_open, 1 + int(n_open / pace.open_per_added))
             sites = sites_for(problem, draw(costs, count * trials, run.rng))
             sites = sites[sites >= 0]
-            picks = np.empty(count, np.int64)
-            add_best_of_trials(assignment.cost_lists(sites, 0), costs, trials, picks)
+            picks = np.full(count, -1)
+            with run.budget.interruptible():
+                add_best_of_trials(assignment.cost_lists(sites, 0), costs, trials, picks)
             sites = sites[picks[picks >= 0]]
         if not len(sites) or sites[0] < 0:
             break
         assignment.add(problem.centers_at(sites))
-    return assignment.centers
+    return assignment
 
 
 def keep_start_if_better(
@@ -146,15 +152,17 @@ def fill(problem: Problem, assignment: Assignment, run: Run) -> bool:
         idle = n_fixed + np.flatnonzero(sizes == 0)
         wanted = len(idle) + problem.k - len(assignment)
         costs = assignment.costs
-        worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
-        worst = worst[np.lexsort((worst, -costs[worst]))]
         # The costliest points may lie close together, or be copies. If many centres are missing, draws spread better.
         if (run.budget.cut_short or (changed and wanted > 1)) and costs.any():
             worst = first_of_each(draw(costs, wanted, run.rng))
+        else:
+            worst = np.argpartition(-costs, min(wanted, len(costs)) - 1)[:wanted]
+            worst = worst[np.lexsort((worst, -costs[worst]))]
         fresh = problem.centers_at(sites_for(problem, worst[costs[worst] > 0]))
         if not len(idle) and not len(fresh):
             return changed
-        if len(idle):
+        # Once time is up a graph is assigned anew, which spares the result a search of its own.
+        if len(idle) or (run.budget.cut_short and problem.space.measures_by_search):
             reused = min(len(idle), len(fresh))
             centers = assignment.centers.copy()
             centers[idle[:reused]] = fresh[:reused]

@@ -4,38 +4,46 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from foci._support.arrays import Centers, Floats, Ints, Labels, totals_by
+from foci._support.arrays import Centers, Floats, Ints, Labels, by_label, is_among, totals_by
 from foci._support.threads import checkpoint, run_slices
+from foci.kernels.compile import Compiled
 from foci.kernels.distance.paths import (
-    Heap,
-    nearest_sources,
+    new_ball,
+    new_frontier,
     new_heap,
+    open_centers,
     pick_farthest_nodes,
+    pick_uncovered_nodes,
     search_within,
+    spread_centers,
     spread_radii,
 )
 from foci.kernels.lists import Neighbors
-from foci.spaces.assignment import Anchors
+from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
 from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
 from foci.spaces.inputs.names import as_names, listing, row_names
 from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.listed import ListedSpace
 from foci.spaces.matrix import Computed
+from foci.spaces.objectives import Objective
 
 SMALL_GRAPH = 2048
 """Up to this many nodes, searches work on a table of all paths (32 MB)."""
 
 _CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
 _FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
-_POPS_AT_ONCE = 1 << 18  # from the heap of one search, between looks at the clock
-_PICKS_AT_ONCE = 4096
-_PICKING_EDGES = 1 << 22  # that farthest-first follows in one call
-_PICKING_PASSES = 4  # over all edges in one call, if that is more
+_EDGES_AT_ONCE = 1 << 20  # that a search follows between looks at the clock
+_PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges where some nodes are no points
+_EXACT_SUMS = 2.0**53  # whole numbers add up without rounding below this
 _LISTED_AT_ONCE = 1 << 20  # pairs
 _SEARCHES_AT_ONCE = 4096
 _DISTANCES_AT_ONCE, _LEAST_CENTERS_AT_ONCE = 1 << 22, 8
@@ -117,50 +125,68 @@ class Graph(ListedSpace):
     def for_search(self) -> Space:
         return Computed(self) if self.n_sites <= SMALL_GRAPH else self
 
-    def _heap(self, depth: int = 1) -> Heap:
-        return new_heap(depth * (len(self._incoming.points) + self.n_sites))
-
     @property
     def _is_whole(self) -> bool:
         """Whether the points are all the nodes, in order."""
         return self.rows is self._nodes
 
+    @cached_property
+    def _most_edges(self) -> int:
+        """That lead to one node, or from one."""
+        return int(max(np.diff(edges.starts).max() for edges in (self._incoming, self._outgoing)))
+
+    @cached_property
+    def _adds_exactly(self) -> bool:
+        """Whether no path's length is rounded."""
+        lengths = self._incoming.values
+        return bool(lengths.max(initial=0) < _EXACT_SUMS / self.n_sites and np.all(lengths == np.floor(lengths)))
+
+    def assign(self, centers: Centers, objective: Objective, weights: Floats, depth: int = 1) -> Assignment:
+        return PathAssignment(self, centers, objective, weights, depth)
+
     def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
         labels, distances = np.full((self.n_sites, depth), -1, np.int32), np.full((self.n_sites, depth), np.inf)
-        pushes = depth
-        while not self._merge_at_nodes(centers, 0, labels, distances, pushes):
-            labels[:], distances[:] = -1, np.inf
-            pushes *= 2
+        _CenterSearch(self, labels, distances).open(centers, 0)
         return (labels, distances) if self._is_whole else (labels[self.rows], distances[self.rows])
 
-    def _merge_at_nodes(self, centers: Centers, first: int, labels: Labels, distances: Floats, pushes: int) -> bool:
-        """False if the heap, which holds so many pushes for each edge, ran full."""
-        heap = new_heap(pushes * (len(self._incoming.points) + len(centers)))
-        sources = np.array(centers)
-        size = nearest_sources(self._incoming, sources, first, labels, distances, heap, 0, _POPS_AT_ONCE)
-        while size > 0:
-            checkpoint()
-            size = nearest_sources(self._incoming, sources, len(sources), labels, distances, heap, size, _POPS_AT_ONCE)
-        return size == 0
-
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
-        if (
-            not self._is_whole
-            and first
-            and len(centers) - first <= min(self.centers_at_once, first // _FEW_NEW_CENTERS)
-        ):
+        if self._is_whole:
+            _CenterSearch(self, labels, keys).open(centers, first)
+        elif first and len(centers) - first <= min(self.centers_at_once, first // _FEW_NEW_CENTERS):
             super().merge(centers, first, labels, keys)
-        elif not (self._is_whole and self._merge_at_nodes(centers, first, labels, keys, labels.shape[1])):
+        else:
             labels[:], keys[:] = self.nearest_keys(centers, labels.shape[1])
 
-    def farthest_first(self, keys: Floats, count: int, stop_key: float) -> Ints:
-        # A node that is no point gets a bound, past which a search through it would bring no point nearer.
-        distances = np.array(keys) if self._is_whole else self._bounds(keys)
-        distances[self.rows] = keys
-        tops, picks = np.full(math.isqrt(len(self)), np.inf), np.empty(min(count, _PICKS_AT_ONCE), np.int64)
-        work = max(_PICKING_EDGES, _PICKING_PASSES * len(self._incoming.points))
-        found = pick_farthest_nodes(self._incoming, self.rows, distances, stop_key, tops, self._heap(), picks, work)
-        return picks[:found]
+    def add_farthest(self, centers: Ints, labels: Labels, keys: Floats, count: int, stop_key: float) -> Ints:
+        stop_key = min(stop_key, np.nextafter(keys[:, 0].max(), 0))  # one pick is owed
+        if self._is_whole:
+            picks = _CenterSearch(self, labels, keys).open_farthest(len(centers), count, stop_key, 0)
+            return np.concatenate([centers, picks])
+        # The bounds and the merge each take a search, so more picks are made between them.
+        work = _PICKING_PASSES * len(self._incoming.points)
+        picks = self._search_within(keys[:, 0]).open_farthest(0, count, stop_key, work)
+        centers = np.concatenate([centers, picks])
+        self.merge(centers, len(centers) - len(picks), labels, keys)
+        return centers
+
+    def add_uncovered(self, centers: Ints, labels: Labels, keys: Floats, radius: float) -> Ints:
+        """As `add_farthest` until all is within the radius, but by falling degree, and with no search going beyond."""
+        order = self.nodes_by_degree[is_among(self.nodes_by_degree, self.rows, self.n_sites)]
+        # Even the least number beyond the radius keeps a search out.
+        np.minimum(keys, np.nextafter(radius, np.inf), out=keys)
+        if self._is_whole:
+            return np.concatenate(
+                [centers, _CenterSearch(self, labels, keys).open_uncovered(len(centers), order, radius)]
+            )
+        centers = np.concatenate([centers, self._search_within(keys[:, 0]).open_uncovered(0, order, radius)])
+        labels[:], keys[:] = self.nearest_keys(centers, 1)
+        return centers
+
+    def _search_within(self, radii: Floats) -> _CenterSearch:
+        """A node that is no point gets a bound, past which a search through it would bring no point nearer."""
+        distances = self._bounds(radii)
+        distances[self.rows] = radii
+        return _CenterSearch(self, np.full((self.n_sites, 1), -1, np.int32), distances[:, None])
 
     def _bounds(self, radii: Floats) -> Floats:
         """For each node, a distance past which no path through it reaches a point within that point's radius."""
@@ -170,7 +196,11 @@ class Graph(ListedSpace):
         bounds[self.rows] = radii
         # Slack on each edge keeps rounding from spreading; no path has more edges than there are nodes.
         slack = 1e-14 * np.max(radii, where=radii < np.inf, initial=0)
-        spread_radii(self._outgoing, self.rows, bounds, slack, self._heap(2))
+        heap = new_heap(2 * (len(self._outgoing.points) + self.n_sites))
+        size = spread = 0
+        while size or spread < len(self):
+            checkpoint()
+            size, spread = spread_radii(self._outgoing, self.rows, bounds, slack, heap, size, spread, _EDGES_AT_ONCE)
         with np.errstate(over="ignore"):
             return bounds + 2 * slack * self.n_sites
 
@@ -181,21 +211,34 @@ class Graph(ListedSpace):
         point_at[self.rows] = np.arange(len(self))
         sites, radii = np.array(sites, np.int64), np.array(radii, np.float64)
         lock, own = threading.Lock(), threading.local()
+        caller, has_failed = copy_context(), threading.Event()
         listed = 0
 
         def search(sources: Ints) -> list[Neighbors]:
+            """One search can take seconds, so every thread looks at the caller's clock, and stops if another has."""
+            try:
+                return lists_from(sources)
+            except BaseException:
+                has_failed.set()
+                raise
+
+        def lists_from(sources: Ints) -> list[Neighbors]:
             nonlocal listed
-            if not hasattr(own, "scratch"):  # as large as the graph, so each thread makes it once
+            if not hasattr(own, "ball"):  # as large as the graph, so each thread makes it once
                 capacity = len(self) + min(len(sites) * len(self), _LISTED_AT_ONCE)
-                own.scratch = np.full(self.n_sites, np.inf), np.empty(self.n_sites + 1, np.uint32), self._heap()
+                own.ball = new_ball(self.n_sites, len(self._incoming.points))
                 own.pairs = np.empty(capacity, np.int32), np.empty(capacity)
-            parts = []
+            parts: list[Neighbors] = []
             while len(sources):
-                checkpoint()
-                starts = np.zeros(len(sources) + 1, np.int64)
-                points, distances = own.pairs
-                lists = Neighbors(starts, points, distances)
-                done = search_within(self._incoming, sources, bounds, radii, point_at, *own.scratch, lists)
+                starts, points, distances = lists = Neighbors(np.zeros(len(sources) + 1, np.int64), *own.pairs)
+                done = 0
+                while not done or own.ball.is_unfinished:
+                    if has_failed.is_set():
+                        return []
+                    caller.copy().run(checkpoint)
+                    done = search_within(
+                        self._incoming, sources, done, bounds, radii, point_at, own.ball, _EDGES_AT_ONCE, lists
+                    )
                 size, sources = int(starts[done]), sources[done:]
                 parts.append(Neighbors(starts[: done + 1].copy(), points[:size].copy(), distances[:size].copy()))
                 with lock:
@@ -233,9 +276,18 @@ class Graph(ListedSpace):
         """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
         return self._reversed(sites).neighbors(self.rows, np.full(len(sites), radius), limit=limit)
 
-    def in_degrees(self) -> Ints:
-        """For each node, how many edges lead to it."""
-        return np.diff(self._incoming.starts)
+    @cached_property
+    def nodes_by_degree(self) -> Ints:
+        """Those with the most edges in come first, and equals are in order."""
+        degrees = np.diff(self._incoming.starts)
+        ranks = np.cumsum(np.bincount(degrees) > 0)  # distinct degrees are few, so their ranks sort by radix
+        return by_label(ranks[-1] - ranks[degrees], ranks[-1])
+
+    @cached_property
+    def hubs(self) -> Ints:
+        """The nodes with more edges in than the median, in the same order."""
+        degrees = np.diff(self._incoming.starts)
+        return self.nodes_by_degree[: np.count_nonzero(degrees > np.median(degrees))]
 
     def adjacent_weights(self, weights: Floats) -> Floats:
         """For each node, the weight of the points that have an edge to it."""
@@ -255,16 +307,26 @@ class Graph(ListedSpace):
         """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""
         labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
         cells, offsets = labels[:, 0], distances[:, 0]
-        heads, tails, lengths = self._incoming.owners(), self._incoming.points, self._incoming.values
-        crosses = (cells[tails] != cells[heads]) & (cells[heads] >= 0)
-        heads, tails = heads[crosses], tails[crosses]
-        pairs = cells[tails].astype(np.int64) * len(landmarks) + cells[heads]
-        pairs, places = np.unique(pairs, return_inverse=True)
-        shortest = np.full(len(pairs), np.inf)
-        np.minimum.at(shortest, places, offsets[tails] + lengths[crosses] + offsets[heads])
-        edges = Edges(pairs // len(landmarks), pairs % len(landmarks), shortest, len(landmarks), None)
-        coarse = Graph(edges, directed=True)
+        # Taken cell by cell, nearly all the edges between two cells fall into the same part, and become one.
+        nodes = by_label(cells + 1, len(landmarks) + 1)[np.count_nonzero(cells < 0) :]
+        parts = np.array_split(nodes, len(self._incoming.points) // _EDGES_AT_ONCE + 1)
+        links = [self._shortest_links(part, cells, offsets) for part in parts]
+        tails, heads, lengths = map(np.concatenate, zip(*links, strict=True))
+        checkpoint()
+        coarse = Graph(Edges(tails, heads, lengths, len(landmarks), None), directed=True)
         return coarse, cells[self.rows], offsets[self.rows]
+
+    def _shortest_links(self, nodes: Ints, cells: Labels, offsets: Floats) -> tuple[Ints, Ints, Floats]:
+        """The pairs of cells that the edges into these nodes join, and the shortest way between their landmarks."""
+        checkpoint()
+        edges = self._incoming.subset(nodes)
+        heads, tails = nodes[edges.owners()], edges.points
+        crosses = cells[tails] != cells[heads]
+        heads, tails = heads[crosses], tails[crosses]
+        pairs, places = np.unique(cells[tails].astype(np.int64) * self.n_sites + cells[heads], return_inverse=True)
+        shortest = np.full(len(pairs), np.inf)
+        np.minimum.at(shortest, places, offsets[tails] + edges.values[crosses] + offsets[heads])
+        return pairs // self.n_sites, pairs % self.n_sites, shortest
 
     def _at(self, nodes: Ints) -> Graph:
         part = self.take(np.empty(0, np.int64))
@@ -291,3 +353,101 @@ class Graph(ListedSpace):
 
     def predictor(self, centers: Centers) -> Predictor:
         return Predictor(self._read, None, centers)
+
+
+class PathAssignment(Assignment):
+    """It knows how its labels came about. Where paths tie only after rounding, they depend on that."""
+
+    space: Graph
+    _is_from_one_search = False
+    _is_torn = False
+
+    @property
+    def is_as_if_new(self) -> bool:
+        """Whether assigning anew to these centres is known to give the very same labels."""
+        if self._is_from_one_search and self.depth == 1:
+            return True
+        return not self._is_torn and self.space._adds_exactly
+
+    def move(self, centers: Centers) -> bool:
+        if has_moved := super().move(centers):
+            self._is_from_one_search = True
+            self._is_torn = False
+        return has_moved
+
+    def add(self, centers: Centers) -> None:
+        with self._merging():
+            super().add(centers)
+
+    def add_farthest(self, count: int, radius: float) -> bool:
+        with self._merging():
+            return super().add_farthest(count, radius)
+
+    def add_uncovered(self, radius: float) -> None:
+        """Open centres on points until all are within the radius, in about the time of one search."""
+        with self._merging():
+            self.centers = self.space.add_uncovered(self.centers, self._labels, self._keys, radius)
+
+    @contextmanager
+    def _merging(self) -> Iterator[None]:
+        """If the time limit ends the block, the labels stay marked as torn."""
+        was_torn = self._is_torn
+        self._is_from_one_search = False
+        self._is_torn = True
+        yield
+        self._is_torn = was_torn
+
+
+class _CenterSearch:
+    """Opens centres, and brings them into every node's list of the nearest. It looks at the clock as it goes."""
+
+    def __init__(self, graph: Graph, labels: Labels, distances: Floats) -> None:
+        self._graph, self._labels, self._distances = graph, labels, distances
+        self._step = min(_EDGES_AT_ONCE, _PICKING_PASSES * (len(graph._incoming.points) + graph.n_sites))
+        self._frontier = new_frontier(0)
+
+    def open(self, centers: Centers, first: int) -> None:
+        """Open centers[first:]."""
+        self._make_room(len(centers) - first)
+        open_centers(self._labels, self._distances, self._frontier, np.array(centers, np.int64), first)
+        self._finish()
+
+    def open_farthest(self, first_label: int, count: int, radius: float, work: int) -> Ints:
+        """Open up to `count` of the farthest points beyond the radius: those of one step, and more while work lasts."""
+        nodes = self._graph.rows
+        tops, picks = np.full(math.isqrt(len(nodes)), np.inf), np.empty(count, np.int64)
+        done = 0
+        while done < count and work >= 0:
+            found = self._run(pick_farthest_nodes, nodes, tops, radius, first_label + done, picks[done:])
+            if not found:
+                break
+            done += found
+            work -= self._step + self._finish()
+        return picks[:done]
+
+    def open_uncovered(self, first_label: int, nodes: Ints, radius: float) -> Ints:
+        """Open each of these nodes in turn, if it is still beyond the radius."""
+        picks = np.empty(len(nodes), np.int64)
+        done = 0
+        while len(nodes):
+            found, passed = self._run(pick_uncovered_nodes, nodes, radius, first_label + done, picks[done:])
+            done += found
+            nodes = nodes[passed:]
+            self._finish()
+        return picks[:done]
+
+    def _finish(self) -> int:
+        """Empty the frontier, and return the work that it took."""
+        work = 0
+        while not self._frontier.is_empty:
+            work += self._step - self._run(spread_centers)
+        return work
+
+    def _run(self, kernel: Compiled, *arguments: Any) -> Any:
+        checkpoint()
+        self._make_room(1)
+        return kernel(self._graph._incoming, self._labels, self._distances, self._frontier, *arguments, self._step)
+
+    def _make_room(self, n_opened: int) -> None:
+        """For these centres, and for one step, which ends only after all the edges of a node."""
+        self._frontier = self._frontier.with_room(n_opened + self._step + self._graph._most_edges)

@@ -43,16 +43,12 @@ def cover_greedily(
 
 
 @kernel
-def drop_redundant(by_site: Neighbors, counts: Ints, order: Ints, is_kept: Array) -> None:
-    """Close, in this order, each site whose points all have another. `counts` is how many sites cover each point."""
-    for site in order:
-        is_needed = False
-        for e in range(by_site.starts[site], by_site.starts[site + 1]):
-            is_needed |= counts[by_site.points[e]] == 1
-        if not is_needed:
-            is_kept[site] = False
-            for e in range(by_site.starts[site], by_site.starts[site + 1]):
-                counts[by_site.points[e]] -= 1
+def keep_one_of_each(pairs: Labels, is_kept: Array) -> None:
+    """Of each pair of centres that has none kept, keep the earlier. So the latest of those in doubt is never kept."""
+    for pair in range(len(pairs)):
+        one, other = pairs[pair, 0], pairs[pair, 1]
+        if not (is_kept[one] or is_kept[other]):
+            is_kept[min(one, other)] = True
 
 
 class Cover(NamedTuple):

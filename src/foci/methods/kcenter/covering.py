@@ -7,11 +7,10 @@ from itertools import islice
 import numpy as np
 
 from foci._support.arrays import Ints
-from foci._support.budget import Budget
-from foci.kernels.search.set_cover import cover_greedily, drop_redundant
+from foci.kernels.search.set_cover import cover_greedily, keep_one_of_each
 from foci.methods.base import Run
 from foci.methods.cover_search import CoverSearch
-from foci.methods.gonzalez import Gonzalez
+from foci.methods.gonzalez import Gonzalez, complete_cover
 from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.landmarks import contracted
 from foci.methods.kcenter.plan import CoverAndThin, landmark_count
@@ -27,52 +26,66 @@ _LEAST_DENSITY = 1e-9  # to divide by, where the probes cover nothing
 
 def fewest_centers(problem: Problem, start: Ints, run: Run, stage: CoverAndThin, tuning: KCenterTuning) -> Assignment:
     """Few centres that cover every point within the problem's radius. Given time, only fixed ones may be redundant."""
-    if stage.landmarks:
-        first = _completed(problem, start, run)
-        if run.budget.expired():
-            return first
-        stage = replace(stage, landmarks=landmark_count(problem.space.n_sites, len(first), stage.effort, tuning))
-    run.begin(stage)
     if not stage.landmarks:
+        run.begin(stage)
         return _thinned(problem, start, run, stage.effort, tuning)
+    first = Gonzalez().solve(problem, start, run).assignment
+    if run.budget.expired():
+        return first
+    stage = replace(stage, landmarks=landmark_count(problem.space.n_sites, len(first), stage.effort, tuning))
+    run.begin(stage)
+    searched = _thinned_on_landmarks(problem, start, first, run, stage, tuning)
+    if len(searched) < len(first):
+        return searched
+    return _without_redundant(problem, first, run)[0]
 
-    small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
-    covers = [first]
-    assert small.radius is not None and problem.radius is not None
-    if small.radius < tuning.least_radius_kept * problem.radius:
-        covers.append(_thinned(problem, start, run, stage.effort, tuning))
-    elif len(small.space):
-        on_landmarks = _thinned(small, small.fixed, run, stage.effort, tuning)
-        covers.append(_completed(problem, nodes[on_landmarks.centers], run))
-    return problem.assign(min((_without_redundant(problem, cover)[0] for cover in covers), key=len))
+
+def _thinned_on_landmarks(
+    problem: Problem, start: Ints, first: Assignment, run: Run, stage: CoverAndThin, tuning: KCenterTuning
+) -> Assignment:
+    """Or on the whole graph, where landmarks would not do. If time runs out too soon, the `first` cover stands."""
+    assert problem.radius is not None
+    small = None
+    if stage.landmarks:
+        with run.budget.interruptible():
+            small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
+    if run.budget.expired():
+        return first
+    if small is None or not len(small.space) or (small.radius or 0) < tuning.least_radius_kept * problem.radius:
+        return _thinned(problem, start, run, stage.effort, tuning)
+    cover = problem.assign(nodes[_thinned(small, small.fixed, run, stage.effort, tuning).centers])
+    complete_cover(problem, cover, run)
+    return _without_redundant(problem, cover, run)[0]
 
 
 def _thinned(problem: Problem, start: Ints, run: Run, effort: float, tuning: KCenterTuning) -> Assignment:
     """A greedy cover without its redundant centres; then covers with fewer, for as long as the search finds them."""
     radius, n_fixed = problem.radius, len(problem.fixed)
     assert radius is not None
-    first = _greedy_cover(problem, problem.assign(start), run, effort, tuning)
+    best = _greedy_cover(problem, problem.assign(start), run, effort, tuning)
+    best, covered_alone = _without_redundant(problem, best, run)
     if run.budget.expired():
-        return first
-    centers, covered_alone = _without_redundant(problem, first)
-    search = CoverSearch(problem, run, len(centers), tuning.thinning_boost * effort, tuning.cover)
+        return best
+    search = CoverSearch(problem, run, len(best), tuning.thinning_boost * effort, tuning.cover)
     share = tuning.first_share
     # The search covers only the hard points. Where those are few of many, a smaller radius covers the rest too.
-    is_crowded = problem.points_are_candidates and len(problem.space) > tuning.crowded_points * len(centers)
+    is_crowded = problem.points_are_candidates and len(problem.space) > tuning.crowded_points * len(best)
     margin = tuning.margin_per_share * share if is_crowded else 0
-    while len(centers) > n_fixed + 1 and not search.is_spent:
-        count = max(1, int(share * (len(centers) - n_fixed)))
+    while len(best) > n_fixed + 1 and not search.is_spent:
+        count = max(1, int(share * (len(best) - n_fixed)))
         least_needed = n_fixed + np.argsort(covered_alone[n_fixed:], kind="stable")[:count]
-        fewer = problem.assign(np.delete(centers, least_needed))
-        found = _cover_from(fewer, count, radius * (1 - margin), search, effort, tuning)
+        found = None
+        with run.budget.interruptible():
+            fewer = problem.assign(np.delete(best.centers, least_needed))
+            found = _cover_from(fewer, count, radius * (1 - margin), search, effort, tuning)
         if found is not None:
-            centers, covered_alone = _without_redundant(problem, found)
+            best, covered_alone = _without_redundant(problem, found, run)
         elif count == 1 and not margin:
             break
         else:
             share /= tuning.share_divisor
             margin = margin / tuning.share_divisor if count > 1 else 0
-    return first if np.array_equal(centers, first.centers) else problem.assign(centers)
+    return best
 
 
 def _cover_from(
@@ -108,7 +121,8 @@ def _greedy_cover(
     while len(uncovered := np.flatnonzero(assignment.distances > radius)):
         run.budget.report("covering", len(space) - len(uncovered), len(space))
         if work <= 0 or run.budget.expired():
-            return _completed(problem, assignment.centers, run)
+            complete_cover(problem, assignment, run)
+            break
         by_site = None
         with run.budget.interruptible(), suppress(TooManyNeighbors):
             rows, sites = _affordable(problem, uncovered, scale, run.rng, tuning)
@@ -131,11 +145,6 @@ def _greedy_cover(
         count = cover_greedily(by_site, by_site.transposed(len(rows)), gains, least_gain, is_covered, picks)
         assignment.add(sites[picks[:count]])
     return assignment
-
-
-def _completed(problem: Problem, centers: Ints, run: Run) -> Assignment:
-    """A cover is owed even when time is up, and farthest-first is the quickest way to one."""
-    return Gonzalez().solve(problem, centers, replace(run, budget=Budget())).assignment
 
 
 def _affordable(
@@ -166,12 +175,23 @@ def _affordable(
     return rows, sites
 
 
-def _without_redundant(problem: Problem, cover: Assignment) -> tuple[Ints, Ints]:
-    """The centres that are needed, and how many points each of them alone covers."""
-    centers = cover.centers
-    by_site = problem.space.neighbors(centers, np.full(len(problem.space), problem.radius), near=cover.anchors)
-    counts = np.bincount(by_site.points, minlength=len(problem.space))
-    is_kept = np.ones(len(centers), bool)
-    drop_redundant(by_site, counts, np.arange(len(centers) - 1, len(problem.fixed) - 1, -1), is_kept)
-    covered_alone = np.bincount(by_site.owners()[counts[by_site.points] == 1], minlength=len(centers))
-    return centers[is_kept], covered_alone[is_kept]
+def _without_redundant(problem: Problem, cover: Assignment, run: Run) -> tuple[Assignment, Ints]:
+    """The cover by the centres that are needed, and how many points each alone covers; as far as time allows.
+
+    A point may lie within the radius of thousands of centres, so each round goes by its nearest two.
+    """
+    assert problem.radius is not None
+    centers, covered_alone = cover.centers, np.zeros(len(cover), np.int64)
+    with run.budget.interruptible():
+        while not run.budget.expired():
+            cover = problem.assign(centers, 2)
+            labels, distances = cover.nearest
+            is_covered_twice = distances[:, 1] <= problem.radius
+            covered_alone = np.bincount(labels[~is_covered_twice, 0], minlength=len(centers))
+            is_kept = covered_alone > 0
+            is_kept[: len(problem.fixed)] = True
+            if is_kept.all():
+                break
+            keep_one_of_each(labels[is_covered_twice], is_kept)
+            centers = centers[is_kept]
+    return cover, covered_alone

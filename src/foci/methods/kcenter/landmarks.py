@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from foci._support.arrays import Ints
+from foci._support.threads import checkpoint
 from foci.methods.base import Run
 from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.tuning import KCenterTuning
@@ -48,9 +49,8 @@ def _landmarks(problem: Problem, centers: Ints, count: int, run: Run, tuning: KC
     """Farthest-first leaves no point far from a landmark. Samples stand for candidates and nodes that are no points."""
     graph = problem.space
     net = problem.assign(centers)
-    while len(net) < count and not run.budget.expired():
-        if not net.add_farthest(count - len(net), 0.0):
-            break
+    while len(net) < count and net.add_farthest(count - len(net), 0.0):
+        checkpoint()
     parts = [net.centers, hubs(problem, tuning.cover.hubs_per_center * len(centers))]
     if not problem.points_are_candidates:
         parts.append(some(problem.sites, count // 2, run.rng))

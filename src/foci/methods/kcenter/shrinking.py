@@ -23,11 +23,13 @@ def shrink_radius(
     """Centres whose largest distance is no more than that of `best`."""
     run.begin(stage)
     if not run.budget.expired() and len(hubs(problem, 1)):
-        best = min(best, on_highest_degrees(problem), key=lambda assignment: assignment.cost)
-    if not stage.landmarks:
-        best = _shrunk(problem, best, run, stage.effort, tuning)
-    elif best.cost and not run.budget.expired():
-        best = _shrunk_on_landmarks(problem, best, run, stage, tuning)
+        with run.budget.interruptible():
+            best = min(best, on_highest_degrees(problem), key=lambda assignment: assignment.cost)
+    if best.cost and not run.budget.expired():
+        if stage.landmarks:
+            best = _shrunk_on_landmarks(problem, best, run, stage, tuning)
+        else:
+            best = _shrunk(problem, best, run, stage.effort, tuning)
     fill(problem, best, run)
     return best
 
@@ -35,13 +37,12 @@ def shrink_radius(
 def _shrunk_on_landmarks(
     problem: Problem, best: Assignment, run: Run, stage: ShrinkRadius, tuning: KCenterTuning
 ) -> Assignment:
-    contraction = None
+    on_landmarks = None
     with run.budget.interruptible():
-        contraction = contracted(problem, best, stage.landmarks, run, tuning)
-    if contraction is None or run.budget.expired():
+        small, start, nodes = contracted(problem, best, stage.landmarks, run, tuning)
+        on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
+    if on_landmarks is None:
         return best
-    small, start, nodes = contraction
-    on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
     found = problem.assign(nodes[on_landmarks.centers])
     return found if found.cost < best.cost else best
 

@@ -14,7 +14,9 @@ from foci.spaces.assignment import Assignment
 
 def or_highest_degrees(problem: Problem, found: Assignment, run: Run) -> Assignment:
     """Whichever costs less: `found`, or centres on the highest degrees."""
-    rival = on_highest_degrees(problem)
+    rival = found
+    with run.budget.interruptible():
+        rival = on_highest_degrees(problem)
     if rival.cost < found.cost:
         return moved_in_time(problem, found, rival.centers, run)
     return found
@@ -22,8 +24,10 @@ def or_highest_degrees(problem: Problem, found: Assignment, run: Run) -> Assignm
 
 def with_hubs(problem: Problem, found: Assignment, run: Run, tuning: KMedianTuning) -> Assignment:
     """An assignment that costs no more than `found`, nor than the highest degrees."""
+    if len(problem.fixed) == problem.k or run.budget.cut_short:
+        return found
     top = hubs(problem, problem.k)
-    if not len(top) or len(problem.fixed) == problem.k or run.budget.expired():
+    if not len(top) or run.budget.expired():
         return found
     run.begin(OFFER_HUBS)
     top = np.union1d(top, found.centers)  # those that give way to the highest degrees may come back
