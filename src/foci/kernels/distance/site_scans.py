@@ -143,12 +143,15 @@ def near_pairs(
     """Write (site, point's name, distance) for the pairs within `radii`. All are counted, even if they overflow."""
     block, places, near = scratch(TILE_SIZE, np.float64), scratch(TILE_SIZE, np.uint32), scratch(TILE_SIZE, np.float64)
     sites, found, distances = pairs
-    total = size = 0
-    for first in range(0, len(panels), scan.panels_together):
+    total = size = stop = 0
+    while stop < len(panels):
+        first, stop = stop, stop + scan.panels_together
         size = _reselect(scan, gaps, first, size, chosen, slots)
+        if size == len(scan.rows):  # the panels that share a full list meet its rows while those are in cache
+            stop = max(stop, first - first % _PANELS_A_FULL_LIST + _PANELS_A_FULL_LIST)
         for start in range(0, size, scan.tile_rows):
             some = slots[start : min(start + scan.tile_rows, size)]
-            for p in range(first, min(first + scan.panels_together, len(panels))):
+            for p in range(first, min(stop, len(panels))):
                 tile(points, chosen[start : start + len(some)], panels[p], block)
                 real_lanes, n_near = (1 << min(LANES, count - p * LANES)) - 1, 0
                 for r in range(len(some)):

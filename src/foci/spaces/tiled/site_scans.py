@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _HUGE = np.finfo(np.float64).max
 _PAIRS_AT_FIRST = 2_000_000  # at 16 bytes each, within the 32 MiB beyond which glibc maps every block afresh
+_CLUSTERS_LISTED = 12  # a site in the middle of many columns is near this many clusters
 _BATCHES_HELD = 4  # this many batches of panels share the memory for packing
 _PRUNED_PANELS, _PRUNED_CENTERS, _PRUNED_CLUSTER_SIZE = 8, 4, 4  # the least with which skipping points pays
 _GRID_SITES, _GRID_PAIRS = 128, 1 << 20  # the least with which rounding to the grid pays
@@ -54,10 +55,10 @@ class _Scanner:
         rows, limits = space.rows[self.order], limits[self.order]
         self.scan = kernels.SiteScan(rows, limits, reach, starts, group_reach, *space.table.scan_shape)
 
-    def each_batch(self, task: Callable[..., Any]) -> list[Any]:
-        """Call task(panels, count, gaps, *scratch) for batches of the sites, on all threads."""
+    def each_batch(self, task: Callable[..., Any], most: float = np.inf) -> list[Any]:
+        """Call task(panels, count, gaps, *scratch) for batches of at `most` so many sites, on all threads."""
         space, sites, near = self._space, self._sites, self._near
-        longest = space.most_packed(sites) // _BATCHES_HELD
+        longest = int(min(space.most_packed(sites) // _BATCHES_HELD, most))
         work = len(space) * space.pair_work
         if near:
             center_panels = space.site_table.pack(space.site_table, near.centers)
@@ -98,7 +99,9 @@ def near_points(
             total, pairs = attempt(total)
         return grouped(pairs[0][:total], pairs[1][:total], pairs[2][:total], count)
 
-    return scanner.each_batch(list_pairs)
+    # A batch whose pairs overflow is measured twice.
+    list_length = _CLUSTERS_LISTED * len(space) / len(near.centers) if near else 1
+    return scanner.each_batch(list_pairs, max(_PAIRS_AT_FIRST / list_length, _PRUNED_PANELS * LANES))
 
 
 def _empty_pairs(size: int) -> tuple[Labels, Labels, Floats]:
