@@ -75,16 +75,16 @@ def test_annealing_and_multipliers_never_return_worse_than_their_start():
         assert again.cost <= problem.assign(centers).cost and np.array_equal(again.centers[: seed % 2], problem.fixed)
 
 
-AS_IF_LARGE = KMedianTuning(pass_work=0, coreset_work=2e4, lloyd_work=2e4, landmarks_per_center=20)
+AS_IF_LARGE = KMedianTuning(pass_work=2e4, least_coreset=400, landmarks_per_center=20)
 
 
 def large_space(kind):
-    if kind == "vectors":
-        return np.random.default_rng(3).random((2500, 2))
+    if kind in ("euclidean", "manhattan"):
+        return foci.Vectors(np.random.default_rng(3).random((2500, 2)), kind)
     return foci.Graph(streets(50, kind == "directed"), directed=kind == "directed")
 
 
-@pytest.mark.parametrize("kind", ["vectors", "undirected", "directed"])
+@pytest.mark.parametrize("kind", ["euclidean", "manhattan", "undirected", "directed"])
 @pytest.mark.parametrize("is_constrained", [False, True])
 def test_the_recipes_for_large_inputs_come_near_swap(monkeypatch, kind, is_constrained):
     monkeypatch.setattr(graph, "SMALL_GRAPH", 0)
@@ -95,7 +95,7 @@ def test_the_recipes_for_large_inputs_come_near_swap(monkeypatch, kind, is_const
     result, stages = solve()
     alone, stages_alone = solve(threads=1)
     assert np.array_equal(result.centers, alone.centers) and stages == stages_alone
-    assert ("Coreset" if kind == "vectors" else "MergeIntoLandmarks") in stages and not result.evidence.stable
+    assert ("MergeIntoLandmarks" if "directed" in kind else "Coreset") in stages and not result.evidence.stable
     stable = foci.cluster(space, 10, "kmedian", method=foci.Swap(), **given)
     assert result.assignment.cost < 1.03 * stable.cost
     if is_constrained:
@@ -103,6 +103,15 @@ def test_the_recipes_for_large_inputs_come_near_swap(monkeypatch, kind, is_const
     warm, _ = solve(init=stable.center_indices, effort=0.05)
     assert warm.assignment.cost <= stable.cost * (1 + 1e-12)
     assert len(set(solve(time_limit=0)[0].centers)) == 10
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_sampled_search_finds_the_central_points_of_many_columns(metric):
+    points = 1 + np.random.default_rng(6).normal(size=(6000, 40))
+    space = foci.Vectors(points, metric)
+    result, stages = solved(default_kmedian, KMedianTuning(pass_work=1e7), space, 5, "kmedian")
+    assert "ChooseCentralSites" in stages and "SwapWithCentralSites" in stages
+    assert result.assignment.cost < 1.01 * foci.cluster(space, 5, "kmedian", method=foci.Swap()).cost
 
 
 def test_few_points_on_a_graph_are_searched_on_a_table(monkeypatch):

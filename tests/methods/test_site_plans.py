@@ -21,7 +21,7 @@ SIZES = [
     (100_000, 20, 0.1),
     (100_000, 20, 10),
 ]
-PAIR_WORK = {"rows": 0.5, "wide-rows": 20, "graph": 33, "sparse-demand": 33, "free": 0.5}
+PAIR_WORK = {"rows": 0.5, "wide-rows": 20, "bits": 2, "graph": 33, "sparse-demand": 33, "free": 0.5}
 
 
 def kmedian_features(kind, n, k):
@@ -29,7 +29,18 @@ def kmedian_features(kind, n, k):
     n_points = max(n // 100, k) if kind == "sparse-demand" else n
     site_work = n * pair_work * (2.5 / k if is_graph else 1)
     return kmedian.KMedianFeatures(
-        n_points, n, n, k, 0, kind == "free", 1 - n_points / n, is_graph, pair_work, site_work, site_work
+        n_points,
+        n,
+        n,
+        k,
+        0,
+        kind == "free",
+        1 - n_points / n,
+        is_graph,
+        pair_work,
+        site_work,
+        site_work,
+        "rows" in kind,
     )
 
 

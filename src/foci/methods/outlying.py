@@ -62,8 +62,7 @@ def _after_swaps(problem: Problem, assignment: Assignment, rows: Ints, run: Run)
     """Swaps with the sites of some of these points, on a coreset that is drawn by the present costs."""
     drawn = rows[draw(assignment.costs[rows], _SITES_PER_CENTER * problem.k, run.rng)]
     sites = np.unique(sites_for(problem, drawn))
-    size = coreset_size(problem.k)
-    sample = coreset(problem, assignment, size, run.rng) if is_worth_a_coreset(len(problem.space), size) else problem
+    sample = coreset_if_worthwhile(problem, assignment, coreset_size(problem.k), run.rng)
     before = sample.assign(assignment.centers, DEPTH)
     sites = sites[sites >= 0]
     if not len(sites):
@@ -73,6 +72,10 @@ def _after_swaps(problem: Problem, assignment: Assignment, rows: Ints, run: Run)
     if centers is not None and sample.assign(centers).cost < goal:
         return centers
     return _after_forced_swap(sample, before, sites, goal, run)
+
+
+def coreset_if_worthwhile(problem: Problem, assignment: Assignment, size: int, rng: np.random.Generator) -> Problem:
+    return coreset(problem, assignment, size, rng) if is_worth_a_coreset(len(problem.space), size) else problem
 
 
 def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: float, run: Run) -> Centers | None:

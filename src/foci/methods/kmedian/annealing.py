@@ -15,11 +15,8 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 # The cooling schedule. Temperatures are shares of what one centre is worth.
-_HOT = 0.03  # the first temperature, for a search of `_USUAL_PASSES`
+_HOT = 0.03  # the first temperature
 _COLD = 0.005  # the last
-_USUAL_PASSES = 15
-_HEAT_POWER = 0.7  # a longer search starts hotter by this power of its length, as it can afford to forget its start
-_MOST_LENGTH = 25  # times the usual; a still longer search starts no hotter
 _QUENCHING_PASSES = 2  # at temperature 0
 
 _ENTRIES_AT_ONCE = 1 << 22
@@ -56,8 +53,7 @@ def annealed(
 
 
 def _temperatures(worth: float, passes: int) -> Floats:
-    hot = _HOT * min(passes / _USUAL_PASSES, _MOST_LENGTH) ** _HEAT_POWER
-    return np.append(worth * hot * (_COLD / hot) ** np.linspace(0, 1, passes), np.zeros(_QUENCHING_PASSES))
+    return np.append(worth * np.geomspace(_HOT, _COLD, passes), np.zeros(_QUENCHING_PASSES))
 
 
 def costs_within(assignment: Assignment, sites: Ints, radii: Floats, limit: int) -> Neighbors:

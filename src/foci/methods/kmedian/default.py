@@ -29,7 +29,7 @@ def default_kmedian(
 ) -> Solution:
     stages = plan(KMedianFeatures.of(problem), effort, tuning)
     if problem.is_free:
-        return free_medians(problem, start, run, stages, tuning)
+        return free_medians(problem, start, run, stages)
     if stages == (TABULATE,):
         return _on_a_table(problem, start, run, effort, tuning)
     seeds = None

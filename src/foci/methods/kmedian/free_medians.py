@@ -4,7 +4,6 @@ from foci._support.arrays import Floats
 from foci.methods import seeding
 from foci.methods.base import Evidence, Run, Solution
 from foci.methods.kmedian.plan import AssignAllPoints, RestartSwaps
-from foci.methods.kmedian.tuning import KMedianTuning
 from foci.methods.lloyd import LloydIterations
 from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
@@ -15,7 +14,7 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 
 
-def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan, tuning: KMedianTuning) -> Solution:
+def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan) -> Solution:
     """Without a coreset the centres are 1-stable. With one, Lloyd's method on all the points comes last."""
     small = problem
     for stage in stages:
@@ -31,7 +30,7 @@ def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan, tuning
                 best = stabilize(small, best, p, run)
                 evidence = Evidence(stable=0 if run.budget.cut_short else p)
             case RestartSwaps():
-                best = _best_of_restarts(small, best, run, stage, tuning)
+                best = _best_of_restarts(small, best, run, stage)
             case AssignAllPoints():
                 run.begin(stage)
                 centers = best.centers
@@ -45,13 +44,8 @@ def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan, tuning
     return Solution(best, "stable", evidence)
 
 
-def _best_of_restarts(
-    problem: Problem, best: Assignment, run: Run, stage: RestartSwaps, tuning: KMedianTuning
-) -> Assignment:
-    n = len(problem.space)
-    swapping_work = tuning.restart_passes * n * problem.space.listing_work(problem.k)
-    restart_work = tuning.restart_work + swapping_work + tuning.restart_point_work * n
-    for _ in range(int(stage.work / restart_work)):
+def _best_of_restarts(problem: Problem, best: Assignment, run: Run, stage: RestartSwaps) -> Assignment:
+    for _ in range(stage.count):
         if not best.cost or run.budget.expired():
             break
         run.begin(stage)

@@ -7,6 +7,7 @@ anneals there. Each round looks at a bounded number of sites for each centre. No
 rises.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -34,24 +35,19 @@ class LagrangianTuning:
 
     ample_points: int = 100_000  # with more, the lists outgrow the cache, and the effort is cut to match
     least_effort_share: float = 0.2  # what that cut leaves
-    rounds_power: float = 0.6  # rounds = effort to this power
     sites_per_center: float = 28
     least_sites_per_center: int = 6
     few_pairs: int = 16_000  # of a site and a point that it could serve: this many are listed in any case
-    most_few_pairs_effort: float = 4  # the effort beyond which that number stops growing
     most_pairs: int = 1 << 24
     clusters_per_list: int = 8  # about how many clusters' points a site's list may hold
     core_per_center: int = 3  # sites
     least_core: int = 24  # sites
     ascent_steps: int = 110
     annealing_passes: int = 15
-    points_annealed_free: int = 2000  # a pass over this many costs little beside the fixed cost of a round
     deepest_cut: int = 8  # low effort divides steps and passes by at most this
-    first_step: float = 0.3  # spreads
-    later_step: float = 0.12  # spreads
+    first_step: float = 0.3  # spreads, in each round
     cap_rise: float = 0.35  # spreads
     near_cap: float = 0.97  # share of a cap
-    worst_start: float = 2  # in best costs: centres that cost more are not annealed
     close_enough: float = 1e-5  # share of the cost: a bound this near it ends the search
 
 
@@ -63,7 +59,7 @@ def lagrangian_search(problem: Problem, start: Assignment, run: Run, effort: flo
     if len(start) < problem.k or not 0 < problem.k - len(problem.fixed) < len(problem.sites) or not start.cost:
         return start
     effort *= min(1, max(TUNING.ample_points / len(problem.space), TUNING.least_effort_share))
-    rounds = max(1, round(effort**TUNING.rounds_power))
+    rounds = max(1, round(math.sqrt(effort)))
     search = _LagrangianSearch(problem, start, run, effort / rounds)
     with run.budget.interruptible(), suppress(TooManyNeighbors):
         search.swap_with_a_sample()
@@ -108,7 +104,7 @@ class _LagrangianSearch:
         opened = self.core[self._opened_apart(lists.subset(favored), step.multipliers)]
         self._anneal_from(np.concatenate([problem.fixed, opened]))
 
-        rise, first_step = TUNING.cap_rise * self.spread, TUNING.later_step * self.spread
+        rise, first_step = TUNING.cap_rise * self.spread, TUNING.first_step * self.spread
         self.region = region.moved_to(step.multipliers, self.ceilings, rise, first_step, TUNING.near_cap)
         return step.value < self._goal(sites)
 
@@ -117,7 +113,7 @@ class _LagrangianSearch:
         n, effort = len(self.problem.space), self.round_effort
         per_center = max(TUNING.sites_per_center * effort**0.5, TUNING.least_sites_per_center)
         per_center = min(per_center, TUNING.most_pairs / TUNING.clusters_per_list / n)
-        in_any_case = TUNING.few_pairs * min(effort, TUNING.most_few_pairs_effort) * self.k / n
+        in_any_case = TUNING.few_pairs * min(effort, 1) * self.k / n
         drawn = self.draw.some(int(max(per_center * self.k, in_any_case)), self.rng)
         return np.unique(np.concatenate([drawn, self.core, self.best.centers[len(self.problem.fixed) :]]))
 
@@ -151,11 +147,11 @@ class _LagrangianSearch:
 
     def _anneal_from(self, centers: Ints) -> None:
         start = self.problem.assign(centers, DEPTH)
-        if not 0 < start.cost < TUNING.worst_start * self.best.cost:
+        if not 0 < start.cost < np.inf:
             previous = self.best
             self._keep(centers)
             start = previous
-        passes = self._scaled(TUNING.annealing_passes + TUNING.points_annealed_free // len(self.problem.space), 1)
+        passes = self._scaled(TUNING.annealing_passes, 1)
         self._keep(annealed(self.problem, start, self.core, passes, TUNING.most_pairs, self.rng))
 
     def _scaled(self, count: int, power: float) -> int:

@@ -17,6 +17,10 @@ from foci.methods.swap.single import DEPTH
 from foci.methods.weightless import weightless_share
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
+from foci.spaces.base import Space
+from foci.spaces.metrics import METRICS
+from foci.spaces.tiled.space import TiledSpace
+from foci.spaces.tiled.tables import DenseTable
 
 
 class KMedianFeatures(NamedTuple):
@@ -33,6 +37,8 @@ class KMedianFeatures(NamedTuple):
     pair_work: float
     listing_work: float
     scoring_work: float
+    has_means: bool = False
+    """Whether the rows are dense and the distance Euclidean, if only between unit vectors."""
 
     @classmethod
     def of(cls, problem: Problem, seeds: Assignment | None = None) -> "KMedianFeatures":
@@ -51,13 +57,18 @@ class KMedianFeatures(NamedTuple):
             pair_work=space.pair_work,
             listing_work=space.listing_work(n_clusters),
             scoring_work=space.scoring_work(n_clusters),
+            has_means=_has_means(space),
         )
+
+
+def _has_means(space: Space) -> bool:
+    is_dense = isinstance(space, TiledSpace) and isinstance(space.table, DenseTable)
+    return is_dense and METRICS[space.metric].is_euclidean_inside
 
 
 TABULATE = Step("make a table of the distances from every point to every site")
 """The table is a new problem, which gets a plan of its own."""
 OFFER_HUBS = Step("offer the graph's hubs as centres")
-VALIDATE = Step("choose among the best sites on a larger validation sample")
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,17 @@ class SampleCandidates(Stage):
 
     def __str__(self) -> str:
         return f"sample about {self.count:,} of the candidates"
+
+
+@dataclass(frozen=True)
+class ChooseCentralSites(Stage):
+    """As many sites again are drawn at random."""
+
+    n_groups: int
+    sites_per_group: int
+
+    def __str__(self) -> str:
+        return f"keep the candidates in the middle of about {self.n_groups:,} groups of points, and some others"
 
 
 @dataclass(frozen=True)
@@ -96,6 +118,25 @@ class SwapNearby(Stage):
 
 
 @dataclass(frozen=True)
+class Validate(Stage):
+    size: int
+
+    def __str__(self) -> str:
+        return "choose among the best sites on a larger validation sample"
+
+
+@dataclass(frozen=True)
+class SwapWithCentralSites(Stage):
+    rounds: int
+    sites_each: int
+    sample_size: int
+    """The points that judge a swap."""
+
+    def __str__(self) -> str:
+        return f"swap centres for sites in the middle of the clusters, for at most {counted(self.rounds, 'round')}"
+
+
+@dataclass(frozen=True)
 class AssignAllPoints(Stage):
     depth: int
 
@@ -105,7 +146,7 @@ class AssignAllPoints(Stage):
 
 @dataclass(frozen=True)
 class RestartSwaps(Stage):
-    work: float
+    count: int
 
     def __str__(self) -> str:
         return "repeat from new seeds, and keep the best"
@@ -147,10 +188,9 @@ def _large_input_boost(features: KMedianFeatures, tuning: KMedianTuning) -> floa
 
 
 def _small_input_boost(n_points: int, tuning: KMedianTuning) -> float:
-    """A small input is quick anyway. Up to a few hundred points get only what fits in about two milliseconds."""
+    """A small input is quick anyway. Up to a few hundred points get only what fits in a few milliseconds."""
     for_small = (tuning.small_points / n_points) ** 2
-    for_tiniest = min(tuning.tiniest_points / n_points, tuning.most_tiniest_boost)
-    for_tiny = max(n_points / tuning.tiny_points, for_tiniest)
+    for_tiny = max(n_points / tuning.tiny_points, tuning.tiny_boost)
     return min(for_small, for_tiny, tuning.most_boost)
 
 
@@ -173,36 +213,44 @@ def _plan_on_landmarks(features: KMedianFeatures, effort: float, tuning: KMedian
 
 
 def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
-    affordable = (tuning.coreset_work * effort / features.pair_work / tuning.points_per_site) ** 0.5
-    ample = effort * max(tuning.ample_sites, tuning.ample_sites_per_center * features.k)
-    n_sites = int(max(min(affordable, ample), tuning.least_sites_per_center * features.k))
-    size = tuning.points_per_site * n_sites
+    """The coreset is about as large as the largest input that is searched whole. No stage measures many more pairs."""
+    k = features.k
+    pairs = tuning.pass_work * effort / max(features.pair_work, tuning.least_pair_work)
+    size = int(max(math.sqrt(pairs), tuning.least_coreset, tuning.least_points_per_center * k))
+    n_sites = int(max(pairs / size, tuning.least_sites_per_center * k))
     has_coreset = is_worth_a_coreset(features.n_points, size)
+    search_effort = tuning.coreset_boost * effort
 
     stages: list[Stage] = [Coreset(size)] if has_coreset else []
-    if features.n_candidates > n_sites:
-        stages.append(SampleCandidates(n_sites))
-    stages += _search_of_a_smaller_problem(tuning.coreset_boost * effort, tuning)
-    if has_coreset:
-        stages.append(VALIDATE)
-
-    iteration_work = features.n_points * (features.k + tuning.medoid_pairs) * features.pair_work
-    iterations = max(tuning.lloyd_work / iteration_work, tuning.least_lloyd_iterations)
-    iterations = min(iterations, tuning.most_lloyd_iterations)
-    return (*stages, AssignAllPoints(1), OfferOutlyingPoints(), LloydIterations(math.ceil(iterations * effort)))
+    if features.has_means:
+        n_sites = max(min(n_sites, tuning.central_candidates_per_center * k), tuning.least_central_candidates)
+        if features.n_candidates > n_sites:
+            stages.append(ChooseCentralSites(n_sites // (2 * tuning.sites_per_group), tuning.sites_per_group))
+        stages += [SEEDING, RelaxAndAnneal(search_effort), AssignAllPoints(1), OfferOutlyingPoints()]
+        n_judges = tuning.judges_times * size
+        rounds = min(math.ceil(pairs / (n_judges * tuning.central_sites * k)), tuning.central_rounds)
+        stages.append(SwapWithCentralSites(rounds, tuning.central_sites, n_judges))
+    else:
+        if features.n_candidates > n_sites:
+            stages.append(SampleCandidates(n_sites))
+        stages += _search_of_a_smaller_problem(search_effort, tuning)
+        if has_coreset:
+            stages.append(Validate(tuning.validation_times * size))
+        stages += [AssignAllPoints(1), OfferOutlyingPoints()]
+    if iterations := round(tuning.lloyd_iterations * effort):
+        stages.append(LloydIterations(iterations))
+    return tuple(stages)
 
 
 def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Plan:
     stages: list[Stage] = [SEEDING, SwapUntilStable(1, recenters=True)]
-    if features.k - features.n_fixed > 1:
-        stages.append(RestartSwaps(effort * tuning.restarts_work))
     size = int(max(tuning.free_points, tuning.free_points_per_center * features.k) * effort**0.5)
-    if is_worth_a_coreset(features.n_points, size):
-        return (
-            Coreset(size),
-            *stages,
-            AssignAllPoints(1),
-            OfferOutlyingPoints(),
-            LloydIterations(tuning.free_iterations),
-        )
+    has_coreset = is_worth_a_coreset(features.n_points, size)
+    n_searched = size if has_coreset else features.n_points
+    pass_work = n_searched**2 * max(features.pair_work, tuning.least_pair_work)
+    count = int(effort * min(tuning.restarts_work / pass_work, tuning.most_restarts))
+    if count and features.k - features.n_fixed > 1:
+        stages.append(RestartSwaps(count))
+    if has_coreset:
+        return Coreset(size), *stages, AssignAllPoints(1), OfferOutlyingPoints(), LloydIterations()
     return tuple(stages)

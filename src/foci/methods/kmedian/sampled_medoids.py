@@ -16,6 +16,7 @@ from foci.methods.centers.recentering import recentering
 from foci.methods.feasibility import reaching_all
 from foci.methods.graph_sites import effective_count, sites_of_each_cluster
 from foci.methods.kmedian import plan
+from foci.methods.kmedian.central_sites import central_and_random_sites, swap_with_central_sites
 from foci.methods.kmedian.hubs import with_hubs
 from foci.methods.kmedian.in_time import assigned_in_time, moved_in_time
 from foci.methods.kmedian.lagrangian_search import TUNING as LAGRANGIAN_TUNING
@@ -50,7 +51,13 @@ def sampled_medoids(
                     current = _on_landmarks(problem, kept, count, run)
             case plan.SampleCandidates(count):
                 run.begin(stage)
-                current = _with_sampled_candidates(current, start, count, run)
+                near = sites_for(current, run.rng.permutation(len(current.space))[:count])
+                current = _with_candidates(current, np.union1d(near[near >= 0], start))
+            case plan.ChooseCentralSites():
+                run.begin(stage)
+                with run.budget.interruptible():
+                    sites = central_and_random_sites(problem, current, stage, run)
+                    current = _with_candidates(current, np.union1d(sites, start))
             case seeding.SEEDING if seeds is None:
                 found = _seeded(current, start, run)
             case seeding.SEEDING if seeds is not None:
@@ -64,10 +71,10 @@ def sampled_medoids(
                 found = lagrangian_search(searched, found, run, effort)
             case plan.SwapNearby() if _reaches_all(found):
                 found = _swap_nearby(current, found, run, stage, tuning)
-            case plan.VALIDATE if not run.budget.expired():
+            case plan.Validate(size) if not run.budget.expired():
                 run.begin(stage)
                 with run.budget.interruptible():
-                    found = _validated(problem, current, found, run, tuning)
+                    found = _validated(problem, current, found, size, run, tuning)
             case plan.AssignAllPoints(depth):
                 if current is not problem:
                     run.begin(stage)
@@ -80,6 +87,8 @@ def sampled_medoids(
                 found = with_hubs(problem, found, run, tuning)
             case OfferOutlyingPoints():
                 stage.improve(problem, found, run)
+            case plan.SwapWithCentralSites():
+                found = swap_with_central_sites(problem, found, stage, run)
             case LloydIterations():
                 stage.refine(problem, found, run, recentering(problem, run, tuning.medoid_sample))
     return found
@@ -105,10 +114,8 @@ def _on_landmarks(problem: Problem, kept: Ints, count: int, run: Run) -> Problem
     return problem.on_rows(rows, totals[rows].astype(np.float64))
 
 
-def _with_sampled_candidates(problem: Problem, start: Centers, count: int, run: Run) -> Problem:
-    """The candidates are those of the start, and the nearest to each of some points."""
-    near = sites_for(problem, run.rng.permutation(len(problem.space))[:count])
-    sites = np.setdiff1d(np.union1d(near[near >= 0], start), problem.fixed)
+def _with_candidates(problem: Problem, sites: Ints) -> Problem:
+    sites = np.setdiff1d(sites, problem.fixed)
     return replace(problem, candidates=sites, k=min(problem.k, len(sites) + len(problem.fixed)))
 
 
@@ -124,12 +131,13 @@ def _seeded(small: Problem, start: Centers, run: Run) -> Assignment:
     return seeded(small, start, run, DEPTH)
 
 
-def _validated(problem: Problem, small: Problem, found: Assignment, run: Run, tuning: KMedianTuning) -> Assignment:
+def _validated(
+    problem: Problem, small: Problem, found: Assignment, size: int, run: Run, tuning: KMedianTuning
+) -> Assignment:
     """A small coreset misjudges which groups deserve a centre, so medoids of finer groups are tried on more points."""
     centers = found.centers
     n_groups = max(min(tuning.validation_sites_per_center * problem.k, len(small.sites)), len(centers))
     finer = seeded(replace(small, k=n_groups), centers, run).centers
-    size = tuning.validation_times * len(small.space)
     larger = smaller(problem, centers, size, run)
     groups = larger.assign(finer)
     medoids = recentering(larger, run, tuning.medoid_sample)(groups)

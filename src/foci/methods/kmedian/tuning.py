@@ -19,9 +19,8 @@ class KMedianTuning:
     plain_scoring_work: float = 0.5  # for each point, at which a large input gets 1
     large_points: int = 3000  # from here up, a large input gets more than 1
     small_points: int = 1200  # from here down, a small input gets more than 1
-    tiny_points: int = 200  # a tiny input of this size gets 1
-    tiniest_points: int = 110  # and so does one of this size; smaller ones get more
-    most_tiniest_boost: float = 1.9
+    tiny_points: int = 200  # and at most 1 for each so many points,
+    tiny_boost: float = 2  # or this
 
     # Swaps with sites near each centre
     small_swap_rounds: float = 2  # on the smaller problem, times the root of the effort
@@ -29,21 +28,25 @@ class KMedianTuning:
     nearby_share_exponents: tuple[float, float] = (-2.7, -0.7)  # a site has 10 to this power of its cluster nearer in
     centers_per_costly_site: int = 4  # this many centres add one site where points are served worst
 
-    # On a coreset: scale-growth-kmedian, scale-bits-1m-kmedian and the items rows
-    coreset_work: float = 1e9  # to measure its points against its sites
-    points_per_site: int = 3
-    ample_sites: int = 8000  # more are not sampled, even if affordable, unless k is large
-    ample_sites_per_center: int = 80
-    least_sites_per_center: int = 5
+    # On a coreset: the rows scale-growth-kmedian, scale-bits-1m-kmedian and items
+    least_pair_work: float = 1  # cheaper distances save no more, since lists are made of them
+    least_coreset: int = 1000  # points
+    least_points_per_center: int = 10
+    least_sites_per_center: int = 4
     coreset_boost: float = 2  # times the caller's effort
     validation_times: int = 8  # the validation sample's points, over the coreset's
     validation_sites_per_center: int = 3
     validation_effort: float = 0.5
     medoid_sample: int = 16  # the `sample` with which `recentering` seeks a cluster's medoid
-    medoid_pairs: int = 64  # distances for each point, to seek the medoids once
-    lloyd_work: float = 1e9
-    least_lloyd_iterations: int = 2
-    most_lloyd_iterations: int = 6
+    lloyd_iterations: int = 3
+
+    # Central sites, where there are means: the rows onebatch and scale-kmedian
+    central_candidates_per_center: int = 24
+    least_central_candidates: int = 400
+    sites_per_group: int = 2
+    central_rounds: int = 3  # the most
+    central_sites: int = 8  # of each cluster, in one round
+    judges_times: int = 4  # the points that judge its swaps, over the coreset's
 
     # On a graph's landmarks: graph-grid-40k and scale-grid-1m
     landmarks_per_center: int = 150  # times the root of the effort
@@ -58,11 +61,8 @@ class KMedianTuning:
     # Free centres: `python -m benchmarks.essay`
     free_points: int = 2048  # the least in the coreset, times the root of the effort
     free_points_per_center: int = 40
-    free_iterations: int = 300  # of Lloyd's method on all the points
-    restarts_work: float = 1e8  # for all the restarts together
-    restart_work: float = 1e7  # for one, however small
-    restart_passes: int = 4  # over the sites, in one
-    restart_point_work: float = 1e4  # to recentre, for each point
+    restarts_work: float = 1e7  # for one pass over the sites in each restart
+    most_restarts: int = 8
 
 
 KMEDIAN_TUNING = KMedianTuning()
