@@ -76,7 +76,7 @@ def test_crowded_points_beat_farthest_first_at_any_thread_count():
 
 @pytest.mark.parametrize(
     "tuning",
-    [KCenterTuning(round_pairs=2000), KCenterTuning(round_work=1e4), KCenterTuning(CoverTuning(most_listed=3000))],
+    [KCenterTuning(round_pairs=2000), KCenterTuning(greedy_work=2e6), KCenterTuning(CoverTuning(most_listed=3000))],
     ids=["too many to list", "too many to measure", "longer than foreseen"],
 )
 def test_samples_stand_in_for_lists_that_are_too_long(tuning):

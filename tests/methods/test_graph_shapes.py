@@ -44,6 +44,14 @@ def test_a_cover_uses_hubs(radius, most):
     assert foci.cluster(graph, None, "kcenter", radius=radius, method=QUICK, seed=0).k <= most
 
 
+def test_a_cover_needs_no_more_centres_than_the_hubs_that_would_do():
+    graph, k, hubs = preferential_attachment(30_000, np.random.default_rng(0))
+    radius = foci.evaluate(graph, "kcenter", centers=hubs).cost
+    together, alone = (foci.cluster(graph, radius=radius, method=QUICK, threads=threads) for threads in (2, 1))
+    assert together.k <= k and together.cost <= radius
+    assert np.array_equal(together.center_indices, alone.center_indices)
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_small_islands_add_little_work(objective, monkeypatch):
     graph, k, planted = grid_and_islands(8000, np.random.default_rng(0))

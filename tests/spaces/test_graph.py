@@ -7,6 +7,9 @@ from scipy.sparse import coo_array, csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 import foci
+from foci._support.threads import using_threads
+from foci.spaces.base import TooManyNeighbors
+from tests.streets import streets
 
 
 @pytest.fixture(autouse=True, params=["table", "searches"])
@@ -127,3 +130,14 @@ def test_labels_that_were_merged_are_not_taken_for_new_ones_where_paths_round():
     graph = foci.Graph.from_edges([0, 2, 1, 3], [2, 3, 3, 4], [0.1, 0.2, 0.3, 1])
     result = foci.cluster(graph, 2, "kcenter", init=[0], candidates=[0, 1], method=foci.Gonzalez())
     np.testing.assert_array_equal(result.predict(range(5)), result.labels)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_searches_are_held_to_their_work(threads):
+    graph, sites = foci.Graph(streets(40, False)), np.arange(0, 1600, 5)
+    with using_threads(1):
+        lists, work = graph.within(sites, 100, 10**6, np.inf)
+    with using_threads(threads):
+        assert np.array_equal(graph.within(sites, 100, 10**6, work)[0].points, lists.points)
+        with pytest.raises(TooManyNeighbors):
+            graph.within(sites, 100, 10**6, work - 1)

@@ -3,12 +3,14 @@
 That is finished whatever the time, since centres that leave a point out answer nothing.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from foci._support.arrays import Ints, first_of_each
 from foci._support.budget import Budget
 from foci.methods.base import Run
-from foci.methods.cover_search import CoverSearch
+from foci.methods.cover_search import COVER_TUNING, CoverSearch
 from foci.methods.plan import Step
 from foci.methods.sampling import sites_for
 from foci.methods.seeding import fill
@@ -82,6 +84,9 @@ def _serving(problem: Problem, assignment: Assignment, rows: Ints) -> Ints:
 
 def _by_search(problem: Problem, assignment: Assignment, run: Run) -> Ints | None:
     """In general, reaching every point with k sites is a set cover problem."""
-    search = CoverSearch(problem, Run(run.rng, Budget()), problem.k, _EFFORT)
+    tuning = COVER_TUNING
+    if problem.space.measures_by_search:  # with no radius to end it, a search goes k times as far
+        tuning = replace(tuning, checks=tuning.checks * problem.k)
+    search = CoverSearch(problem, Run(run.rng, Budget()), problem.k, _EFFORT, tuning)
     found = search.attempt(assignment, float(np.finfo(np.float64).max))
     return None if found is None else found.centers

@@ -26,7 +26,7 @@ from foci.kernels.distance.paths import (
     spread_centers,
     spread_radii,
 )
-from foci.kernels.lists import Neighbors
+from foci.kernels.lists import Neighbors, joined
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
 from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
@@ -41,6 +41,7 @@ SMALL_GRAPH = 2048
 
 _CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
 _FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
+_EDGE_WORK = 8  # rough nanoseconds for a search to pass an edge or a node
 _EDGES_AT_ONCE = 1 << 20  # that a search follows between looks at the clock
 _PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges where some nodes are no points
 _EXACT_SUMS = 2.0**53  # whole numbers add up without rounding below this
@@ -207,12 +208,22 @@ class Graph(ListedSpace):
     def neighbor_batches(
         self, sites: Ints, radii: Floats, *, limit: int | None = None, near: Anchors | None = None
     ) -> list[Neighbors]:
+        return self._searched(sites, radii, limit, math.inf)[0]
+
+    def within(self, sites: Ints, radius: float, limit: int, most_work: float) -> tuple[Neighbors, float]:
+        """As `neighbors`, and the work that it took. Around hubs no formula foresees that, so it is limited too."""
+        batches, work = self._searched(sites, np.full(len(self), radius), limit, most_work)
+        return joined(batches), work
+
+    def _searched(
+        self, sites: Ints, radii: Floats, limit: int | None, most_work: float
+    ) -> tuple[list[Neighbors], float]:
         bounds, point_at = self._bounds(radii), np.full(self.n_sites, -1, np.int32)
         point_at[self.rows] = np.arange(len(self))
         sites, radii = np.array(sites, np.int64), np.array(radii, np.float64)
         lock, own = threading.Lock(), threading.local()
         caller, has_failed = copy_context(), threading.Event()
-        listed = 0
+        listed = spent = 0
 
         def search(sources: Ints) -> list[Neighbors]:
             """One search can take seconds, so every thread looks at the caller's clock, and stops if another has."""
@@ -223,7 +234,7 @@ class Graph(ListedSpace):
                 raise
 
         def lists_from(sources: Ints) -> list[Neighbors]:
-            nonlocal listed
+            nonlocal listed, spent
             if not hasattr(own, "ball"):  # as large as the graph, so each thread makes it once
                 capacity = len(self) + min(len(sites) * len(self), _LISTED_AT_ONCE)
                 own.ball = new_ball(self.n_sites, len(self._incoming.points))
@@ -239,6 +250,10 @@ class Graph(ListedSpace):
                     done = search_within(
                         self._incoming, sources, done, bounds, radii, point_at, own.ball, _EDGES_AT_ONCE, lists
                     )
+                    with lock:
+                        spent += _EDGE_WORK * int(own.ball.work[0])
+                    if spent > most_work:
+                        raise TooManyNeighbors
                 size, sources = int(starts[done]), sources[done:]
                 parts.append(Neighbors(starts[: done + 1].copy(), points[:size].copy(), distances[:size].copy()))
                 with lock:
@@ -251,7 +266,7 @@ class Graph(ListedSpace):
         first, rest = search(sites[:1]), sites[1:]
         work = self.pair_work * (listed + 1) * self.n_sites / max(len(self), 1)
         shares = run_slices(lambda part: search(rest[part]), len(rest), work, longest=_SEARCHES_AT_ONCE)
-        return first + [lists for share in shares for lists in share]
+        return first + [lists for share in shares for lists in share], spent
 
     def distances(self, centers: Centers, rows: Ints | None = None) -> Floats:
         nodes, places = np.unique(self.rows if rows is None else self.rows[rows], return_inverse=True)
@@ -272,9 +287,9 @@ class Graph(ListedSpace):
         targets._incoming, targets._outgoing = self._outgoing, self._incoming
         return targets
 
-    def sites_within(self, sites: Ints, radius: float, limit: int) -> Neighbors:
+    def sites_within(self, sites: Ints, radius: float, limit: int, most_work: float) -> tuple[Neighbors, float]:
         """For each point, which of these sites are near it. Paths are added up from its end, so rounding may differ."""
-        return self._reversed(sites).neighbors(self.rows, np.full(len(sites), radius), limit=limit)
+        return self._reversed(sites).within(self.rows, radius, limit, most_work)
 
     @cached_property
     def nodes_by_degree(self) -> Ints:
@@ -303,8 +318,8 @@ class Graph(ListedSpace):
         links = csr_array((np.ones(len(ends)), ends, starts), shape=(self.n_sites, self.n_sites), copy=True)
         return connected_components(links, directed=False)[1][self.rows]
 
-    def contracted(self, landmarks: Ints) -> tuple[Graph, Labels, Floats]:
-        """The graph with every node merged into its nearest landmark; and each point's landmark and distance."""
+    def contracted(self, landmarks: Ints) -> tuple[Graph, Labels]:
+        """The graph with every node merged into its nearest landmark; and each point's landmark."""
         labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
         cells, offsets = labels[:, 0], distances[:, 0]
         # Taken cell by cell, nearly all the edges between two cells fall into the same part, and become one.
@@ -314,7 +329,7 @@ class Graph(ListedSpace):
         tails, heads, lengths = map(np.concatenate, zip(*links, strict=True))
         checkpoint()
         coarse = Graph(Edges(tails, heads, lengths, len(landmarks), None), directed=True)
-        return coarse, cells[self.rows], offsets[self.rows]
+        return coarse, cells[self.rows]
 
     def _shortest_links(self, nodes: Ints, cells: Labels, offsets: Floats) -> tuple[Ints, Ints, Floats]:
         """The pairs of cells that the edges into these nodes join, and the shortest way between their landmarks."""

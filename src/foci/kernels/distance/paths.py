@@ -104,6 +104,8 @@ class Ball(NamedTuple):
     heap: Heap
     counts: Ints
     """Of a search that was left unfinished: the heap's size, the nodes seen, the points unsettled, the pairs listed."""
+    work: Ints
+    """One number: the work of the last call."""
 
     @property
     def is_unfinished(self) -> bool:
@@ -112,7 +114,9 @@ class Ball(NamedTuple):
 
 def new_ball(n_nodes: int, n_edges: int) -> Ball:
     heap = new_heap(n_edges + n_nodes)
-    return Ball(np.full(n_nodes, np.inf), np.empty(n_nodes + 1, np.uint32), heap, np.zeros(4, np.int64))
+    return Ball(
+        np.full(n_nodes, np.inf), np.empty(n_nodes + 1, np.uint32), heap, np.zeros(4, np.int64), np.zeros(1, np.int64)
+    )
 
 
 @kernel
@@ -131,20 +135,22 @@ def search_within(
 
     Returns the first source whose list is not finished.
     """
-    tentative, seen, heap, counts = ball
+    tentative, seen, heap, counts, _ = ball
     size, n_seen, unsettled, total = counts[0], counts[1], counts[2], counts[3]
-    counts[0] = 0
+    counts[0] = done = 0
     for s in range(first, len(sources)):
         if not size:
             total = lists.starts[s]
             if total + len(radii) > len(lists.points):
+                ball.work[0] = done
                 return s
             size = _push(heap, 0, 0.0, sources[s])
             n_seen, unsettled = 1, len(radii)
             tentative[sources[s]], seen[0] = 0.0, sources[s]
         while size and unsettled:
-            if work <= 0:
+            if done >= work:
                 counts[0], counts[1], counts[2], counts[3] = size, n_seen, unsettled, total
+                ball.work[0] = done
                 return s
             distance, item, size = _pop(heap, size)
             node = np.uint32(item)
@@ -155,7 +161,7 @@ def search_within(
                 lists.points[np.uint64(total)], lists.values[np.uint64(total)] = point, distance
                 total += distance <= radii[np.uint32(point)]
                 unsettled -= 1
-            work -= 1 + incoming.starts[node + 1] - incoming.starts[node]
+            done += 1 + incoming.starts[node + 1] - incoming.starts[node]
             for e in range(incoming.starts[node], incoming.starts[node + 1]):
                 tail, farther = np.uint32(incoming.points[np.uint64(e)]), distance + incoming.values[np.uint64(e)]
                 if farther < tentative[tail] and farther <= bounds[tail]:
@@ -167,6 +173,7 @@ def search_within(
             tentative[seen[at]] = np.inf
         size = 0
         lists.starts[s + 1] = total
+    ball.work[0] = done
     return len(sources)
 
 

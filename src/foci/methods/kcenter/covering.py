@@ -1,15 +1,17 @@
 """Few centres that cover every point within a radius: a greedy cover, which a local search then thins."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from foci._support.arrays import Ints
+from foci._support.arrays import Ints, first_of_each
+from foci.kernels.lists import Neighbors
 from foci.kernels.search.set_cover import cover_greedily, keep_one_of_each
 from foci.methods.base import Run
-from foci.methods.cover_search import CoverSearch
+from foci.methods.cover_search import CoverSearch, check_work
 from foci.methods.gonzalez import Gonzalez, complete_cover
 from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.landmarks import contracted
@@ -20,50 +22,69 @@ from foci.methods.sampling import sites_for, some
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.base import TooManyNeighbors
-
-_LEAST_DENSITY = 1e-9  # to divide by, where the probes cover nothing
+from foci.spaces.graph import Graph
 
 
 def fewest_centers(problem: Problem, start: Ints, run: Run, stage: CoverAndThin, tuning: KCenterTuning) -> Assignment:
     """Few centres that cover every point within the problem's radius. Given time, only fixed ones may be redundant."""
     if not stage.landmarks:
         run.begin(stage)
-        return _thinned(problem, start, run, stage.effort, tuning)
+        return _thinned(problem, problem.assign(start), run, stage.effort, tuning)
     first = Gonzalez().solve(problem, start, run).assignment
     if run.budget.expired():
         return first
-    stage = replace(stage, landmarks=landmark_count(problem.space.n_sites, len(first), stage.effort, tuning))
+    on_hubs = _start_on_hubs(problem, start, len(first), run, tuning)
+    count = landmark_count(problem.space.n_sites, len(first), stage.effort, tuning)
+    # Around hubs all paths are short, and landmarks would blur them.
+    stage = replace(stage, landmarks=0 if on_hubs else count)
     run.begin(stage)
-    searched = _thinned_on_landmarks(problem, start, first, run, stage, tuning)
+    if stage.landmarks:
+        searched = _thinned_on_landmarks(problem, first, run, stage, tuning)
+    elif on_hubs or not run.budget.expired():
+        searched = _thinned(problem, on_hubs or problem.assign(start), run, stage.effort, tuning)
+    else:
+        return first
     if len(searched) < len(first):
         return searched
     return _without_redundant(problem, first, run)[0]
 
 
+def _start_on_hubs(
+    problem: Problem, start: Ints, size_to_beat: int, run: Run, tuning: KCenterTuning
+) -> Assignment | None:
+    """The start and some of the largest hubs, if those beat the size even with a centre for every point they miss."""
+    ranked = hubs(problem, size_to_beat)
+    best, count = None, 1
+    with run.budget.interruptible():
+        while count < size_to_beat and count <= len(ranked):
+            tried = problem.assign(first_of_each(np.concatenate([start, ranked[:count]])))
+            size = len(tried) + np.count_nonzero(tried.distances > (problem.radius or 0.0))
+            if size < size_to_beat:
+                best, size_to_beat = tried, int(size)
+            count *= tuning.hub_growth
+    return best
+
+
 def _thinned_on_landmarks(
-    problem: Problem, start: Ints, first: Assignment, run: Run, stage: CoverAndThin, tuning: KCenterTuning
+    problem: Problem, first: Assignment, run: Run, stage: CoverAndThin, tuning: KCenterTuning
 ) -> Assignment:
-    """Or on the whole graph, where landmarks would not do. If time runs out too soon, the `first` cover stands."""
-    assert problem.radius is not None
-    small = None
-    if stage.landmarks:
-        with run.budget.interruptible():
-            small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
-    if run.budget.expired():
+    """If time runs out before there are landmarks, the `first` cover stands."""
+    with run.budget.interruptible():
+        small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
+    if run.budget.expired() or not len(small.space):
         return first
-    if small is None or not len(small.space) or (small.radius or 0) < tuning.least_radius_kept * problem.radius:
-        return _thinned(problem, start, run, stage.effort, tuning)
-    cover = problem.assign(nodes[_thinned(small, small.fixed, run, stage.effort, tuning).centers])
-    complete_cover(problem, cover, run)
-    return _without_redundant(problem, cover, run)[0]
+    # Half of the effort is kept for the whole graph, where a point that the landmarks hid would else cost a centre.
+    effort = stage.effort / 2
+    on_landmarks = _thinned(small, small.assign(small.fixed), run, effort, tuning)
+    return _thinned(problem, problem.assign(nodes[on_landmarks.centers]), run, effort, tuning)
 
 
-def _thinned(problem: Problem, start: Ints, run: Run, effort: float, tuning: KCenterTuning) -> Assignment:
+def _thinned(problem: Problem, start: Assignment, run: Run, effort: float, tuning: KCenterTuning) -> Assignment:
     """A greedy cover without its redundant centres; then covers with fewer, for as long as the search finds them."""
     radius, n_fixed = problem.radius, len(problem.fixed)
     assert radius is not None
-    best = _greedy_cover(problem, problem.assign(start), run, effort, tuning)
-    best, covered_alone = _without_redundant(problem, best, run)
+    _cover_greedily(problem, start, run, effort * tuning.greedy_work, tuning)
+    best, covered_alone = _without_redundant(problem, start, run)
     if run.budget.expired():
         return best
     search = CoverSearch(problem, run, len(best), tuning.thinning_boost * effort, tuning.cover)
@@ -77,64 +98,55 @@ def _thinned(problem: Problem, start: Ints, run: Run, effort: float, tuning: KCe
         found = None
         with run.budget.interruptible():
             fewer = problem.assign(np.delete(best.centers, least_needed))
-            found = _cover_from(fewer, count, radius * (1 - margin), search, effort, tuning)
+            found = _cover_from(fewer, count, radius * (1 - margin), search, tuning)
         if found is not None:
             best, covered_alone = _without_redundant(problem, found, run)
         elif count == 1 and not margin:
             break
         else:
-            share /= tuning.share_divisor
-            margin = margin / tuning.share_divisor if count > 1 else 0
+            share /= tuning.retreat
+            margin = margin / tuning.retreat if count > 1 else 0
     return best
 
 
 def _cover_from(
-    fewer: Assignment, n_removed: int, aim: float, search: CoverSearch, effort: float, tuning: KCenterTuning
+    fewer: Assignment, n_removed: int, aim: float, search: CoverSearch, tuning: KCenterTuning
 ) -> Assignment | None:
     """Move these centres until they cover all. A near miss is mended, with fewer new centres than were removed."""
     problem = search.problem
     assert problem.radius is not None
-    most_rounds, most_missed = None, 0
-    if n_removed > 1:
-        most_rounds, most_missed = tuning.thinning_rounds, int(tuning.near_miss_clusters * n_removed)
     size_to_beat = len(fewer) + n_removed
+    most_rounds = tuning.thinning_rounds if n_removed > 1 else None
     for moved in islice(search.moves(fewer, aim), most_rounds):
         moved = recentered(problem, moved, search, tuning)
         missed_clusters = np.unique(moved.labels[moved.distances > problem.radius])
-        if len(missed_clusters) <= most_missed:
-            mending_effort = tuning.mending_effort * effort
-            mended = _greedy_cover(problem, problem.assign(moved.centers), search.run, mending_effort, tuning)
-            search.work -= tuning.mending_checks * search.check_work
+        if len(missed_clusters) < n_removed:
+            mended = problem.assign(moved.centers)
+            search.work -= search.check_work
+            search.work -= _cover_greedily(problem, mended, search.run, search.work, tuning)
             if len(mended) < size_to_beat:
                 return mended
     return None
 
 
-def _greedy_cover(
-    problem: Problem, assignment: Assignment, run: Run, effort: float, tuning: KCenterTuning
-) -> Assignment:
-    """Open the site that covers the most uncovered points. Where the lists would be too long, samples stand in."""
-    space, most_listed = problem.space, tuning.cover.most_listed
-    radius = problem.radius or 0.0
-    scale = min(effort, tuning.most_round_scale)
-    work = effort * tuning.greedy_work
-    while len(uncovered := np.flatnonzero(assignment.distances > radius)):
+def _cover_greedily(problem: Problem, assignment: Assignment, run: Run, work: float, tuning: KCenterTuning) -> float:
+    """Open the site that covers the most uncovered points, until all are covered. Returns the work that it took.
+
+    Where the lists would be too long, samples stand in. Once the `work` is spent, farthest-first does the rest.
+    """
+    space = problem.space
+    spent = 0.0
+    while len(uncovered := np.flatnonzero(assignment.distances > (problem.radius or 0.0))):
         run.budget.report("covering", len(space) - len(uncovered), len(space))
-        if work <= 0 or run.budget.expired():
-            complete_cover(problem, assignment, run)
-            break
         by_site = None
-        with run.budget.interruptible(), suppress(TooManyNeighbors):
-            rows, sites = _affordable(problem, uncovered, scale, run.rng, tuning)
-            by_site = space.take(rows).neighbors(sites, np.full(len(rows), radius), limit=most_listed)
+        if spent < work and not run.budget.expired():
+            with run.budget.interruptible(), suppress(TooManyNeighbors):
+                # Half of the work is kept for the points that this round leaves.
+                rows, sites = _affordable(problem, uncovered, (work - spent) / 2, run.rng, tuning)
+                by_site, listing_work = _lists(problem, rows, sites, work, tuning)
         if by_site is None:
-            scale /= tuning.scale_divisor
-            work -= tuning.listed_pair_work * most_listed
-            continue
-        listing_work = tuning.listed_pair_work * len(by_site.points)
-        work -= tuning.round_set_up_work + listing_work + tuning.round_point_work * len(space)
-        if not space.measures_by_search:
-            work -= len(rows) * len(sites) * space.pair_work
+            complete_cover(problem, assignment, run)
+            return max(spent, work)
 
         gains = np.diff(by_site.starts)
         least_gain = 1
@@ -144,34 +156,42 @@ def _greedy_cover(
         picks, is_covered = np.empty(len(sites), np.int64), np.zeros(len(rows), bool)
         count = cover_greedily(by_site, by_site.transposed(len(rows)), gains, least_gain, is_covered, picks)
         assignment.add(sites[picks[:count]])
-    return assignment
+        spent += listing_work + tuning.cover.listed_pair_work * len(by_site.points)
+        spent += check_work(problem, count, tuning.cover)
+    return spent
+
+
+def _lists(
+    problem: Problem, rows: Ints, sites: Ints, most_work: float, tuning: KCenterTuning
+) -> tuple[Neighbors, float]:
+    """Which of these points each of these sites covers, and the work to measure that."""
+    space, radius, most_listed = problem.space.take(rows), problem.radius or 0.0, tuning.cover.most_listed
+    if isinstance(space, Graph):
+        return space.within(sites, radius, most_listed, most_work)
+    by_site = space.neighbors(sites, np.full(len(rows), radius), limit=most_listed)
+    return by_site, len(rows) * len(sites) * space.pair_work
 
 
 def _affordable(
-    problem: Problem, rows: Ints, scale: float, rng: np.random.Generator, tuning: KCenterTuning
+    problem: Problem, rows: Ints, work: float, rng: np.random.Generator, tuning: KCenterTuning
 ) -> tuple[Ints, Ints]:
     """As many of these points, and of the sites, as can be listed against each other in one round."""
     space, sites = problem.space, problem.sites
-    most_listed = scale * tuning.round_pairs
-    most_measured = scale * tuning.round_work / space.pair_work
-    if len(rows) * len(sites) <= min(most_listed, most_measured):
+    most_measured = work / space.pair_work
+    if len(rows) * len(sites) <= min(tuning.round_pairs, most_measured):
         return rows, sites
-    seen = rows if space.measures_by_search else some(rows, tuning.probe_points, rng)
+    # A search takes as long for a few points as for all.
+    seen = rows if space.measures_by_search else some(rows, math.ceil(most_measured**0.5), rng)
     probes = sites_for(problem, some(rows, tuning.probe_sites, rng))
-    covered = space.take(seen).neighbors(probes, np.full(len(seen), problem.radius or 0.0))
-    density = len(covered.points) / (len(seen) * covered.n_sites)
-    if space.measures_by_search:  # a search takes as long for a few points as for all
-        n_rows = len(rows)
-        n_sites = int(most_listed / (density * n_rows))
-    else:
-        pairs = min(most_listed / max(density, _LEAST_DENSITY), most_measured)
-        n_rows = min(len(rows), int(max(pairs**0.5, pairs / len(sites))) + 1)
-        n_sites = int(pairs / n_rows)
-    rows = some(rows, n_rows, rng)
-    n_sites = max(n_sites, 2)
-    if n_sites < len(sites):  # half lie at the points, and half anywhere
-        sites = np.union1d(sites_for(problem, some(rows, n_sites // 2, rng)), some(sites, n_sites // 2, rng))
-        sites = np.union1d(sites, hubs(problem.on_rows(rows, np.ones(len(rows))), n_sites // 2))
+    probed, probe_work = _lists(problem, seen, probes, work, tuning)
+    times_the_probe = min(tuning.round_pairs / (len(probed.points) + 1), work / probe_work)
+    pairs = times_the_probe * len(seen) * len(probes)
+    if not space.measures_by_search:
+        rows = some(rows, math.ceil(max(pairs**0.5, pairs / len(sites))), rng)
+    if pairs < len(rows) * len(sites):  # half lie at the points, and half anywhere
+        half = math.ceil(pairs / len(rows) / 2)
+        sites = np.union1d(sites_for(problem, some(rows, half, rng)), some(sites, half, rng))
+        sites = np.union1d(sites, hubs(problem.on_rows(rows, np.ones(len(rows))), half))
     return rows, sites
 
 

@@ -64,8 +64,6 @@ def _bisected(
 ) -> Assignment:
     """Fewer free centres that are still within the radius, if k-center finds them."""
     assert problem.radius is not None
-    share = tuning.bisection_restarts
-    tuning = replace(tuning, restarts_work=share * tuning.restarts_work, most_restarts=share * tuning.most_restarts)
     too_few = max(len(problem.fixed), 1) - 1
     while len(best) - too_few > 1 + len(best) // tuning.bisection_divisor and not run.budget.expired():
         run.begin(stage)

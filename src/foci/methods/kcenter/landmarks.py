@@ -25,7 +25,7 @@ def contracted(
     """
     assert isinstance(problem.space, Graph)
     landmarks = _landmarks(problem, assignment.centers, count, run, tuning)
-    space, cells, offsets = problem.space.contracted(landmarks)
+    space, cells = problem.space.contracted(landmarks)
     start = np.searchsorted(landmarks, assignment.centers)
     fixed = np.searchsorted(landmarks, problem.fixed)
     sites = np.flatnonzero(np.isin(landmarks, problem.sites))
@@ -36,10 +36,10 @@ def contracted(
     rows = np.unique(cells[cells >= 0])
     rows = rows[to_start[rows] < np.inf]
     if problem.radius is not None:
-        # Paths are longer by way of the landmarks, and a point lies a little beyond its own.
+        # Paths are longer by way of the landmarks.
         is_seen = to_start[cells] < np.inf
         detour = to_start[cells[is_seen]].sum() / (assignment.distances[is_seen].sum() or 1)
-        radius = max(float(detour * (problem.radius - tuning.offset_margin * offsets.mean())), 0)
+        radius = float(detour * problem.radius)
         rows = rows[space.nearest(np.union1d(sites, fixed))[1][rows, 0] <= radius]
         small = replace(small, k=len(landmarks), radius=radius)
     return small.on_rows(rows.astype(np.int64), np.ones(len(rows))), start, landmarks
@@ -51,7 +51,7 @@ def _landmarks(problem: Problem, centers: Ints, count: int, run: Run, tuning: KC
     net = problem.assign(centers)
     while len(net) < count and net.add_farthest(count - len(net), 0.0):
         checkpoint()
-    parts = [net.centers, hubs(problem, tuning.cover.hubs_per_center * len(centers))]
+    parts = [net.centers, hubs(problem, len(centers))]
     if not problem.points_are_candidates:
         parts.append(some(problem.sites, count // 2, run.rng))
     if len(graph) < graph.n_sites:

@@ -100,14 +100,13 @@ def plan(features: KCenterFeatures, effort: float, tuning: KCenterTuning) -> Pla
 
 def landmark_count(n_nodes: int, k: int, effort: float, tuning: KCenterTuning) -> int:
     """How many landmarks a graph is contracted to, for k centres; 0 if that would save too little."""
-    scale = max(effort, tuning.least_landmark_effort) ** 0.5
-    count = int(max(tuning.landmarks_per_center * k, tuning.least_landmarks) * scale)
+    count = max(int(max(tuning.landmarks_per_center * k, tuning.least_landmarks) * effort**0.5), k)
     return count if n_nodes > tuning.nodes_per_landmark * count else 0
 
 
 def _restart_count(features: KCenterFeatures, effort: float, tuning: KCenterTuning) -> int:
     if features.k - features.n_fixed <= 1:
         return 0
-    assigning_work = tuning.restart_passes * features.n_points * (tuning.pair_overhead_work + features.pair_work)
-    restart_work = features.k * (tuning.ball_work + assigning_work)
+    iteration_work = features.n_points * (tuning.cover.label_work + features.k * features.pair_work)
+    restart_work = features.k * tuning.ball_work + tuning.lloyd_iterations * iteration_work
     return int(effort * min(tuning.restarts_work / restart_work, tuning.most_restarts))

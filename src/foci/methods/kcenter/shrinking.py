@@ -63,7 +63,7 @@ def _shrunk(problem: Problem, best: Assignment, run: Run, effort: float, tuning:
         elif aim == easiest:
             break
         else:
-            step /= tuning.step_divisor
+            step /= tuning.retreat
     return best
 
 
@@ -73,10 +73,10 @@ def recentered(problem: Problem, assignment: Assignment, search: CoverSearch, tu
     if n_rows <= tuning.crowded_points * len(assignment) or problem.space.measures_by_search:
         return assignment
     problem = replace(problem, k=len(assignment))
-    for _ in range(tuning.recenterings):
+    while not search.is_spent:
         radius = assignment.cost
         iterate(problem, assignment, search.run, 1, recenter=recentering(problem, search.run, sample=1))
-        search.work -= tuning.recentering_checks * search.check_work + tuning.recentering_sorts * search.sorting_work
-        if assignment.cost > radius * tuning.worthwhile_ratio or search.is_spent:
+        search.work -= tuning.recentering_checks * search.check_work
+        if assignment.cost >= radius * tuning.worthwhile_ratio:
             break
     return assignment
