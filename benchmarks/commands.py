@@ -1,10 +1,13 @@
-"""What the benchmark commands share: their common options, and the peers' environment."""
+"""What the benchmark commands share: their common options, a timer, and the peers' environment."""
 
 import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
+from time import perf_counter
 from typing import Any
 
 from benchmarks.sides import ROOT
@@ -37,6 +40,20 @@ def parse_with_optima(parser: argparse.ArgumentParser) -> argparse.Namespace:
 
 def is_chosen(name: str, filters: list[str]) -> bool:
     return not filters or any(text in name for text in filters)
+
+
+def timed(fit: Callable[..., Any], seeds: int) -> tuple[float, list[Any]]:
+    """The median seconds and the results. A fit is repeated if it had to compile or load a kernel."""
+    from foci._support.compile_clock import seconds_compiling
+
+    times, results = [], []
+    while len(results) < seeds:
+        compiled, start = seconds_compiling(), perf_counter()
+        result, seconds = fit(seed=len(results)), perf_counter() - start
+        if seconds_compiling() - compiled <= 0.02 * seconds:
+            times.append(seconds)
+            results.append(result)
+    return median(times), results
 
 
 def install_peers(environment: Path) -> None:

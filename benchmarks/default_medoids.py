@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import fmean, median
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from scipy.spatial import KDTree
 import foci
 from benchmarks import inputs, peers
 from benchmarks.certificates import LARGEST_MATRIX, Optimum
-from benchmarks.commands import install_peers, is_chosen, parse_with_optima, parser_for
+from benchmarks.commands import install_peers, is_chosen, parse_with_optima, parser_for, timed
 from benchmarks.rows import peer
 from benchmarks.sides import Work
 
@@ -63,20 +62,6 @@ def all_parts(options: argparse.Namespace) -> Iterator[tuple[str, Callable[[], l
             yield f"cover/{name}/", partial(against_highs, rows[0], options)
     for name, shape in UNPUBLISHED.items():
         yield f"kmedian/{name}/", partial(against_fasterpam, inputs.uniform(*shape), [5, 30, 200], options)
-
-
-def timed(fit: Callable[..., Any], seeds: int) -> tuple[float, list[Any]]:
-    """The median seconds and the results. A fit is repeated if it had to compile or load a kernel."""
-    from foci._support.compile_clock import seconds_compiling
-
-    times, results = [], []
-    while len(results) < seeds:
-        compiled, start = seconds_compiling(), perf_counter()
-        result, seconds = fit(seed=len(results)), perf_counter() - start
-        if seconds_compiling() - compiled <= 0.02 * seconds:
-            times.append(seconds)
-            results.append(result)
-    return median(times), results
 
 
 def against_optima(rows: list[Optimum], options: argparse.Namespace, seeds: int) -> list[Record]:

@@ -1,14 +1,23 @@
 """Graphs of awkward shapes, each with good centres that are known: the planted ones, or the highest degrees."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 
 import foci
 
-PlantedGraph = tuple[foci.Graph, int, np.ndarray]
-"""The graph, k, and the centres."""
+
+class PlantedGraph(NamedTuple):
+    data: foci.Graph
+    k: int
+    centers: np.ndarray
+
+    @property
+    def weights(self) -> None:
+        return None
+
 
 _N_GROUPS = 50  # stars or islands, where the graph is large enough
 
@@ -27,7 +36,7 @@ def _star_edges(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarra
 
 def linked_stars(n: int, rng: np.random.Generator) -> PlantedGraph:
     sources, targets, hubs = _star_edges(n, rng)
-    return _graph(sources, targets, n), len(hubs), hubs
+    return PlantedGraph(_graph(sources, targets, n), len(hubs), hubs)
 
 
 def one_way_stars(n: int, rng: np.random.Generator) -> PlantedGraph:
@@ -35,7 +44,7 @@ def one_way_stars(n: int, rng: np.random.Generator) -> PlantedGraph:
     sources, targets, hubs = _star_edges(n, rng)
     lengths = rng.uniform(1, 2, n)
     graph = _graph(np.append(sources, targets), np.append(targets, sources), n, np.append(lengths, 5 * lengths), True)
-    return graph, len(hubs), hubs
+    return PlantedGraph(graph, len(hubs), hubs)
 
 
 def preferential_attachment(n: int, rng: np.random.Generator) -> PlantedGraph:
@@ -45,7 +54,7 @@ def preferential_attachment(n: int, rng: np.random.Generator) -> PlantedGraph:
         for other in {ends[int(share * len(ends))] for share in shares}:
             ends += [node, other]
     k = min(20, n // 10)
-    return _graph(ends[::2], ends[1::2], n), k, np.argsort(-np.bincount(ends), kind="stable")[:k]
+    return PlantedGraph(_graph(ends[::2], ends[1::2], n), k, np.argsort(-np.bincount(ends), kind="stable")[:k])
 
 
 def grid_and_islands(n: int, rng: np.random.Generator) -> PlantedGraph:
@@ -58,7 +67,7 @@ def grid_and_islands(n: int, rng: np.random.Generator) -> PlantedGraph:
     lines = side * np.array([1, 3, 5]) // 6
     centers = np.append(grid[np.ix_(lines, lines)], middles)
     nodes = rng.permutation(grid.size + 3 * len(middles))
-    return _graph(nodes[sources], nodes[targets], len(nodes)), len(centers), nodes[centers]
+    return PlantedGraph(_graph(nodes[sources], nodes[targets], len(nodes)), len(centers), nodes[centers])
 
 
 GRAPH_SHAPES = [linked_stars, one_way_stars, preferential_attachment, grid_and_islands]

@@ -12,7 +12,7 @@ from foci._support.arrays import members_of
 class Planted:
     """Rows, and the clusters that they were drawn from."""
 
-    rows: np.ndarray
+    data: np.ndarray
     labels: np.ndarray
     weights: np.ndarray | None = None
 
@@ -20,13 +20,14 @@ class Planted:
     def k(self) -> int:
         return int(self.labels.max()) + 1
 
-    def middle_rows(self) -> np.ndarray:
+    @property
+    def centers(self) -> np.ndarray:
         """For each cluster, the row nearest its mean: the planted answer where centres lie on points."""
         middles = []
         for members in members_of(self.labels, self.k):
             weights = None if self.weights is None else self.weights[members]
-            mean = np.average(self.rows[members], axis=0, weights=weights)
-            middles.append(members[np.square(self.rows[members] - mean).sum(axis=1).argmin()])
+            mean = np.average(self.data[members], axis=0, weights=weights)
+            middles.append(members[np.square(self.data[members] - mean).sum(axis=1).argmin()])
         return np.array(middles)
 
 
@@ -82,7 +83,7 @@ def mostly_copies(n: int, rng: np.random.Generator) -> Planted:
     """One row many times over, and ten clusters of the 200 others."""
     each = min(20, n // 20)
     planted = _around(_far_apart(11, 4, 50, rng), np.array([n - 10 * each] + [each] * 10), rng)
-    planted.rows[planted.labels == 0] = planted.rows[planted.labels.argmin()]
+    planted.data[planted.labels == 0] = planted.data[planted.labels.argmin()]
     return planted
 
 
@@ -91,13 +92,13 @@ def sorted_rows(n: int, rng: np.random.Generator) -> Planted:
     sizes = 1 + rng.multinomial(n - 30, rng.dirichlet(np.full(30, 0.5)))
     planted = _around(_far_apart(30, 4, 100, rng), sizes, rng)
     order = np.argsort(planted.labels, kind="stable")
-    return Planted(planted.rows[order], planted.labels[order])
+    return Planted(planted.data[order], planted.labels[order])
 
 
 def extreme_weights(n: int, rng: np.random.Generator) -> Planted:
     """Even clusters, with weights that span twelve orders of magnitude."""
     planted = _around(_far_apart(20, 4, 1000, rng), np.full(20, n // 20), rng)
-    return Planted(planted.rows, planted.labels, 10 ** rng.uniform(-6, 6, len(planted.rows)))
+    return Planted(planted.data, planted.labels, 10 ** rng.uniform(-6, 6, len(planted.data)))
 
 
 def heavy_tails(n: int, rng: np.random.Generator) -> Planted:
@@ -113,6 +114,23 @@ def near_twins(n: int, rng: np.random.Generator) -> Planted:
     return _around(_far_apart(len(sizes), 3, 100, rng), sizes, rng)
 
 
+def _noisy_copies(prototypes: np.ndarray, sizes: np.ndarray, flips: int, rng: np.random.Generator) -> Planted:
+    """Binary rows, each its prototype with so many bits flipped."""
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    rows = prototypes[labels]
+    for columns in rng.integers(rows.shape[1], size=(flips, len(rows))):
+        rows[np.arange(len(rows)), columns] ^= True
+    return Planted(rows, labels)
+
+
+def zipf_scaffolds(n: int, rng: np.random.Generator) -> Planted:
+    """Fingerprints round up to 40 scaffolds, whose numbers fall as a power of their rank."""
+    shares = np.arange(1, min(40, n // 10) + 1) ** -1.5
+    sizes = np.maximum(n * shares / shares.sum(), 1).astype(np.int64)
+    return _noisy_copies(rng.random((len(sizes), 256)) < 0.2, sizes, 3, rng)
+
+
+BIT_SHAPES: list[Shape] = [zipf_scaffolds]
 SHAPES: list[Shape] = [
     wild_rows,
     far_specks,

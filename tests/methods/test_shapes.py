@@ -5,14 +5,16 @@ import pytest
 
 import foci
 from benchmarks import shapes
-from benchmarks.gauntlet import MOST_EXCESS, PROBLEMS, excess
+from benchmarks.forms import VECTOR_FORMS
+from benchmarks.gauntlet import TUNED, cells, outcome
+
+CELLS = {name: cell for name, *cell in cells(TUNED, [])}
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
-@pytest.mark.parametrize("shape", shapes.SHAPES)
-def test_small_shapes(shape, problem):
-    planted = shape(400, np.random.default_rng(0))
-    assert excess(planted, problem, seed=0)[0] <= MOST_EXCESS[PROBLEMS[problem][0]]
+@pytest.mark.parametrize("name", CELLS)
+def test_small_shapes(name):
+    shape, form, problem = CELLS[name]
+    assert outcome(shape(400, np.random.default_rng(0)), form, problem, seed=0).meets_targets(problem)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +29,7 @@ def test_small_shapes(shape, problem):
 )
 def test_points_that_a_sample_misses(shape, problem, seed):
     planted = shape(100_000, np.random.default_rng(seed))
-    assert excess(planted, problem, seed)[0] <= MOST_EXCESS[PROBLEMS[problem][0]]
+    assert outcome(planted, VECTOR_FORMS["vectors"], problem, seed).meets_targets(problem)
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter", "diameter", "minsum"])

@@ -137,6 +137,14 @@ class SwapWithCentralSites(Stage):
 
 
 @dataclass(frozen=True)
+class SwapWithSome(Stage):
+    count: int
+
+    def __str__(self) -> str:
+        return f"swap centres for {self.count:,} of the candidates, until none of those helps"
+
+
+@dataclass(frozen=True)
 class AssignAllPoints(Stage):
     depth: int
 
@@ -161,9 +169,13 @@ def plan(features: KMedianFeatures, effort: float, tuning: KMedianTuning) -> Pla
         return (TABULATE,)
     if pass_work <= allowed_work or features.n_candidates <= tuning.few_sites_per_center * features.k:
         return SEEDING, RelaxAndAnneal(effort * search_boost(features, tuning)), SwapUntilStable(1)
-    if features.measures_by_search:
-        return _plan_on_landmarks(features, effort, tuning)
-    return _plan_on_a_coreset(features, effort, tuning)
+    smaller_plan = _plan_on_landmarks if features.measures_by_search else _plan_on_a_coreset
+    stages = smaller_plan(features, effort, tuning)
+    # The closing pass fades out as the input grows, so that neither cost nor time jumps where it stops being whole.
+    share = (allowed_work / pass_work) ** 2
+    if share >= tuning.least_closing_share:
+        return *stages, SwapWithSome(math.ceil(share * features.n_candidates))
+    return stages
 
 
 def _is_worth_a_table(features: KMedianFeatures, most_work: float, tuning: KMedianTuning) -> bool:
@@ -248,7 +260,7 @@ def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMe
     has_coreset = is_worth_a_coreset(features.n_points, size)
     n_searched = size if has_coreset else features.n_points
     pass_work = n_searched**2 * max(features.pair_work, tuning.least_pair_work)
-    count = int(effort * min(tuning.restarts_work / pass_work, tuning.most_restarts))
+    count = int(effort * min(max(tuning.restarts_work / pass_work, 1), tuning.most_restarts))
     if count and features.k - features.n_fixed > 1:
         stages.append(RestartSwaps(count))
     if has_coreset:

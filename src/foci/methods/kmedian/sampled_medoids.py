@@ -25,8 +25,9 @@ from foci.methods.kmedian.tuning import KMedianTuning
 from foci.methods.lloyd import LloydIterations
 from foci.methods.outlying import OfferOutlyingPoints
 from foci.methods.plan import Plan
-from foci.methods.sampling import Coreset, coreset, draw, sites_for
+from foci.methods.sampling import Coreset, coreset, draw, sites_for, some
 from foci.methods.seeding import fill, keep_start_if_better, seeded, smaller
+from foci.methods.swap.search import stabilize
 from foci.methods.swap.single import DEPTH, swap_among
 from foci.methods.weightless import weightless_around
 from foci.problem.problem import Problem
@@ -89,6 +90,11 @@ def sampled_medoids(
                 stage.improve(problem, found, run)
             case plan.SwapWithCentralSites():
                 found = swap_with_central_sites(problem, found, stage, run)
+            case plan.SwapWithSome(count) if not run.budget.expired():
+                run.begin(stage)
+                sites = np.union1d(some(problem.sites, count, run.rng), found.centers)
+                found = stabilize(_with_candidates(problem, sites), found, 1, run.unlisted())
+                fill(problem, found, run)
             case LloydIterations():
                 stage.refine(problem, found, run, recentering(problem, run, tuning.medoid_sample))
     return found

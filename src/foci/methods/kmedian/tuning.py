@@ -11,6 +11,7 @@ class KMedianTuning:
     # Which recipe
     pass_work: float = 1e9  # the most that one pass over all the candidates may take
     few_sites_per_center: int = 12  # with no more, a pass takes about as long as seeding does
+    least_closing_share: float = 0.02  # of the candidates, for a closing pass over just some of them
     largest_table: int = 1 << 24  # distances
 
     # The Lagrangian search on all the points, as multiples of the caller's effort. See `plan.search_boost`.
@@ -59,7 +60,7 @@ class KMedianTuning:
     weightless_sites: int = 12  # for each centre, likewise
 
     # Free centres: `python -m benchmarks.essay`
-    free_points: int = 2048  # the least in the coreset, times the root of the effort
+    free_points: int = 3000  # the least in the coreset, times the root of the effort
     free_points_per_center: int = 40
     restarts_work: float = 1e7  # for one pass over the sites in each restart
     most_restarts: int = 8
