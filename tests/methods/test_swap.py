@@ -61,3 +61,21 @@ def test_every_path_ends_stable(tuning, owner, name):
         found, _ = solved(swap, tuning, foci.Matrix(table), 4, "kmedian")
     assert spy.called
     assert best_single_swap(table, table[:, found.centers]) >= found.assignment.cost * (1 - 1e-11)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_copies_of_a_center_are_not_scored(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    points = np.vstack([np.zeros((3000, 3)), rng.normal(size=(200, 3)) + 5])
+    swap_gains, scored = foci.Vectors.swap_gains, []
+
+    def recording(space, sites, *others):
+        scored.extend(sites)
+        return swap_gains(space, sites, *others)
+
+    monkeypatch.setattr(foci.Vectors, "swap_gains", recording)
+    result = foci.cluster(points, 4, "kmedian", metric=metric, init=[0, 3000, 3001, 3002], method=foci.Swap())
+    assert scored and min(scored) >= 3000
+    costs = cdist(points, points[2999:], {"manhattan": "cityblock"}.get(metric, metric))
+    to_centers = costs[:, np.maximum(result.center_indices - 2999, 0)]
+    assert best_single_swap(costs, to_centers) >= result.cost * (1 - 1e-9)

@@ -17,6 +17,7 @@ from foci.problem.problem import Problem
 from foci.spaces.assignment import LEAST_GAIN, Assignment
 from foci.spaces.base import TooManyNeighbors
 from foci.spaces.candidate_lists import MOST_KEPT, CandidateLists
+from foci.spaces.metrics import METRICS
 
 DEPTH = 3
 """Each point knows a third centre, so that several swaps near it can be made from one set of lists."""
@@ -79,6 +80,7 @@ class SingleSwaps:
         """Every candidate at least once, from where the last pass stopped, with upper bounds on its gain."""
         problem, tuning = self._problem, self._tuning
         total, n_fixed = len(self._order), len(problem.fixed)
+        copies = _copies_of_centers(assignment)
         if 0 < len(self._shortlist) < total // 2 and not self._kept and not self._will_keep_lists:
             yield self._shortlist, problem.space.swap_gains(self._shortlist, assignment, n_fixed)
         if self._will_keep_lists and self._position:
@@ -86,7 +88,9 @@ class SingleSwaps:
             with suppress(TooManyNeighbors):
                 self._kept = CandidateLists(assignment, problem.sites)
         if self._kept:
-            yield problem.sites, self._kept.swap_gains(assignment, n_fixed)
+            gains = self._kept.swap_gains(assignment, n_fixed)
+            gains[is_among(problem.sites, copies, problem.space.n_sites)] = -np.inf
+            yield problem.sites, gains
             return
         longest = max(int(tuning.most_batch_work / self._scoring_work), tuning.least_batch_per_center * problem.k)
         left = total
@@ -97,7 +101,9 @@ class SingleSwaps:
             self._position += size
             left -= size
             self._batch_size = min(tuning.batch_growth * self._batch_size, total)
-            yield sites, problem.space.swap_gains(sites, assignment, n_fixed)
+            sites = sites[~is_among(sites, copies, problem.space.n_sites)]
+            if len(sites):
+                yield sites, problem.space.swap_gains(sites, assignment, n_fixed)
 
     def _search_batch(self, assignment: Assignment, sites: Ints, gains: Floats, least_gain: float) -> Centers | None:
         """Search among the best sites of a batch; if that fails, among all that may gain enough."""
@@ -159,6 +165,16 @@ class SingleSwaps:
 
     def _swap_among(self, assignment: Assignment, sites: Ints, kept: CandidateLists | None = None) -> Centers | None:
         return swap_among(self._problem, assignment, sites, kept, self._tuning)
+
+
+def _copies_of_centers(assignment: Assignment) -> Ints:
+    """Sites at distance 0 from a centre. They gain nothing, yet each would list that centre's whole cluster."""
+    space = assignment.space
+    obeys_triangles = space.is_metric or METRICS[space.metric].is_euclidean_inside
+    rows = np.flatnonzero(assignment.keys_at(0) == 0)
+    if not obeys_triangles or space.is_approximate or space.own_sites is None or len(rows) <= len(assignment):
+        return rows[:0]
+    return space.own_sites[rows]
 
 
 def swap_among(
