@@ -22,7 +22,7 @@ class PlantedGraph(NamedTuple):
 _N_GROUPS = 50  # stars or islands, where the graph is large enough
 
 
-def _graph(sources, targets, n, lengths=None, directed=False) -> foci.Graph:
+def graph_of(sources, targets, n, lengths=None, directed=False) -> foci.Graph:
     lengths = np.ones(len(sources)) if lengths is None else lengths
     return foci.Graph(coo_array((lengths, (sources, targets)), shape=(n, n)).tocsr(), directed)
 
@@ -36,14 +36,14 @@ def _star_edges(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarra
 
 def linked_stars(n: int, rng: np.random.Generator) -> PlantedGraph:
     sources, targets, hubs = _star_edges(n, rng)
-    return PlantedGraph(_graph(sources, targets, n), len(hubs), hubs)
+    return PlantedGraph(graph_of(sources, targets, n), len(hubs), hubs)
 
 
 def one_way_stars(n: int, rng: np.random.Generator) -> PlantedGraph:
     """Edges of uneven lengths run to the hubs, and much longer ones run back."""
     sources, targets, hubs = _star_edges(n, rng)
     lengths = rng.uniform(1, 2, n)
-    graph = _graph(np.append(sources, targets), np.append(targets, sources), n, np.append(lengths, 5 * lengths), True)
+    graph = graph_of(np.append(sources, targets), np.append(targets, sources), n, np.append(lengths, 5 * lengths), True)
     return PlantedGraph(graph, len(hubs), hubs)
 
 
@@ -54,7 +54,7 @@ def preferential_attachment(n: int, rng: np.random.Generator) -> PlantedGraph:
         for other in {ends[int(share * len(ends))] for share in shares}:
             ends += [node, other]
     k = min(20, n // 10)
-    return PlantedGraph(_graph(ends[::2], ends[1::2], n), k, np.argsort(-np.bincount(ends), kind="stable")[:k])
+    return PlantedGraph(graph_of(ends[::2], ends[1::2], n), k, np.argsort(-np.bincount(ends), kind="stable")[:k])
 
 
 def grid_and_islands(n: int, rng: np.random.Generator) -> PlantedGraph:
@@ -67,7 +67,7 @@ def grid_and_islands(n: int, rng: np.random.Generator) -> PlantedGraph:
     lines = side * np.array([1, 3, 5]) // 6
     centers = np.append(grid[np.ix_(lines, lines)], middles)
     nodes = rng.permutation(grid.size + 3 * len(middles))
-    return PlantedGraph(_graph(nodes[sources], nodes[targets], len(nodes)), len(centers), nodes[centers])
+    return PlantedGraph(graph_of(nodes[sources], nodes[targets], len(nodes)), len(centers), nodes[centers])
 
 
 GRAPH_SHAPES = [linked_stars, one_way_stars, preferential_attachment, grid_and_islands]
