@@ -68,6 +68,14 @@ def check_work(problem: Problem, k: int, tuning: CoverTuning) -> float:
     return tuning.check_set_up_work + n_rows * (tuning.label_work + pairs_per_row * pair_work)
 
 
+def all_of(problem: Problem, *groups: Ints) -> Ints:
+    """The sites of these groups, ascending. For millions `numpy.unique` would take seconds."""
+    is_included = np.zeros(problem.space.n_sites, bool)
+    for sites in groups:
+        is_included[sites] = True
+    return np.flatnonzero(is_included)
+
+
 class _Reach(NamedTuple):
     """What the searches from some points of a graph have found."""
 
@@ -95,7 +103,7 @@ class CoverSearch:
         self._sites = SiteDraw.among(problem, problem.sites).some(k * self._sites_per_center, run.rng)
         self._is_sampled = len(self._sites) < len(problem.sites)
         if self._is_sampled:
-            self._sites = np.union1d(self._sites, hubs(problem, k))
+            self._sites = all_of(problem, self._sites, hubs(problem, k))
         self._nearby_weightless = self._sites[:0]
         self._pairs_met = 0.0
         self._listed_for = (0, 0.0)
@@ -144,7 +152,7 @@ class CoverSearch:
         is_small = assignment.sizes <= self._sites_per_center
         if is_small.any() and self.problem.points_are_candidates:
             rows = np.flatnonzero(np.append(is_small, False)[assignment.labels])
-            self._sites = np.union1d(self._sites, sites_for(self.problem, rows))
+            self._sites = all_of(self.problem, self._sites, sites_for(self.problem, rows))
 
     def _add_hard_points(self, assignment: Assignment, aim: float) -> None:
         """Add the worst point of each cluster, and others that were missed; at first, points all over."""
@@ -186,7 +194,7 @@ class CoverSearch:
         problem, tuning, centers = self.problem, self._tuning, assignment.centers
         sites = self._sites
         if self._is_sampled:
-            sites = np.unique(np.concatenate([sites, centers[len(problem.fixed) :], self._nearby_weightless]))
+            sites = all_of(problem, sites, centers[len(problem.fixed) :], self._nearby_weightless)
         if isinstance(problem.space, Graph):
             return self._lists_by_search(hard, sites, aim)
         space, sites = problem.space.take(hard), self._with_sites_for(hard, sites)
@@ -205,7 +213,7 @@ class CoverSearch:
         if not self._is_sampled:
             return sites
         own = sites_for(self.problem, hard)
-        return np.union1d(sites, own[own >= 0])
+        return all_of(self.problem, sites, own[own >= 0])
 
     def _lists_by_search(self, hard: Ints, sites: Ints, aim: float) -> tuple[Ints, Neighbors, Neighbors]:
         """One search from each hard point, as they are fewer than the sites. It serves for every smaller radius too."""

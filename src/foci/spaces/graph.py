@@ -47,6 +47,7 @@ _PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges 
 _EXACT_SUMS = 2.0**53  # whole numbers add up without rounding below this
 _LISTED_AT_ONCE = 1 << 20  # pairs
 _SEARCHES_AT_ONCE = 4096
+_MOST_SHARED_WORK = 1e10  # searches look at the clock themselves, so more work needs no more tasks
 _DISTANCES_AT_ONCE, _LEAST_CENTERS_AT_ONCE = 1 << 22, 8
 
 
@@ -265,6 +266,7 @@ class Graph(ListedSpace):
         # The first list tells how far a search goes.
         first, rest = search(sites[:1]), sites[1:]
         work = self.pair_work * (listed + 1) * self.n_sites / max(len(self), 1)
+        work = min(work, _MOST_SHARED_WORK / len(sites)) if len(rest) else 0
         shares = run_slices(lambda part: search(rest[part]), len(rest), work, longest=_SEARCHES_AT_ONCE)
         return first + [lists for share in shares for lists in share], spent
 

@@ -11,7 +11,7 @@ from foci._support.arrays import Ints, first_of_each
 from foci.kernels.lists import Neighbors
 from foci.kernels.search.set_cover import cover_greedily, keep_one_of_each
 from foci.methods.base import Run
-from foci.methods.cover_search import CoverSearch, check_work
+from foci.methods.cover_search import CoverSearch, all_of, check_work
 from foci.methods.gonzalez import Gonzalez, complete_cover
 from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.landmarks import contracted
@@ -190,8 +190,8 @@ def _affordable(
         rows = some(rows, math.ceil(max(pairs**0.5, pairs / len(sites))), rng)
     if pairs < len(rows) * len(sites):  # half lie at the points, and half anywhere
         half = math.ceil(pairs / len(rows) / 2)
-        sites = np.union1d(sites_for(problem, some(rows, half, rng)), some(sites, half, rng))
-        sites = np.union1d(sites, hubs(problem.on_rows(rows, np.ones(len(rows))), half))
+        at_points, anywhere = sites_for(problem, some(rows, half, rng)), some(sites, half, rng)
+        sites = all_of(problem, at_points, anywhere, hubs(problem.on_rows(rows, np.ones(len(rows))), half))
     return rows, sites
 
 
