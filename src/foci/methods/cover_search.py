@@ -41,6 +41,7 @@ class CoverTuning:
     sites_per_center: int = 40  # times the root of the effort
     ample_sites: int = 4096  # likewise, however few the centres
     site_pairs_per_center: int = 200  # the distances that the budget must afford for each site
+    weightless_sites: int = 64  # near each centre, where all the candidates have weight 0
 
     # The hard points
     first_hard_per_center: int = 12
@@ -126,7 +127,7 @@ class CoverSearch:
         problem = self.problem
         if self._is_sampled and len(problem.weightless_sites) and not self.is_spent:
             # The sample has few of the weightless sites, so those near the centres join it.
-            each = math.ceil(self._tuning.sites_per_center * weightless_share(problem))
+            each = math.ceil(self._tuning.weightless_sites * weightless_share(problem))
             self._nearby_weightless = weightless_around(problem, assignment.centers, each, self.run.rng)
             self.work -= self.check_work
         if self._is_sampled and not self.is_spent:

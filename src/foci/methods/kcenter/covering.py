@@ -73,7 +73,7 @@ def _thinned_on_landmarks(
         small, _, nodes = contracted(problem, first, stage.landmarks, run, tuning)
     if run.budget.expired() or not len(small.space):
         return first
-    # Half of the effort is kept for the whole graph, where a point that the landmarks hid would else cost a centre.
+    # Half of the effort is kept for the whole graph, where each point that the landmarks hid could cost a centre.
     effort = stage.effort / 2
     on_landmarks = _thinned(small, small.assign(small.fixed), run, effort, tuning)
     return _thinned(problem, problem.assign(nodes[on_landmarks.centers]), run, effort, tuning)
