@@ -13,6 +13,7 @@ import foci
 from benchmarks.commands import is_chosen, parser_for
 from benchmarks.forms import BIT_FORMS, GRAPH_FORMS, VECTOR_FORMS, Form
 from benchmarks.graph_shapes import GRAPH_SHAPES, PlantedGraph
+from benchmarks.held_out_shapes import HELD_OUT_BIT_SHAPES, HELD_OUT_GRAPH_SHAPES, HELD_OUT_SHAPES
 from benchmarks.plan_changes import LARGEST, PROBLEMS, last_sizes_of_plans
 from benchmarks.shapes import BIT_SHAPES, SHAPES, Planted
 
@@ -21,6 +22,7 @@ _ROUNDING = 1e-9
 _BESIDE_A_CHANGE = (0.97, 1.03)  # a shape has only about as many rows as are asked for
 
 TUNED = [(SHAPES, VECTOR_FORMS), (BIT_SHAPES, BIT_FORMS), (GRAPH_SHAPES, GRAPH_FORMS)]
+HELD_OUT = [(HELD_OUT_SHAPES, VECTOR_FORMS), (HELD_OUT_BIT_SHAPES, BIT_FORMS), (HELD_OUT_GRAPH_SHAPES, GRAPH_FORMS)]
 
 
 class Outcome(NamedTuple):
@@ -85,11 +87,12 @@ def main() -> int:
     parser = parser_for("benchmarks.gauntlet", __doc__, "filters")
     parser.add_argument("--rows", type=int, nargs="*", default=[100, 3000, 100_000, 1_000_000], help="the sizes")
     parser.add_argument("--changes", action="store_true", help="also just below and above each change of plan")
+    parser.add_argument("--held-out", action="store_true", help="the shapes that no number was tuned on")
     parser.add_argument("--seeds", type=int, default=3, help="each draws the data and seeds the search (default: 3)")
     options = parser.parse_args()
     print("| shape, space, problem | rows | over the planted | over the rivals | least seconds | |\n|" + "---|" * 6)
     n_missed = 0
-    for name, shape, form, problem in cells(TUNED, options.filters):
+    for name, shape, form, problem in cells(HELD_OUT if options.held_out else TUNED, options.filters):
         sizes = [n for n in options.rows if n <= form.most_rows]
         for n in sizes + (sizes_beside_changes(shape, form, problem) if options.changes else []):
             runs = [

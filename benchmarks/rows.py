@@ -99,7 +99,10 @@ def low_effort(name: str, load: Load, rival: Side) -> Row:
 
 
 def down_to_onebatch(name: str, load: Load, k: int) -> Row:
-    ladder = [Side(f"Auto({effort})", ours.cluster, {"effort": effort}) for effort in (0.01, 0.02, 0.05, 0.1, 0.2, 1)]
+    ladder = [
+        Side(f"Auto({effort})", ours.cluster, {"effort": effort})
+        for effort in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 1)
+    ]
     rival = peer("OneBatchPAM", peers.onebatchpam)
     return Row(f"onebatch-{name}-k{k}", load, k, "kmedian", ladder, [rival], Target(3, cost_ratio=1), max_seeds=3)
 
