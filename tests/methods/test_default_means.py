@@ -178,12 +178,12 @@ def test_regions_with_few_distinct_points_or_no_time():
     assert hurried.sizes.all()
 
 
-def test_the_genetic_search_keeps_fixed_centers():
+def test_a_high_effort_keeps_fixed_centers():
     X = rows("dense", 300, 3)[0]
-    evolved = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
-    assert any("genetic" in stage for stage in evolved.plan)
-    np.testing.assert_array_equal(evolved.centers[:2], X[[5, 2]])
-    assert evolved.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost
+    thorough = foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(20))
+    assert any("best of 2 runs" in stage for stage in thorough.plan)
+    np.testing.assert_array_equal(thorough.centers[:2], X[[5, 2]])
+    assert thorough.cost < foci.cluster(X, 12, fixed=[5, 2], method=foci.Auto(0.05)).cost
 
 
 @pytest.mark.parametrize(("form", "metric"), KINDS)

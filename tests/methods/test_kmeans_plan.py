@@ -22,12 +22,13 @@ from foci.problem.posing import pose
 
 SNAPSHOT = Path(__file__).with_name("kmeans_plans.txt")
 
-# Width, entries per row, row work, whether dense, whether binary.
+# Width, entries per row, row work, whether dense.
 LAYOUTS = {
-    "dense-2": (2, 2, 2, True, False),
-    "dense-384": (384, 384, 384, True, False),
-    "sparse-20000": (20_000, 50, 100, False, False),
-    "bits-1024": (1024, 40, 11, False, True),
+    "dense-2": (2, 2, 2, True),
+    "dense-384": (384, 384, 384, True),
+    "sparse-20000": (20_000, 50, 100, False),
+    "bits-1024": (1024, 40, 11, False),
+    "bits-64": (64, 20, 1, False),
 }
 GRID = [
     *itertools.product(LAYOUTS, (500, 20_000, 1_000_000), (2, 20, 300), [1]),
@@ -68,21 +69,25 @@ def solved(X, k, start=None, **changes):
     return solution, " ".join(type(stage).__name__ for stage in run.stages)
 
 
-DIRECT = {"least_pass_for_grouping": np.inf}
-GROUPED = {"micro_clusters": (5, 0)}
-SAMPLED = {**DIRECT, "least_pass_for_coreset": 0, "most_coreset_entries": 0, "least_coreset": (300, 0)}
+DIRECT = {"least_grouped_work": np.inf}
+GROUPED = {"micro_clusters_per_center": 5, "further_micro_clusters": 0}
+PAIRED = {"least_paired_work": 0}
+SAMPLED = {**DIRECT, "most_coreset_entries": 0, "least_points_per_center": 25}
 REGIONS = {"least_visit_for_regions": 0, "least_regions": 1, "centers_per_region": 4}
 PATHS = [
     (DIRECT, "Relocate"),
-    ({**DIRECT, "least_paired_points": 0, "least_paired_work": 0}, "ParallelSearches"),
+    ({**DIRECT, **PAIRED}, "Relocate"),
     (SAMPLED, "Coreset Relocate SplitAndMerge LloydIterations"),
-    (GROUPED, "MicroClusters ParallelSearches"),
-    ({**GROUPED, "most_seeds_at_once": 40}, "MicroClusters ParallelSearches"),
+    ({**SAMPLED, **PAIRED}, "Coreset Relocate SplitAndMerge LloydIterations"),
+    (GROUPED, "MicroClusters Relocate"),
+    ({**GROUPED, **PAIRED}, "MicroClusters Relocate"),
+    ({**GROUPED, "least_passes_on_points": np.inf}, "MicroClusters Relocate SplitAndMerge LloydIterations"),
+    ({**GROUPED, **PAIRED, "least_passes_on_points": np.inf}, "MicroClusters Relocate SplitAndMerge LloydIterations"),
+    ({**GROUPED, "points_per_micro_cluster": 5}, "Coreset MicroClusters Relocate"),
+    ({**GROUPED, "most_seeds_at_once": 40}, "MicroClusters Relocate"),
     ({**GROUPED, "least_micro_clusters_per_center": 6}, "MicroClusters Relocate"),
-    ({**DIRECT, "least_genetic_effort": 1, "least_genetic_passes": 0}, "GeneticSearch ParallelSearches"),
-    ({**DIRECT, "least_genetic_effort": 1, "least_genetic_passes": 10**6}, "Relocate"),
     (REGIONS, "Regions"),
-    ({**REGIONS, "region_points_per_center": (20, 30)}, "UniformSample Regions"),
+    ({**REGIONS, "region_points_per_center": 30}, "UniformSample Regions"),
 ]
 
 
@@ -97,11 +102,11 @@ def test_each_path_runs_and_finds_separated_clusters(changes, first_stages):
 def test_split_and_merge_finds_what_a_thin_search_misses(monkeypatch):
     monkeypatch.setattr(OfferOutlyingPoints, "improve", lambda *_: False)  # which would find them too
     X, planted = blobs()
-    thin = {**SAMPLED, "least_coreset": (14, 0), "lloyd_iterations": 1, "separation": np.inf}
-    without, stages = solved(X, 12, **thin, cheap_split_rounds=np.inf)
+    thin = {**SAMPLED, "least_points_per_center": 1, "lloyd_iterations": 1}
+    without, stages = solved(X, 12, **thin, plain_separation=np.inf)
     assert "SplitAndMerge" not in stages
     assert without.assignment.cost > 2 * planted
-    mended, stages = solved(X, 12, **thin, cheap_split_rounds=0)
+    mended, stages = solved(X, 12, **thin, plain_separation=0)
     assert "SplitAndMerge" in stages
     assert mended.assignment.cost == pytest.approx(planted, rel=0.01)
 
@@ -109,7 +114,7 @@ def test_split_and_merge_finds_what_a_thin_search_misses(monkeypatch):
 def test_a_better_start_survives_a_coreset_that_misleads():
     X = np.random.default_rng(0).normal(size=(1200, 4))
     start = foci.cluster(X, 12).centers
-    solution, stages = solved(X, 12, start, **{**SAMPLED, "least_coreset": (30, 0), "lloyd_iterations": 1})
+    solution, stages = solved(X, 12, start, **{**SAMPLED, "least_points_per_center": 3, "lloyd_iterations": 1})
     assert stages.endswith("LloydFallback")
     assert solution.assignment.cost <= cdist(X, start, "sqeuclidean").min(axis=1).sum() * (1 + 1e-12)
 

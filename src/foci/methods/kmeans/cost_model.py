@@ -12,7 +12,6 @@ from foci.spaces.tiled.space import TiledSpace
 from foci.spaces.tiled.tables import DenseTable, pair_work_for
 
 _NOMINAL_LANES = 16  # centres in a vector, whatever the processor
-_WIDEST_SKETCH = 1024  # columns; see `sampling.sketched`
 
 
 class KMeansFeatures(NamedTuple):
@@ -24,7 +23,6 @@ class KMeansFeatures(NamedTuple):
     row_work: float
     """The table's own measure of reading one row."""
     is_dense: bool
-    is_binary: bool
     n_fixed: int = 0
     n_start: int = 0
     """The centres to start from, fixed ones included."""
@@ -47,7 +45,6 @@ def features_of(problem: Problem, n_start: int = 0) -> KMeansFeatures:
         entries_per_row=entries,
         row_work=table.row_work,
         is_dense=isinstance(table, DenseTable),
-        is_binary=space.is_binary,
         n_fixed=len(problem.fixed),
         n_start=n_start,
     )
@@ -57,13 +54,8 @@ def hartigan_work(features: KMeansFeatures, tuning: KMeansTuning) -> HartiganWor
     """To visit one point, and to move it."""
     entries = features.entries_per_row
     vectors = math.ceil(features.k / _NOMINAL_LANES)
-    if features.is_dense:
-        per_visit, per_vector, per_term = tuning.dense_visit
-    else:
-        per_visit, per_vector, per_term = tuning.sparse_visit
-        entries *= 1 + min(tuning.most_cache_penalty, features.width * vectors / tuning.cached_vectors)
-    per_move, per_entry = tuning.move
-    return HartiganWork(per_visit + vectors * (per_vector + per_term * entries), per_move + per_entry * entries)
+    visit = tuning.visit + vectors * (tuning.visit_per_vector + tuning.visit_per_entry * entries)
+    return HartiganWork(visit, tuning.move + tuning.move_per_entry * entries)
 
 
 def grouping_work(features: KMeansFeatures, count: int, tuning: KMeansTuning) -> float:
@@ -71,16 +63,4 @@ def grouping_work(features: KMeansFeatures, count: int, tuning: KMeansTuning) ->
     if features.is_dense:  # rows too wide for the grid take about as long on their own screen
         distances = (1 + tuning.grouping_steps) * min(count, tuning.most_seeds_at_once)
         return distances * pair_work_on_grid(features.width)
-    if features.width > tuning.widest_sparse_grouped:
-        return math.inf
     return count * pair_work_for(features.row_work)
-
-
-def split_and_merge_work(features: KMeansFeatures, tuning: KMeansTuning) -> float:
-    """For a round that finds nothing."""
-    k, width = features.k, features.width
-    per_round, per_point, per_row_work = tuning.split_round
-    per_coordinate, compared_at_once = tuning.merge_round
-    splitting = per_round + features.n_points * (per_point + per_row_work * features.row_work)
-    merging = k * (per_coordinate * width + k * min(width, _WIDEST_SKETCH) / compared_at_once)
-    return splitting + merging

@@ -16,10 +16,8 @@ from foci.methods.kmeans.regions import by_regions
 from foci.methods.kmeans.searches import Findings, Searches
 from foci.methods.kmeans.splitting import split_and_merge
 from foci.methods.kmeans.stages import (
-    GeneticSearch,
     LloydFallback,
     MicroClusters,
-    ParallelSearches,
     PlainLloyd,
     Regions,
     Relocate,
@@ -80,12 +78,8 @@ class _KMeansRunner:
                     run.begin(stage)
                     with run.budget.interruptible():
                         searches.micro_clusters = micro_clustered(searches.points, count, run.rng, self.tuning)
-                case GeneticSearch():
-                    searches.evolve(stage, run)
                 case Relocate():
-                    self.found = searches.alone(stage, run)
-                case ParallelSearches():
-                    self.found = searches.in_parallel(stage, run)
+                    self.found = searches.relocate(stage, run)
                 case Regions():
                     self.found = self._search_by_regions(stage)
                 case SplitAndMerge():
@@ -125,9 +119,11 @@ class _KMeansRunner:
             self.is_rearranged = split_and_merge(self.problem, self.assignment, self.run, self.tuning)
 
     def _refine(self, stage: LloydIterations) -> None:
-        """A search that saw every point leaves Lloyd's method nothing to do, unless float32 gave other labels."""
+        """A search that saw every point leaves Lloyd's method little to do, unless float32 gave other labels."""
         found, assignment = self.found, self.assignment
-        if self.is_rearranged or not found.saw_all:
+        # After micro-clusters, the points may have got too few passes to settle.
+        is_unsettled = self.searches.micro_clusters is not None and found.stable_labels is None
+        if self.is_rearranged or is_unsettled or not found.saw_all:
             stage.refine(self.problem, assignment, self.run)
         elif found.stable_labels is not None and not np.array_equal(assignment.labels, found.stable_labels):
             LloydIterations().refine(self.problem, assignment, self.run)

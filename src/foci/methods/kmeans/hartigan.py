@@ -36,7 +36,8 @@ class HartiganState:
         self.all_rows = np.arange(len(rows), dtype=np.uint32)
         self._due = np.empty(len(rows) + 1, np.uint32)
         self._points = _unplaced_points(rows)
-        self._clusters = _unopened_clusters(rows, k, tuning.patience)
+        patience = tuning.dense_patience if rows.is_dense else tuning.sparse_patience
+        self._clusters = _unopened_clusters(rows, k, patience)
         if len(fixed):
             self._pin(((fixed - rows.origin) / rows.unit).clip(-_FARTHEST_FIXED, _FARTHEST_FIXED))
 
@@ -80,9 +81,7 @@ class HartiganState:
             self.rows.entries, self._points, self._clusters, self.n_open, rows, len(rows), False
         )
         self.saved += saved
-        least = self.tuning.unopened_visit_share
-        share = least + (1 - least) * self.n_open / self.k
-        self.work += self.tuning.kernel_call + len(rows) * self.work_for.visit * share
+        self.work += self.tuning.kernel_call + len(rows) * self.work_for.visit
         self.work += moves * self.work_for.move
         return int(moves)
 
@@ -94,7 +93,9 @@ class HartiganState:
 
     def relocate(self, work: float, most_work: float, temperature: float, rng: np.random.Generator) -> None:
         """Try relocations for about this much work, and hardly more than `most_work`."""
-        most_trials = 1 + int(work / (len(self.rows) + self.tuning.trial))
+        n = len(self.rows)
+        usual_trial = n + n / self.k * (self.work_for.visit + self.work_for.move)  # scan all, and empty one cluster
+        most_trials = 1 + int(work / usual_trial)
         saved, done = relocate(
             self.rows.entries,
             self._points,

@@ -8,10 +8,8 @@ import math
 
 from foci.methods.kmeans.cost_model import KMeansFeatures, grouping_work, hartigan_work
 from foci.methods.kmeans.stages import (
-    GeneticSearch,
     LloydFallback,
     MicroClusters,
-    ParallelSearches,
     PlainLloyd,
     Regions,
     Relocate,
@@ -27,7 +25,7 @@ from foci.methods.sampling import Coreset
 
 def plan(features: KMeansFeatures, effort: float, tuning: KMeansTuning = KMEANS_TUNING) -> Plan:
     if features.k in (1, features.n_fixed):
-        return (PlainLloyd(tuning.plain_lloyd_tol),)
+        return (PlainLloyd(tuning.lloyd_tol),)
     if _suits_regions(features, tuning):
         search = (*_sample_for_regions(features, effort, tuning), _regions(features, effort, tuning))
     else:
@@ -40,85 +38,52 @@ def plan_for_region(features: KMeansFeatures, effort: float, k_of_whole: int, tu
     if _suits_regions(features, tuning) and features.k < k_of_whole / 2:
         return (_regions(features, effort, tuning),)
     size = _coreset_size(features, math.inf, tuning)
-    return (*_coreset(features, size, tuning), Relocate(effort * _search_work(features, tuning)))
+    return (*_coreset(features, size, tuning), Relocate(_search_work(features, effort, tuning)))
 
 
 def _search_of_all_centers(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> Plan:
-    work = effort * _search_work(features, tuning)
+    work = _search_work(features, effort, tuning)
     stages = _coreset_and_micro_clusters(features, work, effort, tuning)
-    if effort >= tuning.least_genetic_effort:
-        stages += (GeneticSearch(tuning.population, tuning.generations, work),)
-
-    lone_search = None
-    if features.is_binary and not any(isinstance(stage, Coreset) for stage in stages):
-        lone_search = Relocate(work)
-    elif features.is_binary or features.n_points < tuning.least_paired_points or work < tuning.least_paired_work:
-        lone_search = Relocate(tuning.lone_share * work)
-    if lone_search and not any(isinstance(stage, MicroClusters | GeneticSearch) for stage in stages):
-        return (*stages, lone_search)
-
-    k = features.k
-    is_easy = k <= tuning.most_easy_centers or k * features.entries_per_row <= tuning.most_easy_entries
-    searches = ParallelSearches(
-        count=1 if is_easy else 2,
-        work=work,
-        most_passes=tuning.micro_cluster_passes * k,
-        spare_work=tuning.spare_work_per_point * max(features.n_points - tuning.points_without_spare_work, 0),
-        effort=effort,
-        fallback=lone_search,
-    )
-    return (*stages, searches)
+    count = 2 if work >= tuning.least_paired_work else 1
+    return (*stages, Relocate(work, count))
 
 
-def _search_work(features: KMeansFeatures, tuning: KMeansTuning) -> float:
-    """At an effort of 1. It is more passes over few points than over many, where a coreset makes up for it."""
-    n, k = features.n_points, features.k
-    visit = hartigan_work(features, tuning).visit
-    if features.is_binary:
-        least, root_of_bits, most = tuning.binary_passes
-        passes = min(least + math.sqrt(n * features.entries_per_row) / root_of_bits, most)
-        passes_if_small = tuning.small_binary_passes * min((tuning.small_binary_points / n) ** 2, 1)
-        return tuning.binary_base_work + n * visit * max(passes, passes_if_small)
-    per_visit, per_center = tuning.narrow_visit
-    slowdown = max(1, visit / (per_visit + per_center * k))
-    for_width = min(slowdown, tuning.most_width_bonus) * slowdown**tuning.width_power
-    per_point, per_root = tuning.work_per_center
-    return tuning.base_work + (k + tuning.extra_centers) * (per_point * n + per_root * math.sqrt(n)) * for_width
+def _search_work(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> float:
+    """It is more passes over few points than over many, where a smaller problem makes up for it."""
+    n = features.n_points
+    if features.is_dense:
+        per_center = tuning.center_work + tuning.center_work_per_column * features.width
+        work = per_center * features.k * math.sqrt(n)
+    else:  # sparse rows are seldom worth grouping, so they need whole passes
+        passes = tuning.most_sparse_passes * math.sqrt(min(tuning.few_sparse_points / n, 1))
+        work = max(passes, tuning.least_sparse_passes) * n * hartigan_work(features, tuning).visit
+    return effort * (tuning.base_work + work)
 
 
 def _coreset_and_micro_clusters(features: KMeansFeatures, work: float, effort: float, tuning: KMeansTuning) -> Plan:
-    """Each only if it is worth making."""
-    visit = hartigan_work(features, tuning).visit
-    low_effort, high_effort = min(effort, 1), max(effort, 1)
-    per_center, further = tuning.micro_clusters
-    count = int((per_center * features.k + further) * high_effort**tuning.micro_clusters_power)
+    """Each only if it is worth making. Grouping may take as much work as a search."""
+    usual_count = tuning.micro_clusters_per_center * features.k + tuning.further_micro_clusters
+    count = int(usual_count * math.sqrt(max(effort, 1)))
+    affordable = work / grouping_work(features, count, tuning)
+    size = int(min(features.n_points, tuning.points_per_micro_cluster * count, affordable))
 
-    least_each, wanted_each = tuning.points_per_micro_cluster
-    wanted = max(wanted_each * count, tuning.least_grouped_coreset) * math.sqrt(low_effort)
-    share = tuning.binary_grouping_share if features.is_binary else tuning.grouping_share
-    affordable = (share * work + tuning.spare_grouping_work * low_effort) / grouping_work(features, count, tuning)
-    size = int(min(features.n_points, wanted, affordable))
-
+    saving = size * features.entries_per_row / (count * features.width)  # micro-clusters are dense
     only_polishes = features.n_start > features.n_fixed and effort < 1
-    is_brief = features.n_points * visit * low_effort**2 < tuning.least_pass_for_grouping
-    if size < least_each * count or only_polishes or is_brief:
-        visits = work / visit / math.sqrt(high_effort)
-        return _coreset(features, _coreset_size(features, visits, tuning), tuning)
+    is_brief = work < tuning.least_grouped_work
+    if saving < tuning.least_grouping_saving or is_brief or only_polishes:
+        return _coreset(features, _coreset_size(features, work, tuning), tuning)
     return (*_coreset(features, size, tuning), MicroClusters(count))
 
 
-def _coreset_size(features: KMeansFeatures, visits: float, tuning: KMeansTuning) -> int:
-    """For a search that can afford so many `visits`."""
-    passes = tuning.dense_coreset_passes if features.is_dense else tuning.sparse_coreset_passes
-    wanted = min(tuning.wanted_points_per_center * features.k, visits / tuning.least_coreset_passes)
-    size = min(max(visits / passes, wanted), tuning.most_coreset_entries / (1 + features.entries_per_row))
-    least, least_per_center = tuning.least_coreset
-    return int(max(size, least, least_per_center * features.k))
+def _coreset_size(features: KMeansFeatures, work: float, tuning: KMeansTuning) -> int:
+    """As many points as this work visits once. The local search begins on fewer, if that is better."""
+    affordable = work / hartigan_work(features, tuning).visit
+    copyable = tuning.most_coreset_entries / (1 + features.entries_per_row)
+    return int(max(min(affordable, copyable), tuning.least_points_per_center * features.k))
 
 
 def _coreset(features: KMeansFeatures, size: int, tuning: KMeansTuning) -> Plan:
-    pass_work = features.n_points * hartigan_work(features, tuning).visit
-    if features.n_points > tuning.least_sample_saving * size and pass_work > tuning.least_pass_for_coreset:
+    if features.n_points > tuning.least_sample_saving * size:
         return (Coreset(size),)
     return ()
 
@@ -129,25 +94,24 @@ def _suits_regions(features: KMeansFeatures, tuning: KMeansTuning) -> bool:
 
 
 def _sample_for_regions(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> Plan:
-    least, usual = tuning.region_points_per_center
-    size = int(features.k * max(usual * math.sqrt(effort), least))
-    if features.n_points > tuning.least_region_sample_saving * size:
+    per_center = max(tuning.region_points_per_center * math.sqrt(effort), tuning.least_points_per_center)
+    size = int(features.k * per_center)
+    if features.n_points > tuning.least_sample_saving * size:
         return (UniformSample(size),)
     return ()
 
 
 def _regions(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> Regions:
-    base, per_effort = tuning.region_rounds
-    rounds = int(math.log2(base + per_effort * effort))
+    rounds = int(tuning.region_rounds * math.sqrt(effort))
     if features.n_start:  # given centres are searched only in the rounds
         rounds = max(rounds, 1)
-    return Regions(rounds, effort / (1 + rounds))
+    effort_each = min(effort, math.sqrt(effort))  # so that the work of all rounds grows as the effort
+    return Regions(rounds, effort_each)
 
 
 def _finish(features: KMeansFeatures, effort: float, tuning: KMeansTuning) -> Plan:
-    max_iter = int(tuning.lloyd_iterations * effort**tuning.lloyd_iterations_power)
-    refine = LloydIterations(max_iter, tuning.lloyd_tol / effort)
-    stages = (OfferOutlyingPoints(), refine, LloydFallback(tuning.plain_lloyd_tol))
+    refine = LloydIterations(int(tuning.lloyd_iterations * effort), tuning.lloyd_tol / effort)
+    stages = (OfferOutlyingPoints(), refine, LloydFallback(tuning.lloyd_tol))
     if features.k > 2:  # it takes two clusters to merge, and a third to split
         return (SplitAndMerge(), *stages)
     return stages

@@ -33,7 +33,7 @@ def by_regions(
         if run.budget.expired():
             break
         assignment = filled_assignment(problem, centers, run)
-        iterate(problem, assignment, run, tuning.region_steps)
+        iterate(problem, assignment, run, tuning.mending_steps)
         split_and_merge(problem, assignment, run, tuning)
         centers = _regrouped(problem, assignment, search, run, tuning)
     return centers

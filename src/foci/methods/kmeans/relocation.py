@@ -5,8 +5,6 @@ centre from where it is least useful to where the cost is high, as in random swa
 the clusters nearby are repaired. Slightly worse states are kept at first, as in annealing. No factor is guaranteed.
 """
 
-import numpy as np
-
 from foci._support.arrays import Array
 from foci.methods.base import Run
 from foci.methods.kmeans.hartigan import HartiganState
@@ -17,20 +15,20 @@ def local_search(state: HartiganState, work: float, run: Run) -> bool:
     """Cluster the rows, which are in random order, and improve the clusters. True if no single move helps any more."""
     tuning = state.tuning
     _begin_on_a_sample(state, work, run)
-    _seed(state, work, run)
+    _seed(state, run)
     if run.budget.cut_short:
         return False
-    _descend(state, tuning.first_descent_share * work, tuning.first_descent_tol, run)
-    reserve = min(tuning.last_descent_passes * len(state.rows) * state.work_for.visit, tuning.last_descent_share * work)
+    descent = tuning.descent_share * work
+    _descend(state, descent, run)
     if state.k > max(len(state.fixed), 1):
-        _anneal(state, work - reserve, run)
-    return _descend(state, max(reserve, tuning.least_last_descent), 0, run)
+        _anneal(state, work - descent, run)
+    return _descend(state, max(descent, tuning.least_last_descent), run)
 
 
 def _begin_on_a_sample(state: HartiganState, work: float, run: Run) -> None:
     """Where the work allows few passes, begin on a sample: each trial takes less, and tells nearly as much."""
     tuning = state.tuning
-    size = max(tuning.least_sample_per_center * state.k, int(work / state.work_for.visit / tuning.sample_passes))
+    size = max(tuning.least_points_per_center * state.k, int(work / state.work_for.visit / tuning.sample_passes))
     has_start = state.labels[0] >= 0
     if has_start or len(state.rows) <= tuning.least_sample_saving * size:
         return
@@ -40,16 +38,15 @@ def _begin_on_a_sample(state: HartiganState, work: float, run: Run) -> None:
     state.work += sample.work
 
 
-def _seed(state: HartiganState, work: float, run: Run) -> None:
+def _seed(state: HartiganState, run: Run) -> None:
     """Double the centres again and again, on points drawn by their cost, while the sample grows with them."""
     tuning, all_rows, k = state.tuning, state.all_rows, state.k
-    affordable = tuning.seeding_share * work / (k * state.work_for.visit)
-    per_center = int(np.clip(affordable, *tuning.seeding_points_per_center))
+    per_center = tuning.seeding_points_per_center
     state.open(max(state.n_open, 1))
     while state.n_open < k:
         run.budget.report("seeding", state.n_open, k)
         count = min(k, 2 * state.n_open + 1)
-        size = per_center * (count + tuning.seeding_extra_centers)
+        size = per_center * count
         _visit(state, all_rows[:size], run)
         if run.budget.expired():
             return
@@ -62,17 +59,13 @@ def _seed(state: HartiganState, work: float, run: Run) -> None:
     _visit(state, all_rows, run)
 
 
-def _descend(state: HartiganState, work: float, tol: float, run: Run) -> bool:
+def _descend(state: HartiganState, work: float, run: Run) -> bool:
     """Visit the points that are due, and all when none of those moves. True if a whole pass moved none."""
     limit = state.work + work
-    least_saving = tol * state.costs.sum() if tol else 0
     while state.work < limit and not run.budget.expired():
-        saved_before = state.saved
         most = 1 + int((limit - state.work) / state.work_for.visit)
         if not _visit(state, state.due()[:most], run) and not _visit(state, state.all_rows[:most], run):
             return most >= len(state.rows)
-        if state.saved - saved_before < least_saving:
-            break
     return False
 
 
@@ -86,7 +79,7 @@ def _anneal(state: HartiganState, limit: float, run: Run) -> None:
         run.budget.report("searching", span - left, span)
         saved_before = state.saved
         stretch = min(left, span / tuning.cooling_steps, tuning.stretch)
-        temperature = first_temperature * max(0, left / span - tuning.cold_share)
+        temperature = first_temperature * (left - stretch) / span
         state.relocate(stretch, min(left, 2 * tuning.stretch), temperature, run.rng)
         if state.saved > best_saved:
             best_saved, best_labels = state.saved, state.labels.copy()

@@ -21,15 +21,16 @@ from foci.spaces.vectors import Vectors
 def split_and_merge(problem: Problem, assignment: Assignment, run: Run, tuning: KMeansTuning) -> bool:
     """Improve the assignment in place while much is to be gained. True if it changed."""
     has_changed = False
-    for _ in range(tuning.most_split_rounds):
-        if len(assignment) < problem.k or run.budget.expired():
-            break
+    while len(assignment) == problem.k and not run.budget.expired():
         centers = _rearranged(problem, assignment, run.rng, tuning.least_split_gain)
         if centers is None:
             break
+        cost = assignment.cost
         assignment.move(centers)
         fill(problem, assignment, run)
         has_changed = True
+        if assignment.cost >= cost:  # the gain was only rounding
+            break
     return has_changed
 
 

@@ -1,12 +1,11 @@
 """The stages of the default k-means, in the order in which they run. `Coreset` and `LloydIterations` are shared.
 
 A stage's docstring says if it may be left out. That depends on what the earlier ones have found.
-`LloydIterations` is left out after a search that saw every point.
+`LloydIterations` is left out after a search that saw every point, and had the work to settle them.
 """
 
 from dataclasses import dataclass
 
-from foci._support.text import counted
 from foci.methods.plan import Stage
 
 
@@ -29,44 +28,18 @@ class MicroClusters(Stage):
 
 
 @dataclass(frozen=True)
-class GeneticSearch(Stage):
-    """Left out if each of its local searches would get too few passes."""
-
-    population: int
-    generations: int
-    work: float
-
-    def __str__(self) -> str:
-        return f"run a genetic search: {counted(self.generations, 'generation')} of {self.population} solutions"
-
-
-@dataclass(frozen=True)
 class Relocate(Stage):
-    """One local search."""
+    """Independent local searches, which are compared on the points."""
 
     work: float
+    """Of each."""
+    count: int = 1
 
     def __str__(self) -> str:
-        return "search by moving single points (Hartigan's method) and relocating centres"
-
-
-@dataclass(frozen=True)
-class ParallelSearches(Stage):
-    """Independent local searches, which are compared on the points. All but the first take coarser micro-clusters."""
-
-    count: int
-    work: float
-    most_passes: int
-    """Over micro-clusters. These passes and the `spare_work`, times the `effort`, limit the work on them."""
-    spare_work: float
-    effort: float
-    fallback: Relocate | None
-    """Runs instead, if there turn out to be neither micro-clusters nor a genetic search."""
-
-    def __str__(self) -> str:
+        search = "search by moving single points (Hartigan's method) and relocating centres"
         if self.count == 1:
-            return str(Relocate(self.work))
-        return f"{Relocate(self.work)}, and keep the best of {self.count} runs"
+            return search
+        return f"{search}, and keep the best of {self.count} runs"
 
 
 @dataclass(frozen=True)
@@ -83,7 +56,7 @@ class Regions(Stage):
 
 @dataclass(frozen=True)
 class SplitAndMerge(Stage):
-    """Left out if it would be expensive, and the search is unlikely to have missed a cluster."""
+    """Left out unless the clusters lie far apart, as then the search may have missed one."""
 
     def __str__(self) -> str:
         return "split and merge clusters, where that lowers the cost"
