@@ -1,4 +1,4 @@
-"""Cost and time of the default k-means, beside breathing k-means and one start of scikit-learn.
+"""Cost and time of the default k-means, beside breathing k-means, one start of scikit-learn and FLS++.
 
 Rows of optima.csv with k ≥ 10 are judged against its values. Other data is judged against the lowest cost that any side
 found, a search of high effort included.
@@ -29,6 +29,7 @@ SIDES = [
     Side("foci", ours.cluster),
     peer("bkmeans", peers.kmeans_estimator, module="bkmeans", estimator="BKMeans"),
     peer("scikit-learn", peers.kmeans_estimator, module="sklearn.cluster", estimator="KMeans"),
+    peer("FLS++", peers.kmeans_estimator, module="flspp", estimator="FLSpp"),
 ]
 THOROUGH = Side("thorough", ours.cluster, {"effort": 30})
 
