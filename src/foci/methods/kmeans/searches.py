@@ -99,10 +99,12 @@ class Searches:
         is_stable = local_search(state, work, run)
         labels = np.empty(len(rows), np.int32)
         labels[rows.order] = state.labels
+        # Noise is a large part of every distance between sparse rows, so their clusters never lie as far apart.
+        separation = tuning.plain_separation if rows.is_dense else tuning.sparse_separation
         return Findings(
             centers_of(searched, labels),
             is_imprecise=state.is_imprecise,
-            may_lack_clusters=state.separation > tuning.plain_separation,
+            may_lack_clusters=state.separation > separation,
             saw_all=stand_in is None,
             stable_labels=labels if is_stable else None,
         )

@@ -23,8 +23,8 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     base_work: float = 8e5
     center_work: float = 900  # on dense rows, times k √n
     center_work_per_column: float = 25  # the same
-    most_sparse_passes: float = 32  # on sparse rows,
-    few_sparse_points: int = 10_000  # up to this many; over more they fall as 1 / √n,
+    most_sparse_passes: float = 35  # on sparse rows,
+    few_sparse_points: int = 8000  # up to this many; over more they fall as 1 / √n,
     least_sparse_passes: float = 10  # down to this
     least_paired_work: float = 2.5e6  # with less, a second search would mostly wait for the interpreter
 
@@ -71,6 +71,7 @@ class KMeansTuning(NamedTuple):  # a dataclass with so many fields is slow to im
     power_iterations: int = 3  # few, so that the direction of a cut stays random
 
     # The finish, on all points.
+    sparse_separation: float = 2.5  # split and merge above this; on dense rows, above `plain_separation`
     least_split_gain: float = 2e-3  # of the cost
     lloyd_iterations: int = 30  # times the effort
     lloyd_tol: float = 5e-6  # as `Lloyd.tol`, and divided by the effort
