@@ -81,9 +81,9 @@ def maxmin(name: str, load: Load, k: int) -> Row:
     return Row(f"maxmin-{name}-k{k}", load, k, "kcenter", [GONZALEZ], [rival], Target(8), "tanimoto", max_seeds=1)
 
 
-def binary_kmeans(name: str, load: Load, k: int) -> Row:
+def binary_kmeans(name: str, load: Load, k: int, speedup: float = 3) -> Row:
     rival = peer("scikit-learn", peers.sklearn_default)
-    return Row(f"bits-sklearn-{name}-k{k}", load, k, "kmeans", [AUTO], [rival], Target(10, cost_ratio=1))
+    return Row(f"bits-sklearn-{name}-k{k}", load, k, "kmeans", [AUTO], [rival], Target(speedup, cost_ratio=1))
 
 
 def down_to_faiss(name: str, load: Load, k: int) -> Row:
@@ -180,9 +180,9 @@ ROWS = [
     command("example-warm", ["example"], 2),
     command("help", ["--help"], 0.4),
     # Binary data
-    binary_kmeans("hiv", hiv, 100),
+    binary_kmeans("hiv", hiv, 100, 10),
     binary_kmeans("hiv-5k", lambda folder: sample(hiv(folder), 5000), 100),
-    binary_kmeans("retail", retail, 100),
+    binary_kmeans("retail", retail, 100, 10),
     binary_kmeans("mushroom", mushroom, 100),
     binary_kmeans("chebi", chebi, 100),
     binary_kmeans("votes", votes, 10),

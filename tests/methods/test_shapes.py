@@ -6,7 +6,7 @@ import pytest
 import foci
 from benchmarks import shapes
 from benchmarks.forms import VECTOR_FORMS
-from benchmarks.gauntlet import TUNED, cells, outcome
+from benchmarks.gauntlet import HELD_OUT, TUNED, cells, outcome
 
 CELLS = {name: cell for name, *cell in cells(TUNED, [])}
 
@@ -30,6 +30,15 @@ def test_small_shapes(name):
 def test_points_that_a_sample_misses(shape, problem, seed):
     planted = shape(100_000, np.random.default_rng(seed))
     assert outcome(planted, VECTOR_FORMS["vectors"], problem, seed).meets_targets(problem)
+
+
+@pytest.mark.parametrize(
+    ("name", "n"),
+    [("far_specks, items, kcenter", 3000), ("distant_trees, graph, kmedian", 130_000)],
+)
+def test_middles_that_a_sample_misses(name, n):
+    _, shape, form, problem = next(cells(TUNED + HELD_OUT, [name]))
+    assert outcome(shape(n, np.random.default_rng(0)), form, problem, seed=0).meets_targets(problem)
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter", "diameter", "minsum"])

@@ -102,8 +102,8 @@ class CoverSearch:
             n_sites = min(n_sites, self.work / (tuning.site_pairs_per_center * k * space.pair_work))
         self._sites_per_center = math.ceil(n_sites / k)
         self._sites = SiteDraw.among(problem, problem.sites).some(k * self._sites_per_center, run.rng)
-        self._is_sampled = len(self._sites) < len(problem.sites)
-        if self._is_sampled:
+        self.is_sampled = len(self._sites) < len(problem.sites)
+        if self.is_sampled:
             self._sites = all_of(problem, self._sites, hubs(problem, k))
         self._nearby_weightless = self._sites[:0]
         self._pairs_met = 0.0
@@ -125,12 +125,12 @@ class CoverSearch:
     def moves(self, assignment: Assignment, aim: float) -> Iterator[Assignment]:
         """Centres that have ever more hard points within `aim`, until they have all, or the search stalls."""
         problem = self.problem
-        if self._is_sampled and len(problem.weightless_sites) and not self.is_spent:
+        if self.is_sampled and len(problem.weightless_sites) and not self.is_spent:
             # The sample has few of the weightless sites, so those near the centres join it.
             each = math.ceil(self._tuning.weightless_sites * weightless_share(problem))
             self._nearby_weightless = weightless_around(problem, assignment.centers, each, self.run.rng)
             self.work -= self.check_work
-        if self._is_sampled and not self.is_spent:
+        if self.is_sampled and not self.is_spent:
             self._add_sites_of_small_clusters(assignment)
         while not self.is_spent and len(assignment) > len(problem.fixed) and assignment.distances.max() > aim:
             found = None
@@ -194,7 +194,7 @@ class CoverSearch:
         """Some sites, the hard points that each of them covers, and the converse."""
         problem, tuning, centers = self.problem, self._tuning, assignment.centers
         sites = self._sites
-        if self._is_sampled:
+        if self.is_sampled:
             sites = all_of(problem, sites, centers[len(problem.fixed) :], self._nearby_weightless)
         if isinstance(problem.space, Graph):
             return self._lists_by_search(hard, sites, aim)
@@ -211,7 +211,7 @@ class CoverSearch:
 
     def _with_sites_for(self, hard: Ints, sites: Ints) -> Ints:
         """A sample may have no site that covers a hard point."""
-        if not self._is_sampled:
+        if not self.is_sampled:
             return sites
         own = sites_for(self.problem, hard)
         return all_of(self.problem, sites, own[own >= 0])
@@ -250,7 +250,7 @@ class CoverSearch:
     def _cover_hard_points(self, assignment: Assignment, aim: float) -> Ints | None:
         tuning, centers, n_fixed = self._tuning, assignment.centers, len(self.problem.fixed)
         hard = self._hard[self._to_fixed[self._hard] > aim]
-        if self._listed_for != (len(hard), aim) or self._is_sampled:
+        if self._listed_for != (len(hard), aim) or self.is_sampled:
             self._listed = self._lists(hard, assignment, aim)
             self._listed_for = (len(hard), aim)
         sites, by_site, by_point = self._listed

@@ -37,11 +37,13 @@ def on_highest_degrees(problem: Problem) -> Assignment:
     return problem.assign(first_of_each(np.concatenate([problem.fixed, highest]))[: problem.k])
 
 
-def hub_of_each_cluster(problem: Problem, assignment: Assignment) -> Ints:
-    """In each cluster the point with the most edges in, if that is a hub."""
+def crossroads_of_each_cluster(problem: Problem, assignment: Assignment) -> Ints:
+    """In each cluster its largest hub, and the node that most of its paths pass, which may have few edges."""
     assert isinstance(problem.space, Graph)
     ranked = _candidates_among(problem, problem.space.hubs)
-    return ranked[np.unique(assignment.clusters_at(ranked), return_index=True)[1]]
+    largest = ranked[np.unique(assignment.clusters_at(ranked), return_index=True)[1]]
+    medians = problem.space.tree_medians(assignment.centers, problem.weights)
+    return np.union1d(largest, _candidates_among(problem, medians))
 
 
 def effective_count(assignment: Assignment) -> int:

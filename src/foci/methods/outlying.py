@@ -71,14 +71,20 @@ def _after_swaps(problem: Problem, assignment: Assignment, rows: Ints, run: Run)
     centers = swap_among(sample, before, sites)
     if centers is not None and sample.assign(centers).cost < goal:
         return centers
-    return _after_forced_swap(sample, before, sites, goal, run)
+    if (centers := _after_forced_swap(sample, before, sites, goal)) is None:
+        return None
+    if not problem.is_free:  # a sample lacks the few points that make the best medoids
+        sample, goal = problem, (1 - _LEAST_GAIN) * assignment.cost
+    after = sample.assign(centers)
+    iterate(sample, after, run, _RECENTERINGS, recenter=recentering(sample, run, _MEDOID_SAMPLE))
+    return after.centers if after.cost < goal else None
 
 
 def coreset_if_worthwhile(problem: Problem, assignment: Assignment, size: int, rng: np.random.Generator) -> Problem:
     return coreset(problem, assignment, size, rng) if is_worth_a_coreset(len(problem.space), size) else problem
 
 
-def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: float, run: Run) -> Centers | None:
+def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: float) -> Centers | None:
     """Closing one of two centres in a cluster looks expensive until the other has moved to its middle."""
     near = before.cost_lists(sites, 0)
     gains = totals_by(near.owners(), before.costs[near.points] - near.values, len(sites))
@@ -89,9 +95,7 @@ def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: f
         return None
     centers = before.centers.copy()
     centers[closed] = sample.centers_at(sites[[gains.argmax()]])[0]
-    after = sample.assign(centers)
-    iterate(sample, after, run, _RECENTERINGS, recenter=recentering(sample, run, _MEDOID_SAMPLE))
-    return after.centers if after.cost < goal else None
+    return centers
 
 
 def _move_if_cheaper(problem: Problem, assignment: Assignment, centers: Centers, run: Run) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 from foci._support.arrays import Centers, Floats, Ints, Labels, by_label, is_among, totals_by
 from foci._support.threads import checkpoint, run_slices
 from foci.kernels.compile import Compiled
+from foci.kernels.distance.path_trees import find_tree_medians
 from foci.kernels.distance.paths import (
     new_ball,
     new_frontier,
@@ -310,6 +311,17 @@ class Graph(ListedSpace):
         """For each node, the weight of the points that have an edge to it."""
         at_nodes = totals_by(self.rows, weights, self.n_sites)
         return totals_by(self._incoming.owners(), at_nodes[self._incoming.points], self.n_sites)
+
+    def tree_medians(self, centers: Ints, weights: Floats) -> Ints:
+        """In each cluster, the best centre if paths could use only the edges that they use now (Goldman, 1971)."""
+        labels, distances = (values.ravel() for values in self._at(self._nodes).nearest_keys(centers, 1))
+        loads = totals_by(self.rows, weights, self.n_sites)
+        halves = totals_by(labels + 1, loads, len(centers) + 1)[1:] / 2
+        nodes = np.argsort(-distances)[np.count_nonzero(labels < 0) :]
+        checkpoint()
+        medians = np.full(len(centers), -1)
+        find_tree_medians(self._outgoing, nodes, labels, distances, loads, halves, medians)
+        return medians[medians >= 0]
 
     def islands(self) -> Ints:
         """For each point, the number of its connected component. The directions of edges are ignored."""

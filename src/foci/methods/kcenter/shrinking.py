@@ -64,6 +64,9 @@ def _shrunk(problem: Problem, best: Assignment, run: Run, effort: float, tuning:
             break
         else:
             step /= tuning.retreat
+    if search.is_sampled and not problem.space.measures_by_search:  # the sample may lack the middle of a cluster
+        while not run.budget.expired() and _recenter_once(problem, best, run, tuning):
+            pass
     return best
 
 
@@ -72,11 +75,15 @@ def recentered(problem: Problem, assignment: Assignment, search: CoverSearch, tu
     n_rows = len(problem.space) + len(problem.weightless_sites)
     if n_rows <= tuning.crowded_points * len(assignment) or problem.space.measures_by_search:
         return assignment
-    problem = replace(problem, k=len(assignment))
     while not search.is_spent:
-        radius = assignment.cost
-        iterate(problem, assignment, search.run, 1, recenter=recentering(problem, search.run, sample=1))
         search.work -= tuning.recentering_checks * search.check_work
-        if assignment.cost >= radius * tuning.worthwhile_ratio:
+        if not _recenter_once(problem, assignment, search.run, tuning):
             break
     return assignment
+
+
+def _recenter_once(problem: Problem, assignment: Assignment, run: Run, tuning: KCenterTuning) -> bool:
+    """True if the radius fell by enough to try again."""
+    problem, radius = replace(problem, k=len(assignment)), assignment.cost
+    iterate(problem, assignment, run, 1, recenter=recentering(problem, run, sample=1))
+    return assignment.cost < radius * tuning.worthwhile_ratio

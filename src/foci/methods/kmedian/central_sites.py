@@ -13,6 +13,7 @@ from foci.methods.outlying import coreset_if_worthwhile
 from foci.methods.sampling import draw, sites_for, some
 from foci.methods.seeding import filled_assignment
 from foci.methods.swap.single import DEPTH, swap_among
+from foci.methods.weightless import weightless_around
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.objectives import KMEANS
@@ -43,7 +44,8 @@ def swap_with_central_sites(problem: Problem, found: Assignment, stage: SwapWith
         swapped = found
         with run.budget.interruptible():
             rows = _nearest_to_means(problem, found.labels, problem.space.coordinates(found.centers), stage.sites_each)
-            sites = np.unique(sites_for(problem, rows))
+            weightless = weightless_around(problem, found.centers, stage.sites_each, run.rng)
+            sites = np.union1d(sites_for(problem, rows), weightless)
             sample = coreset_if_worthwhile(problem, found, stage.sample_size, run.rng)
             if (centers := swap_among(sample, sample.assign(found.centers, DEPTH), sites)) is not None:
                 swapped = filled_assignment(problem, centers, run)

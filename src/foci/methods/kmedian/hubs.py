@@ -3,7 +3,7 @@
 import numpy as np
 
 from foci.methods.base import Run
-from foci.methods.graph_sites import hub_of_each_cluster, hubs, on_highest_degrees
+from foci.methods.graph_sites import crossroads_of_each_cluster, hubs, on_highest_degrees
 from foci.methods.kmedian.in_time import moved_in_time
 from foci.methods.kmedian.plan import OFFER_HUBS
 from foci.methods.kmedian.tuning import KMedianTuning
@@ -37,7 +37,7 @@ def with_hubs(problem: Problem, found: Assignment, run: Run, tuning: KMedianTuni
             break
         centers = None
         with run.budget.interruptible():
-            centers = swap_among(problem, found, np.union1d(top, hub_of_each_cluster(problem, found)))
+            centers = swap_among(problem, found, np.union1d(top, crossroads_of_each_cluster(problem, found)))
         if centers is None:
             break
         found = moved_in_time(problem, found, centers, run)

@@ -249,8 +249,9 @@ def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedian
         if has_coreset:
             stages.append(Validate(tuning.validation_times * size))
         stages += [AssignAllPoints(1), OfferOutlyingPoints()]
-    if iterations := round(tuning.lloyd_iterations * effort):
-        stages.append(LloydIterations(iterations))
+    iterations = tuning.lloyd_iterations * effort
+    if iterations >= 1 or not features.has_means:  # without means, only this stage seeks medoids among all the points
+        stages.append(LloydIterations(math.ceil(iterations)))
     return tuple(stages)
 
 
