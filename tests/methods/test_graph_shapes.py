@@ -10,6 +10,7 @@ import foci
 from benchmarks import inputs
 from benchmarks.graph_shapes import grid_and_islands, linked_stars, one_way_stars, preferential_attachment
 from foci._support.budget import Budget
+from foci.spaces import center_search
 from foci.spaces import graph as graph_module
 from tests.streets import streets
 
@@ -76,7 +77,7 @@ def test_small_islands_add_little_work(objective, monkeypatch):
 @pytest.mark.parametrize("shape", [linked_stars, grid_and_islands])
 def test_time_may_run_out_inside_any_search(shape, objective, monkeypatch):
     graph, k, _ = shape(22_000, np.random.default_rng(0))
-    monkeypatch.setattr(graph_module, "_EDGES_AT_ONCE", 16_000)
+    monkeypatch.setattr(center_search, "EDGES_AT_ONCE", 16_000)
     for looks in 1.6 ** np.arange(16):
         ticks = itertools.count()
         monkeypatch.setattr(Budget, "remaining", property(lambda _, looks=looks, ticks=ticks: looks - next(ticks)))
@@ -91,7 +92,7 @@ def test_time_may_run_out_inside_any_search(shape, objective, monkeypatch):
 )
 def test_few_searches_of_the_whole_graph_follow_the_time_limit(asked, monkeypatch):
     graph = foci.Graph(inputs.grid(150).adjacency())
-    search, late = graph_module._CenterSearch, []
+    search, late = graph_module.CenterSearch, []
 
     def noting(searched, *arguments):
         late.append(searched.n_sites == graph.n_sites and clock["looks"] < 0)
@@ -101,8 +102,8 @@ def test_few_searches_of_the_whole_graph_follow_the_time_limit(asked, monkeypatc
         clock["looks"] -= 1
         return clock["looks"] + 1
 
-    monkeypatch.setattr(graph_module, "_EDGES_AT_ONCE", 40_000)
-    monkeypatch.setattr(graph_module, "_CenterSearch", noting)
+    monkeypatch.setattr(center_search, "EDGES_AT_ONCE", 40_000)
+    monkeypatch.setattr(graph_module, "CenterSearch", noting)
     monkeypatch.setattr(Budget, "remaining", property(remaining))
     for looks in 2 ** np.arange(10):
         clock = {"looks": looks}

@@ -11,17 +11,16 @@ from foci._support.checks import check_amount, generator
 from foci._support.progress import progress_bar
 from foci._support.threads import checked_threads, using_threads
 from foci.api.compatibility import SCOPES, check_method, check_supported, preferred_candidates
-from foci.methods.auto import Auto
+from foci.methods.auto import Auto, second_search
 from foci.methods.base import Method, Run, Solution, strongest
 from foci.methods.feasibility import Unreachable
-from foci.methods.plan import Step
 from foci.problem.cost_range import check_cost, check_weights_and_distances
 from foci.problem.posing import Posed, on_points, pose, starting_centers
 from foci.results.assembling import assemble
 from foci.results.result import Result
 from foci.spaces.assignment import Assignment
-from foci.spaces.graph import PathAssignment
 from foci.spaces.inputs.large import is_large, opened
+from foci.spaces.path_assignment import PathAssignment
 from foci.theory.guarantees import guarantee_for
 
 _FIRST_SITES = 256  # this many, evenly spread, already have most points within the radius
@@ -127,28 +126,23 @@ def solve_posed(posed: Posed, method: Method, init: Any, run: Run, candidates: A
     problem = posed.problem
     check_supported(problem, method)
     check_weights_and_distances(problem)
-    if isinstance(method, Auto) and method.effort > 1:
-        result = _no_worse_than_the_default(posed, method, init, run, candidates)
-    else:
-        result = _solved(posed, method, init, run, candidates)
+    again = second_search(method)
+    result = _solved(posed, Auto() if again else method, init, run, candidates)
+    if again and result.stop != "optimal" and not run.budget.expired():
+        run.begin(again)
+        longer = _solved(posed, method, init, run, candidates)
+        if _is_no_worse(longer, result, problem.radius is not None):
+            result = longer
+    if again and run.budget.cut_short:
+        result = replace(result, stop="time_limit")
     check_cost(problem, result._solution, result.cost)
     if problem.k == len(problem.fixed):
         return replace(result, plan=("give each point to the nearest of the fixed centres",))
     return replace(result, plan=run.plan)
 
 
-def _no_worse_than_the_default(posed: Posed, method: Auto, init: Any, run: Run, candidates: Any) -> Result:
-    """A longer search takes another path, and may end worse. So it follows the default's, and the better is kept."""
-    default = _solved(posed, Auto(), init, run, candidates)
-    if default.stop == "optimal" or run.budget.expired():
-        return replace(default, stop="time_limit") if run.budget.cut_short else default
-    run.begin(Step(f"search again with an effort of {method.effort:g}, and keep the better answer"))
-    longer = _solved(posed, method, init, run, candidates)
-    is_cover = posed.problem.radius is not None
-    is_longer_better = longer.k <= default.k if is_cover else longer.cost <= default.cost
-    if is_longer_better:
-        return longer
-    return replace(default, stop="time_limit") if run.budget.cut_short else default
+def _is_no_worse(result: Result, other: Result, is_cover: bool) -> bool:
+    return result.k <= other.k if is_cover else result.cost <= other.cost
 
 
 def _solved(posed: Posed, method: Method, init: Any, run: Run, candidates: Any) -> Result:

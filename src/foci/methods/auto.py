@@ -6,6 +6,7 @@ from foci._support.arrays import Centers
 from foci._support.checks import check_amount
 from foci.methods.base import Method, Run, Solution
 from foci.methods.line import is_on_a_line, solve_on_a_line
+from foci.methods.plan import Step
 from foci.problem.problem import Problem
 
 MOST_EFFORT = 100_000
@@ -18,7 +19,7 @@ class Auto(Method):
     On one column it finds the optimum. The result's `plan` lists the stages that ran.
 
     Args:
-        effort: How much to search. Above 1 the cost tends to be lower, and below 1 the call is quicker. Work is
+        effort: How much to search. Above 1 the cost is never higher, and below 1 the call is quicker. Work is
             counted, not timed, so a seed repeats its answer.
 
     Example:
@@ -48,3 +49,10 @@ class Auto(Method):
         from foci.methods.kmedian.default import default_kmedian
 
         return default_kmedian(problem, start, run, self.effort)
+
+
+def second_search(method: Method) -> Step | None:
+    """A longer search takes another path, and may end worse. So it follows the default's, and the better is kept."""
+    if isinstance(method, Auto) and method.effort > 1:
+        return Step(f"search again with an effort of {method.effort:g}, and keep the better answer")
+    return None

@@ -18,7 +18,7 @@ from foci.methods.sampling import sites_for, some
 from foci.methods.seeding import fill
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.spaces.graph import PathAssignment
+from foci.spaces.path_assignment import PathAssignment
 
 FARTHEST_FIRST = Step("pick centres farthest-first")
 

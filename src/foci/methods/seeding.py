@@ -17,8 +17,8 @@ from foci.methods.plan import Step
 from foci.methods.sampling import ROUGH_CENTERS, coreset, draw, sites_for
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
-from foci.spaces.graph import PathAssignment
 from foci.spaces.objectives import KMEDIAN
+from foci.spaces.path_assignment import PathAssignment
 
 SEEDING = Step("seed the centres, drawing points by their cost as k-means++ does")
 

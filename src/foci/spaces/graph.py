@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cached_property
 from typing import Any
@@ -14,28 +12,24 @@ import numpy as np
 
 from foci._support.arrays import Centers, Floats, Ints, Labels, by_label, is_among, totals_by
 from foci._support.threads import checkpoint, run_slices
-from foci.kernels.compile import Compiled
 from foci.kernels.distance.path_trees import find_tree_medians
 from foci.kernels.distance.paths import (
     new_ball,
-    new_frontier,
     new_heap,
-    open_centers,
-    pick_farthest_nodes,
-    pick_uncovered_nodes,
     search_within,
-    spread_centers,
     spread_radii,
 )
 from foci.kernels.lists import Neighbors, joined
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
+from foci.spaces.center_search import EDGES_AT_ONCE, PICKING_PASSES, CenterSearch
 from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
 from foci.spaces.inputs.names import as_names, listing, row_names
 from foci.spaces.inputs.numbers import is_sparse
 from foci.spaces.listed import ListedSpace
 from foci.spaces.matrix import Computed
 from foci.spaces.objectives import Objective
+from foci.spaces.path_assignment import PathAssignment
 
 SMALL_GRAPH = 2048
 """Up to this many nodes, searches work on a table of all paths (32 MB)."""
@@ -43,8 +37,6 @@ SMALL_GRAPH = 2048
 _CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
 _FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
 _EDGE_WORK = 8  # rough nanoseconds for a search to pass an edge or a node
-_EDGES_AT_ONCE = 1 << 20  # that a search follows between looks at the clock
-_PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges where some nodes are no points
 _EXACT_SUMS = 2.0**53  # whole numbers add up without rounding below this
 _LISTED_AT_ONCE = 1 << 20  # pairs
 _SEARCHES_AT_ONCE = 4096
@@ -149,12 +141,12 @@ class Graph(ListedSpace):
 
     def nearest_keys(self, centers: Centers, depth: int) -> tuple[Labels, Floats]:
         labels, distances = np.full((self.n_sites, depth), -1, np.int32), np.full((self.n_sites, depth), np.inf)
-        _CenterSearch(self, labels, distances).open(centers, 0)
+        CenterSearch(self, labels, distances).open(centers, 0)
         return (labels, distances) if self._is_whole else (labels[self.rows], distances[self.rows])
 
     def merge(self, centers: Centers, first: int, labels: Labels, keys: Floats) -> None:
         if self._is_whole:
-            _CenterSearch(self, labels, keys).open(centers, first)
+            CenterSearch(self, labels, keys).open(centers, first)
         elif first and len(centers) - first <= min(self.centers_at_once, first // _FEW_NEW_CENTERS):
             super().merge(centers, first, labels, keys)
         else:
@@ -163,10 +155,10 @@ class Graph(ListedSpace):
     def add_farthest(self, centers: Ints, labels: Labels, keys: Floats, count: int, stop_key: float) -> Ints:
         stop_key = min(stop_key, np.nextafter(keys[:, 0].max(), 0))  # one pick is owed
         if self._is_whole:
-            picks = _CenterSearch(self, labels, keys).open_farthest(len(centers), count, stop_key, 0)
+            picks = CenterSearch(self, labels, keys).open_farthest(len(centers), count, stop_key, 0)
             return np.concatenate([centers, picks])
         # The bounds and the merge each take a search, so more picks are made between them.
-        work = _PICKING_PASSES * len(self._incoming.points)
+        work = PICKING_PASSES * len(self._incoming.points)
         picks = self._search_within(keys[:, 0]).open_farthest(0, count, stop_key, work)
         centers = np.concatenate([centers, picks])
         self.merge(centers, len(centers) - len(picks), labels, keys)
@@ -179,17 +171,17 @@ class Graph(ListedSpace):
         np.minimum(keys, np.nextafter(radius, np.inf), out=keys)
         if self._is_whole:
             return np.concatenate(
-                [centers, _CenterSearch(self, labels, keys).open_uncovered(len(centers), order, radius)]
+                [centers, CenterSearch(self, labels, keys).open_uncovered(len(centers), order, radius)]
             )
         centers = np.concatenate([centers, self._search_within(keys[:, 0]).open_uncovered(0, order, radius)])
         labels[:], keys[:] = self.nearest_keys(centers, 1)
         return centers
 
-    def _search_within(self, radii: Floats) -> _CenterSearch:
+    def _search_within(self, radii: Floats) -> CenterSearch:
         """A node that is no point gets a bound, past which a search through it would bring no point nearer."""
         distances = self._bounds(radii)
         distances[self.rows] = radii
-        return _CenterSearch(self, np.full((self.n_sites, 1), -1, np.int32), distances[:, None])
+        return CenterSearch(self, np.full((self.n_sites, 1), -1, np.int32), distances[:, None])
 
     def _bounds(self, radii: Floats) -> Floats:
         """For each node, a distance past which no path through it reaches a point within that point's radius."""
@@ -203,7 +195,7 @@ class Graph(ListedSpace):
         size = spread = 0
         while size or spread < len(self):
             checkpoint()
-            size, spread = spread_radii(self._outgoing, self.rows, bounds, slack, heap, size, spread, _EDGES_AT_ONCE)
+            size, spread = spread_radii(self._outgoing, self.rows, bounds, slack, heap, size, spread, EDGES_AT_ONCE)
         with np.errstate(over="ignore"):
             return bounds + 2 * slack * self.n_sites
 
@@ -250,7 +242,7 @@ class Graph(ListedSpace):
                         return []
                     caller.copy().run(checkpoint)
                     done = search_within(
-                        self._incoming, sources, done, bounds, radii, point_at, own.ball, _EDGES_AT_ONCE, lists
+                        self._incoming, sources, done, bounds, radii, point_at, own.ball, EDGES_AT_ONCE, lists
                     )
                     with lock:
                         spent += _EDGE_WORK * int(own.ball.work[0])
@@ -338,7 +330,7 @@ class Graph(ListedSpace):
         cells, offsets = labels[:, 0], distances[:, 0]
         # Taken cell by cell, nearly all the edges between two cells fall into the same part, and become one.
         nodes = by_label(cells + 1, len(landmarks) + 1)[np.count_nonzero(cells < 0) :]
-        parts = np.array_split(nodes, len(self._incoming.points) // _EDGES_AT_ONCE + 1)
+        parts = np.array_split(nodes, len(self._incoming.points) // EDGES_AT_ONCE + 1)
         links = [self._shortest_links(part, cells, offsets) for part in parts]
         tails, heads, lengths = map(np.concatenate, zip(*links, strict=True))
         checkpoint()
@@ -382,101 +374,3 @@ class Graph(ListedSpace):
 
     def predictor(self, centers: Centers) -> Predictor:
         return Predictor(self._read, None, centers)
-
-
-class PathAssignment(Assignment):
-    """It knows how its labels came about. Where paths tie only after rounding, they depend on that."""
-
-    space: Graph
-    _is_from_one_search = False
-    _is_torn = False
-
-    @property
-    def is_as_if_new(self) -> bool:
-        """Whether assigning anew to these centres is known to give the very same labels."""
-        if self._is_from_one_search and self.depth == 1:
-            return True
-        return not self._is_torn and self.space._adds_exactly
-
-    def move(self, centers: Centers) -> bool:
-        if has_moved := super().move(centers):
-            self._is_from_one_search = True
-            self._is_torn = False
-        return has_moved
-
-    def add(self, centers: Centers) -> None:
-        with self._merging():
-            super().add(centers)
-
-    def add_farthest(self, count: int, radius: float) -> bool:
-        with self._merging():
-            return super().add_farthest(count, radius)
-
-    def add_uncovered(self, radius: float) -> None:
-        """Open centres on points until all are within the radius, in about the time of one search."""
-        with self._merging():
-            self.centers = self.space.add_uncovered(self.centers, self._labels, self._keys, radius)
-
-    @contextmanager
-    def _merging(self) -> Iterator[None]:
-        """If the time limit ends the block, the labels stay marked as torn."""
-        was_torn = self._is_torn
-        self._is_from_one_search = False
-        self._is_torn = True
-        yield
-        self._is_torn = was_torn
-
-
-class _CenterSearch:
-    """Opens centres, and brings them into every node's list of the nearest. It looks at the clock as it goes."""
-
-    def __init__(self, graph: Graph, labels: Labels, distances: Floats) -> None:
-        self._graph, self._labels, self._distances = graph, labels, distances
-        self._step = min(_EDGES_AT_ONCE, _PICKING_PASSES * (len(graph._incoming.points) + graph.n_sites))
-        self._frontier = new_frontier(0)
-
-    def open(self, centers: Centers, first: int) -> None:
-        """Open centers[first:]."""
-        self._make_room(len(centers) - first)
-        open_centers(self._labels, self._distances, self._frontier, np.array(centers, np.int64), first)
-        self._finish()
-
-    def open_farthest(self, first_label: int, count: int, radius: float, work: int) -> Ints:
-        """Open up to `count` of the farthest points beyond the radius: those of one step, and more while work lasts."""
-        nodes = self._graph.rows
-        tops, picks = np.full(math.isqrt(len(nodes)), np.inf), np.empty(count, np.int64)
-        done = 0
-        while done < count and work >= 0:
-            found = self._run(pick_farthest_nodes, nodes, tops, radius, first_label + done, picks[done:])
-            if not found:
-                break
-            done += found
-            work -= self._step + self._finish()
-        return picks[:done]
-
-    def open_uncovered(self, first_label: int, nodes: Ints, radius: float) -> Ints:
-        """Open each of these nodes in turn, if it is still beyond the radius."""
-        picks = np.empty(len(nodes), np.int64)
-        done = 0
-        while len(nodes):
-            found, passed = self._run(pick_uncovered_nodes, nodes, radius, first_label + done, picks[done:])
-            done += found
-            nodes = nodes[passed:]
-            self._finish()
-        return picks[:done]
-
-    def _finish(self) -> int:
-        """Empty the frontier, and return the work that it took."""
-        work = 0
-        while not self._frontier.is_empty:
-            work += self._step - self._run(spread_centers)
-        return work
-
-    def _run(self, kernel: Compiled, *arguments: Any) -> Any:
-        checkpoint()
-        self._make_room(1)
-        return kernel(self._graph._incoming, self._labels, self._distances, self._frontier, *arguments, self._step)
-
-    def _make_room(self, n_opened: int) -> None:
-        """For these centres, and for one step, which ends only after all the edges of a node."""
-        self._frontier = self._frontier.with_room(n_opened + self._step + self._graph._most_edges)

@@ -1,7 +1,7 @@
 """Make the plan for a problem in blocks, and follow it."""
 
 from foci._support.arrays import Array
-from foci.methods.auto import Auto
+from foci.methods.auto import Auto, second_search
 from foci.methods.base import Evidence, Method, Run
 from foci.methods.blocks.covers import cover_from_core, smallest_cover
 from foci.methods.blocks.farthest import farthest_first
@@ -18,17 +18,15 @@ from foci.methods.blocks.plan import (
 from foci.methods.blocks.problem import BlockProblem, Outcome
 from foci.methods.blocks.sums import MergedAssignment, search_coreset, seed_on_coreset
 from foci.methods.lloyd import LloydIterations
-from foci.methods.plan import Step
 
 
 def solve_in_blocks(problem: BlockProblem, method: Method, start: Array, run: Run) -> Outcome:
-    if not isinstance(method, Auto) or method.effort <= 1:
+    if not (again := second_search(method)):
         return _by_plan(problem, method, start, run)
-    # A longer search takes another path, and may end worse. So it follows the default's, and the better is kept.
     default = _by_plan(problem, Auto(), start, run)
     if not problem.cost(default.tally) or run.budget.expired():
         return default
-    run.begin(Step(f"search again with an effort of {method.effort:g}, and keep the better answer"))
+    run.begin(again)
     longer = _by_plan(problem, method, start, run)
     better = min(longer, default, key=lambda outcome: problem.cost(outcome.tally))
     is_earned = default.evidence.farthest_first or longer.evidence.farthest_first
