@@ -7,6 +7,10 @@ import foci
 from benchmarks import shapes
 from benchmarks.forms import VECTOR_FORMS
 from benchmarks.gauntlet import HELD_OUT, TUNED, cells, outcome
+from foci._support.budget import Budget
+from foci.methods.base import Run
+from foci.methods.outlying import OfferOutlyingPoints
+from foci.problem.posing import pose
 
 CELLS = {name: cell for name, *cell in cells(TUNED, [])}
 
@@ -34,11 +38,24 @@ def test_points_that_a_sample_misses(shape, problem, seed):
 
 @pytest.mark.parametrize(
     ("name", "n"),
-    [("far_specks, items, kcenter", 3000), ("distant_trees, graph, kmedian", 130_000)],
+    [
+        ("far_specks, items, kcenter", 3000),
+        ("distant_trees, graph, kmedian", 130_000),
+        ("faint_specks, manhattan, kmedian-free", 3000),
+    ],
 )
 def test_middles_that_a_sample_misses(name, n):
     _, shape, form, problem = next(cells(TUNED + HELD_OUT, [name]))
     assert outcome(shape(n, np.random.default_rng(0)), form, problem, seed=0).meets_targets(problem)
+
+
+def test_a_forced_swap_closes_a_center_of_the_crowd_and_not_a_lone_point():
+    # Closing a centre of the crowd seems to cost 1,125, but costs 750 once the other moves. A far point costs 900.
+    line = np.append([5000, 5900, 6800], np.linspace(-1, 1, 3000))
+    problem = pose(np.column_stack([line, 0 * line]), 4, "kmedian").problem
+    assignment = problem.assign(np.array([0, 1, 3 + 750, 3 + 2250]))
+    assert OfferOutlyingPoints().improve(problem, assignment, Run(np.random.default_rng(0), Budget()))
+    assert {0, 1, 2} <= set(assignment.centers)
 
 
 @pytest.mark.parametrize("objective", ["kmeans", "kmedian", "kcenter", "diameter", "minsum"])

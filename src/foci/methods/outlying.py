@@ -90,9 +90,13 @@ def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: f
     gains = totals_by(near.owners(), before.costs[near.points] - near.values, len(sites))
     second_costs = sample.objective.costs(before.distances_at(1), sample.weights)
     losses = totals_by(before.labels, second_costs - before.costs, len(before))
-    closed = len(sample.fixed) + losses[len(sample.fixed) :].argmin()
-    if gains.max() < max(before.cost - goal, losses[closed] / _MOST_OVERSTATED):
+    hopeful = np.flatnonzero(losses / _MOST_OVERSTATED <= gains.max())
+    hopeful = hopeful[hopeful >= len(sample.fixed)]
+    if not len(hopeful) or gains.max() < before.cost - goal:
         return None
+    # The loss is most overstated where it is small beside the cluster's own cost, and not at all for a lone point.
+    own_costs = totals_by(before.labels, before.costs, len(before))
+    closed = hopeful[np.argmin(losses[hopeful] - own_costs[hopeful])]
     centers = before.centers.copy()
     centers[closed] = sample.centers_at(sites[[gains.argmax()]])[0]
     return centers

@@ -206,8 +206,11 @@ class Assignment:
         costs = self.weighted_costs(self.nearest[1].ravel(), points)
         starts, points, costs = grouped(self._labels.ravel() + 1, points, costs, k + 1)
         own = Neighbors(starts[1:] - starts[1], points[starts[1] :], costs[starts[1] :])
+        checkpoint()
         by_site = joined([own, lists])
+        checkpoint()
         by_point = by_site.transposed(n)
+        checkpoint()
         served, tally = self.served(), new_swap_tally(k)
         open_sites, center_of = np.arange(k), np.full(k + len(lists.starts) - 1, -1, np.int32)
         center_of[:k] = open_sites

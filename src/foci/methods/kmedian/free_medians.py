@@ -38,7 +38,8 @@ def free_medians(problem: Problem, start: Floats, run: Run, stages: Plan) -> Sol
                     centers = keep_start_if_better(problem, start, problem.assign(centers)).centers
                 best = seeded(problem, centers, run)
             case OfferOutlyingPoints():
-                stage.improve(problem, best, run)
+                if stage.improve(problem, best, run) and small is problem:
+                    best = stabilize(problem, best, 1, run)
             case LloydIterations():
                 return Solution(best, stage.refine(problem, best, run))
     return Solution(best, "stable", evidence)

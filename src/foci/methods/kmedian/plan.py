@@ -266,4 +266,4 @@ def _plan_for_free_centers(features: KMedianFeatures, effort: float, tuning: KMe
         stages.append(RestartSwaps(count))
     if has_coreset:
         return Coreset(size), *stages, AssignAllPoints(1), OfferOutlyingPoints(), LloydIterations()
-    return tuple(stages)
+    return *stages, OfferOutlyingPoints()
