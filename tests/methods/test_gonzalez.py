@@ -47,3 +47,8 @@ def test_an_index_is_never_repeated():
 def test_another_start_earns_nothing():
     result = farthest_first([0, 1, 100, 200], 3, init=[0, 1])
     assert (result.cost, result.guarantee) == (99, None)
+
+
+def test_a_cover_drops_a_start_that_serves_nobody():
+    result = foci.cluster([[0, 0], [0, 0], [5, 5]], radius=1, init=[0, 1], method=foci.Gonzalez())
+    assert result.sizes.tolist() == [2, 1]

@@ -123,3 +123,15 @@ def test_a_cover_is_completed_when_there_is_no_time(is_directed, given):
     table = dijkstra(roads.T, indices=found.center_indices).T
     assert (found.stop, found.guarantee) == ("time_limit", None) and found.cost <= 60
     assert np.array_equal(found.distances, table.min(axis=1)) and np.array_equal(found.labels, table.argmin(axis=1))
+
+
+def test_landmarks_keep_fixed_centres_that_hang_on_edges_of_length_0():
+    n, stems = 7000, np.array([500, 1500, 2500, 3500])
+    leaves = n + np.arange(4)
+    sources, targets = np.append(np.arange(1, n), leaves), np.append(np.arange(n - 1), stems)
+    path = foci.Graph.from_edges(sources, targets, np.append(np.ones(n - 1), np.zeros(4)))
+    quick = foci.Auto(0.01)
+    found = foci.cluster(path, 7, "kcenter", fixed=leaves, method=quick)
+    farthest_first = foci.cluster(path, 7, "kcenter", fixed=leaves, method=foci.Gonzalez())
+    assert "landmarks" in found.plan[1] and found.cost < 0.75 * farthest_first.cost
+    assert foci.cluster(path, 1, "kcenter", fixed=leaves[:1], method=quick).cost == n - 1 - 500

@@ -41,6 +41,7 @@ def test_points_that_a_sample_misses(shape, problem, seed):
     [
         ("far_specks, items, kcenter", 3000),
         ("distant_trees, graph, kmedian", 130_000),
+        ("distant_trees, graph, kcenter", 130_000),
         ("faint_specks, manhattan, kmedian-free", 3000),
     ],
 )
@@ -71,3 +72,12 @@ def test_more_effort_never_needs_more_centers():
         rows = np.random.default_rng(seed).normal(size=(1500, 3))
         default = foci.cluster(rows, radius=0.7, seed=seed)
         assert foci.cluster(rows, radius=0.7, seed=seed, method=foci.Auto(1.2)).k <= default.k
+
+
+@pytest.mark.parametrize("effort", [0.01, 0.03])
+def test_the_lowest_efforts_move_the_centres_that_they_put_on_far_points(effort):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        labels = rng.integers(30, size=6000)
+        rows = rng.normal(size=(6000, 30)) + 30 * rng.normal(size=(30, 30))[labels]
+        assert foci.cluster(rows, 30, method=foci.Auto(effort)).cost < 1.02 * foci.evaluate(rows, labels=labels).cost

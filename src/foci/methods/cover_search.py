@@ -185,8 +185,7 @@ class CoverSearch:
         if len(rows) <= count or space.own_sites is None:
             return some(rows, count, self.run.rng)
         net = self.problem.on_rows(rows, np.ones(len(rows))).assign(centers)
-        while len(net) < size and net.add_farthest(size - len(net), 0.0):
-            checkpoint()
+        net.grow_by_farthest(size)
         self.work -= self.check_work if space.measures_by_search else len(rows) * row_work
         return np.flatnonzero(np.isin(space.own_sites, net.centers))
 

@@ -45,6 +45,8 @@ class Gonzalez(Method):
             start = sites_for(problem, run.rng.integers(len(problem.space), size=1))
         assignment = problem.assign(start[start >= 0])
         if problem.radius is not None:
+            if len(assignment) > max(len(problem.fixed), 1):
+                _drop_idle(problem, assignment)
             complete_cover(problem, assignment, run)
         else:
             _traverse(problem, assignment, run)
@@ -53,6 +55,12 @@ class Gonzalez(Method):
                 fill(problem, assignment, run)
             assignment = reaching_all(problem, assignment, run)
         return Solution(assignment, "done", Evidence(farthest_first=earns_factor and not run.budget.cut_short))
+
+
+def _drop_idle(problem: Problem, assignment: Assignment) -> None:
+    is_kept = assignment.sizes > 0
+    is_kept[: len(problem.fixed)] = True
+    assignment.move(assignment.centers[is_kept])
 
 
 def _is_a_point(problem: Problem, site: Centers) -> bool:

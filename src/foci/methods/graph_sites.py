@@ -6,6 +6,7 @@ from foci._support.arrays import Ints, first_of_each, is_among, ranks_within
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
 from foci.spaces.graph import Graph
+from foci.spaces.path_trees import tree_medians
 
 _LOPSIDED = 3  # times the mean size: with the typical point in a larger cluster, the sizes count as uneven
 
@@ -42,7 +43,7 @@ def crossroads_of_each_cluster(problem: Problem, assignment: Assignment) -> Ints
     assert isinstance(problem.space, Graph)
     ranked = _candidates_among(problem, problem.space.hubs)
     largest = ranked[np.unique(assignment.clusters_at(ranked), return_index=True)[1]]
-    medians = problem.space.tree_medians(assignment.centers, problem.weights)
+    medians = tree_medians(problem.space, assignment.centers, problem.weights)
     return np.union1d(largest, _candidates_among(problem, medians))
 
 

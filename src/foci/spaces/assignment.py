@@ -85,6 +85,11 @@ class Assignment:
         self.centers = np.concatenate([self.centers, centers])
         self.space.merge(self.centers, first, self._labels, self._keys)
 
+    def grow_by_farthest(self, size: int) -> None:
+        """Open the farthest points until there are so many centres, or no point is left."""
+        while len(self) < size and self.add_farthest(size - len(self), 0.0):
+            checkpoint()
+
     def add_farthest(self, count: int, radius: float) -> bool:
         """Open from one up to `count` centres, each at the point then farthest. False if none is beyond `radius`."""
         curve = self.space.curve

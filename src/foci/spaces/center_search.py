@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from foci.spaces.graph import Graph
 
 EDGES_AT_ONCE = 1 << 20  # that a search follows between looks at the clock
-PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges where some nodes are no points
+_PASSES_AT_ONCE = 4  # over all the edges of a small graph, since a step needs room for all that it follows
 
 
 class CenterSearch:
@@ -30,7 +30,7 @@ class CenterSearch:
 
     def __init__(self, graph: Graph, labels: Labels, distances: Floats) -> None:
         self._graph, self._labels, self._distances = graph, labels, distances
-        self._step = min(EDGES_AT_ONCE, PICKING_PASSES * (len(graph._incoming.points) + graph.n_sites))
+        self._step = min(EDGES_AT_ONCE, _PASSES_AT_ONCE * (len(graph._incoming.points) + graph.n_sites))
         self._frontier = new_frontier(0)
 
     def open(self, centers: Centers, first: int) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 
 from foci._support.arrays import Centers, Floats, Ints, Labels, by_label, is_among, totals_by
 from foci._support.threads import checkpoint, run_slices
-from foci.kernels.distance.path_trees import find_tree_medians
 from foci.kernels.distance.paths import (
     new_ball,
     new_heap,
@@ -22,7 +21,7 @@ from foci.kernels.distance.paths import (
 from foci.kernels.lists import Neighbors, joined
 from foci.spaces.assignment import Anchors, Assignment
 from foci.spaces.base import Predictor, Space, TooManyNeighbors
-from foci.spaces.center_search import EDGES_AT_ONCE, PICKING_PASSES, CenterSearch
+from foci.spaces.center_search import EDGES_AT_ONCE, CenterSearch
 from foci.spaces.inputs.edges import Edges, from_arrays, from_networkx, from_sparse
 from foci.spaces.inputs.names import as_names, listing, row_names
 from foci.spaces.inputs.numbers import is_sparse
@@ -37,6 +36,7 @@ SMALL_GRAPH = 2048
 _CLUSTERS_SEARCHED = 2.5  # a search for the points that a site would take covers about this many clusters
 _FEW_NEW_CENTERS = 4  # with this many old centres for each new one, the new are searched from one by one
 _EDGE_WORK = 8  # rough nanoseconds for a search to pass an edge or a node
+_PICKING_PASSES = 4  # over all edges, that farthest-first makes between merges where some nodes are no points
 _EXACT_SUMS = 2.0**53  # whole numbers add up without rounding below this
 _LISTED_AT_ONCE = 1 << 20  # pairs
 _SEARCHES_AT_ONCE = 4096
@@ -158,7 +158,7 @@ class Graph(ListedSpace):
             picks = CenterSearch(self, labels, keys).open_farthest(len(centers), count, stop_key, 0)
             return np.concatenate([centers, picks])
         # The bounds and the merge each take a search, so more picks are made between them.
-        work = PICKING_PASSES * len(self._incoming.points)
+        work = _PICKING_PASSES * len(self._incoming.points)
         picks = self._search_within(keys[:, 0]).open_farthest(0, count, stop_key, work)
         centers = np.concatenate([centers, picks])
         self.merge(centers, len(centers) - len(picks), labels, keys)
@@ -304,17 +304,6 @@ class Graph(ListedSpace):
         at_nodes = totals_by(self.rows, weights, self.n_sites)
         return totals_by(self._incoming.owners(), at_nodes[self._incoming.points], self.n_sites)
 
-    def tree_medians(self, centers: Ints, weights: Floats) -> Ints:
-        """In each cluster, the best centre if paths could use only the edges that they use now (Goldman, 1971)."""
-        labels, distances = (values.ravel() for values in self._at(self._nodes).nearest_keys(centers, 1))
-        loads = totals_by(self.rows, weights, self.n_sites)
-        halves = totals_by(labels + 1, loads, len(centers) + 1)[1:] / 2
-        nodes = np.argsort(-distances)[np.count_nonzero(labels < 0) :]
-        checkpoint()
-        medians = np.full(len(centers), -1)
-        find_tree_medians(self._outgoing, nodes, labels, distances, loads, halves, medians)
-        return medians[medians >= 0]
-
     def islands(self) -> Ints:
         """For each point, the number of its connected component. The directions of edges are ignored."""
         from scipy.sparse import csr_array
@@ -328,6 +317,7 @@ class Graph(ListedSpace):
         """The graph with every node merged into its nearest landmark; and each point's landmark."""
         labels, distances = self._at(self._nodes).nearest_keys(landmarks, 1)
         cells, offsets = labels[:, 0], distances[:, 0]
+        cells[landmarks] = np.arange(len(landmarks))  # an edge of length 0 must not leave one without a node
         # Taken cell by cell, nearly all the edges between two cells fall into the same part, and become one.
         nodes = by_label(cells + 1, len(landmarks) + 1)[np.count_nonzero(cells < 0) :]
         parts = np.array_split(nodes, len(self._incoming.points) // EDGES_AT_ONCE + 1)

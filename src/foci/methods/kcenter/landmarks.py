@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from foci._support.arrays import Ints
-from foci._support.threads import checkpoint
 from foci.methods.base import Run
 from foci.methods.graph_sites import hubs
 from foci.methods.kcenter.tuning import KCenterTuning
@@ -49,8 +48,7 @@ def _landmarks(problem: Problem, centers: Ints, count: int, run: Run, tuning: KC
     """Farthest-first leaves no point far from a landmark. Samples stand for candidates and nodes that are no points."""
     graph = problem.space
     net = problem.assign(centers)
-    while len(net) < count and net.add_farthest(count - len(net), 0.0):
-        checkpoint()
+    net.grow_by_farthest(count)
     parts = [net.centers, hubs(problem, len(centers))]
     if not problem.points_are_candidates:
         parts.append(some(problem.sites, count // 2, run.rng))

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from foci._support.arrays import is_among
 from foci.methods.base import Run
 from foci.methods.centers.recentering import recentering
 from foci.methods.cover_search import CoverSearch
@@ -13,6 +16,8 @@ from foci.methods.lloyd import iterate
 from foci.methods.seeding import fill
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
+from foci.spaces.graph import SMALL_GRAPH, Graph
+from foci.spaces.path_trees import tree_middles
 
 _JUST_BELOW = 1 - 1e-11  # times a radius, and still smaller after rounding
 
@@ -30,7 +35,23 @@ def shrink_radius(
             best = _shrunk_on_landmarks(problem, best, run, stage, tuning)
         else:
             best = _shrunk(problem, best, run, stage.effort, tuning)
+        if isinstance(problem.space, Graph) and problem.space.n_sites > SMALL_GRAPH:
+            best = _on_tree_middles(problem, problem.space, best, run, tuning)
     fill(problem, best, run)
+    return best
+
+
+def _on_tree_middles(problem: Problem, graph: Graph, best: Assignment, run: Run, tuning: KCenterTuning) -> Assignment:
+    """Landmarks and samples of the nodes may lack the middle of a cluster."""
+    is_allowed = is_among(np.arange(graph.n_sites), problem.sites, graph.n_sites)
+    radius = np.inf
+    while best.cost < radius * tuning.worthwhile_ratio and not run.budget.expired():
+        radius = best.cost
+        with run.budget.interruptible():
+            centers = tree_middles(graph, best.centers, is_allowed)
+            centers[: len(problem.fixed)] = problem.fixed
+            if len(np.unique(centers)) == len(centers):  # an edge of length 0 may put a centre in another's cluster
+                best = min(best, problem.assign(centers), key=lambda assignment: assignment.cost)
     return best
 
 
@@ -40,7 +61,8 @@ def _shrunk_on_landmarks(
     on_landmarks = None
     with run.budget.interruptible():
         small, start, nodes = contracted(problem, best, stage.landmarks, run, tuning)
-        on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
+        if len(small.space):
+            on_landmarks = _shrunk(small, small.assign(start), run, stage.effort, tuning)
     if on_landmarks is None:
         return best
     found = problem.assign(nodes[on_landmarks.centers])

@@ -3,6 +3,7 @@
 The answer never costs more than the caller's start. No factor is guaranteed.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -123,7 +124,9 @@ class _KMeansRunner:
         found, assignment = self.found, self.assignment
         # After micro-clusters, the points may have got too few passes to settle.
         is_unsettled = self.searches.micro_clusters is not None and found.stable_labels is None
-        if self.is_rearranged or is_unsettled or not found.saw_all:
+        if self.is_rearranged:  # new centres lie on points, so even the lowest effort must move them once
+            replace(stage, max_iter=max(stage.max_iter, 1)).refine(self.problem, assignment, self.run)
+        elif stage.max_iter and (is_unsettled or not found.saw_all):
             stage.refine(self.problem, assignment, self.run)
         elif found.stable_labels is not None and not np.array_equal(assignment.labels, found.stable_labels):
             LloydIterations().refine(self.problem, assignment, self.run)

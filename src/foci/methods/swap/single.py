@@ -77,7 +77,7 @@ class SingleSwaps:
         return None
 
     def _one_pass(self, assignment: Assignment) -> Iterator[tuple[Ints, Floats]]:
-        """Every candidate at least once, from where the last pass stopped, with upper bounds on its gain."""
+        """Every candidate but the centres' copies, from where the last pass stopped, with upper bounds on its gain."""
         problem, tuning = self._problem, self._tuning
         total, n_fixed = len(self._order), len(problem.fixed)
         copies = _copies_of_centers(assignment)
