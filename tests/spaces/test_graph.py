@@ -110,7 +110,7 @@ def test_points_that_the_fixed_centers_miss_are_named_when_no_candidate_is_left(
 
 @pytest.mark.parametrize("lengths", [[1], [0, 1, 2], [1, 7, 1000, 2**30]], ids=["hops", "zeros", "every scale"])
 def test_searches_go_on_where_they_stopped(lengths, monkeypatch):
-    monkeypatch.setattr("foci.spaces.graph._EDGES_AT_ONCE", 50)
+    monkeypatch.setattr("foci.spaces.center_search.EDGES_AT_ONCE", 50)
     rng = np.random.default_rng(0)
     ends = np.nonzero(rng.random((300, 300)) < 0.012)
     adjacency = csr_array((rng.choice(lengths, len(ends[0])) * 1.0, ends), shape=(300, 300))
