@@ -50,7 +50,7 @@ def main() -> None:
         for at, label in enumerate(names + [side.name for side in RIVALS]):
             print(f"{name} k={k} {label}: {times[at]:.1f} ms, +{excess[at]:.2%}")
             style = {"color": "tab:blue" if at < len(own) else "dimgray", "weight": "bold" if "foci" in label else None}
-            offset = (-22, -11) if label == "foci" else (5, 4)
+            offset = {"foci": (-22, -11), "FLS++": (-38, -9)}.get(label, (5, 4))
             axes.annotate(label, (times[at], excess[at]), offset, textcoords="offset points", fontsize=9, **style)
         axes.set(xscale="log", xlabel="milliseconds", title=f"k-means of {title}, k = {k}")
         axes.set_xlim(right=4 * times.max())

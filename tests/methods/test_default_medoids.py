@@ -75,7 +75,7 @@ def test_annealing_and_multipliers_never_return_worse_than_their_start():
         assert again.cost <= problem.assign(centers).cost and np.array_equal(again.centers[: seed % 2], problem.fixed)
 
 
-AS_IF_LARGE = KMedianTuning(pass_work=2e4, least_coreset=400, landmarks_per_center=20)
+AS_IF_LARGE = KMedianTuning(pass_work=2e4, least_coreset=400, least_central_coreset=400, landmarks_per_center=20)
 
 
 def large_space(kind):

@@ -228,7 +228,8 @@ def _plan_on_a_coreset(features: KMedianFeatures, effort: float, tuning: KMedian
     """The coreset is about as large as the largest input that is searched whole. No stage measures many more pairs."""
     k = features.k
     pairs = tuning.pass_work * effort / max(features.pair_work, tuning.least_pair_work)
-    size = int(max(math.sqrt(pairs), tuning.least_coreset, tuning.least_points_per_center * k))
+    least_size = tuning.least_central_coreset if features.has_means else tuning.least_coreset
+    size = int(max(math.sqrt(pairs), least_size, tuning.least_points_per_center * k))
     n_sites = int(max(pairs / size, tuning.least_sites_per_center * k))
     has_coreset = is_worth_a_coreset(features.n_points, size)
     search_effort = tuning.coreset_boost * effort

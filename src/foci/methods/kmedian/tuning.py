@@ -31,7 +31,7 @@ class KMedianTuning:
 
     # On a coreset: the rows scale-growth-kmedian, scale-bits-1m-kmedian and items
     least_pair_work: float = 1  # cheaper distances save no more, since lists are made of them
-    least_coreset: int = 1000  # points
+    least_coreset: int = 1600  # points
     least_points_per_center: int = 10
     least_sites_per_center: int = 4
     coreset_boost: float = 2  # times the caller's effort
@@ -43,6 +43,7 @@ class KMedianTuning:
 
     # Central sites, where there are means: the rows onebatch and scale-kmedian
     central_candidates_per_center: int = 24
+    least_central_coreset: int = 1000  # points; all the others help to choose the sites
     least_central_candidates: int = 400
     sites_per_group: int = 2
     central_rounds: int = 3  # the most
