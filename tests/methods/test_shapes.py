@@ -41,6 +41,7 @@ def test_points_that_a_sample_misses(shape, problem, seed):
     [
         ("far_specks, items, kcenter", 3000),
         ("distant_trees, graph, kmedian", 130_000),
+        ("heavy_rows_in_a_crowd, items, kmedian", 3000),
         ("distant_trees, graph, kcenter", 130_000),
         ("faint_specks, manhattan, kmedian-free", 3000),
     ],

@@ -53,6 +53,7 @@ def sampled_medoids(
             case plan.SampleCandidates(count):
                 run.begin(stage)
                 near = sites_for(current, run.rng.permutation(len(current.space))[:count])
+                near = np.append(near, _sites_of_heavy_points(problem, count))
                 current = _with_candidates(current, np.union1d(near[near >= 0], start))
             case plan.ChooseCentralSites():
                 run.begin(stage)
@@ -118,6 +119,12 @@ def _on_landmarks(problem: Problem, kept: Ints, count: int, run: Run) -> Problem
     totals = np.bincount(np.where(cells >= 0, landmarks[cells], np.arange(len(space))), weights)
     rows = np.flatnonzero(totals)
     return problem.on_rows(rows, totals[rows].astype(np.float64))
+
+
+def _sites_of_heavy_points(problem: Problem, count: int) -> Ints:
+    """Those that outweigh what one of `count` even draws stands for. Such a draw would most likely miss them."""
+    rows = np.flatnonzero(problem.weights > problem.weights.sum() / count)
+    return sites_for(problem, rows) if len(rows) else rows
 
 
 def _with_candidates(problem: Problem, sites: Ints) -> Problem:
