@@ -19,8 +19,8 @@ class Auto(Method):
     On one column it finds the optimum. The result's `plan` lists the stages that ran.
 
     Args:
-        effort: How much to search. Above 1 the cost is never higher, and below 1 the call is quicker. Work is
-            counted, not timed, so a seed repeats its answer.
+        effort: How much to search. Below 1 the call is quicker. Above 1 the answer tends to be better, and that of
+            `cluster` is never worse than at 1 with the same seed. Work is counted, not timed, so a seed repeats it.
 
     Example:
         >>> points = [[0, 0], [0, 1], [0, 2], [9, 0], [9, 1], [9, 2]]

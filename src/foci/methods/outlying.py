@@ -9,8 +9,8 @@ from foci.methods.base import Run
 from foci.methods.centers.recentering import recentering
 from foci.methods.lloyd import iterate
 from foci.methods.plan import Stage
-from foci.methods.sampling import coreset, draw, sites_for
-from foci.methods.seeding import coreset_size, fill, is_worth_a_coreset
+from foci.methods.sampling import draw, sites_for
+from foci.methods.seeding import coreset_if_worthwhile, coreset_size, fill
 from foci.methods.swap.single import DEPTH, swap_among
 from foci.problem.problem import Problem
 from foci.spaces.assignment import Assignment
@@ -78,10 +78,6 @@ def _after_swaps(problem: Problem, assignment: Assignment, rows: Ints, run: Run)
     after = sample.assign(centers)
     iterate(sample, after, run, _RECENTERINGS, recenter=recentering(sample, run, _MEDOID_SAMPLE))
     return after.centers if after.cost < goal else None
-
-
-def coreset_if_worthwhile(problem: Problem, assignment: Assignment, size: int, rng: np.random.Generator) -> Problem:
-    return coreset(problem, assignment, size, rng) if is_worth_a_coreset(len(problem.space), size) else problem
 
 
 def _after_forced_swap(sample: Problem, before: Assignment, sites: Ints, goal: float) -> Centers | None:

@@ -80,6 +80,10 @@ def is_worth_a_coreset(n_points: int, size: int) -> bool:
     return n_points >= 2 * size
 
 
+def coreset_if_worthwhile(problem: Problem, assignment: Assignment, size: int, rng: np.random.Generator) -> Problem:
+    return coreset(problem, assignment, size, rng) if is_worth_a_coreset(len(problem.space), size) else problem
+
+
 def smaller(problem: Problem, start: Centers, size: int, run: Run) -> Problem:
     """The problem on a coreset of about `size` points, if that saves work."""
     if not is_worth_a_coreset(len(problem.space), size) or problem.space.measures_by_search:

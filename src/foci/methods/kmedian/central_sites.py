@@ -9,9 +9,8 @@ import numpy as np
 from foci._support.arrays import Floats, Ints, Labels, ranks_within
 from foci.methods.base import Run
 from foci.methods.kmedian.plan import ChooseCentralSites, SwapWithCentralSites
-from foci.methods.outlying import coreset_if_worthwhile
 from foci.methods.sampling import draw, sites_for, some
-from foci.methods.seeding import filled_assignment
+from foci.methods.seeding import coreset_if_worthwhile, filled_assignment
 from foci.methods.swap.single import DEPTH, swap_among
 from foci.methods.weightless import weightless_around
 from foci.problem.problem import Problem
